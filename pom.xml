@@ -30,6 +30,8 @@
 		<!-- A module is published only if it says so. -->
 		<maven.deploy.skip>true</maven.deploy.skip>
 		<maven.test.redirectTestOutputToFile>true</maven.test.redirectTestOutputToFile>
+		<!-- Lets -Dtest=... pass through the modules that -am adds. -->
+		<surefire.failIfNoSpecifiedTests>false</surefire.failIfNoSpecifiedTests>
 		<!-- Test JVMs are short-lived, so the optimizing compiler costs more than it returns. -->
 		<argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
 

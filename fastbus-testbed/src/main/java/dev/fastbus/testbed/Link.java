@@ -1,0 +1,173 @@
+package dev.fastbus.testbed;
+
+import java.io.Closeable;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.Socket;
+import java.util.function.Consumer;
+
+import org.jspecify.annotations.Nullable;
+
+/** One client's connection through the proxy, with a thread for each direction. */
+final class Link {
+
+	private final Socket client;
+
+	private final Socket server = new Socket();
+
+	private final Traps traps;
+
+	private final Consumer<Link> onClose;
+
+	private final Valve valve = new Valve();
+
+	private final ReplyCounter replies = new ReplyCounter();
+
+	// Set once the client is to hear nothing more.
+	private volatile @Nullable Fault fault;
+
+	private volatile boolean holding;
+
+	Link(Socket client, Traps traps, Consumer<Link> onClose) {
+		this.client = client;
+		this.traps = traps;
+		this.onClose = onClose;
+	}
+
+	void start(int targetPort) {
+		spawn("requests", () -> {
+			this.valve.pass();
+			this.client.setTcpNoDelay(true);
+			this.server.setTcpNoDelay(true);
+			this.server.connect(Loopback.address(targetPort), 5000);
+			spawn("replies", this::forwardReplies);
+			forwardRequests();
+		});
+	}
+
+	Valve valve() {
+		return this.valve;
+	}
+
+	/** Returns whether the client has been cut off, leaving only a held statement. */
+	boolean isHolding() {
+		return this.holding;
+	}
+
+	void close() {
+		this.onClose.accept(this);
+		this.valve.breakOff();
+		closeQuietly(this.client);
+		closeQuietly(this.server);
+		Fault unfinished = this.fault;
+		if (unfinished != null) {
+			unfinished.fail(new IOException("The server connection ended before the answer"));
+		}
+	}
+
+	private void forwardRequests() throws IOException {
+		RequestReader request = new RequestReader(this.client.getInputStream(), this.valve);
+		OutputStream out = this.server.getOutputStream();
+		while (true) {
+			RequestReader.Answer answer = request.next();
+			this.valve.passAfterDelay();
+			this.replies.expect(answer);
+			Traps.Trap trap = this.traps.spring(request.statements());
+			if (trap != null) {
+				apply(trap, request, out);
+				return;
+			}
+			request.writeTo(out);
+		}
+	}
+
+	private void apply(Traps.Trap trap, RequestReader request, OutputStream out) throws IOException {
+		if (trap.action() == Traps.Action.CUT_BEFORE) {
+			close();
+			trap.fault().complete();
+			return;
+		}
+		this.fault = trap.fault();
+		// A close that came too early to see the fault makes this throw and close again.
+		this.valve.pass();
+		if (trap.fault() instanceof Held held) {
+			this.holding = true;
+			closeQuietly(this.client);
+			held.complete();
+			if (!held.released().join()) {
+				return;
+			}
+		}
+		request.writeTo(out);
+	}
+
+	private void forwardReplies() throws IOException {
+		InputStream in = this.server.getInputStream();
+		byte[] buffer = new byte[64 * 1024];
+		while (true) {
+			int read = in.read(buffer);
+			this.valve.pass();
+			if (read < 0) {
+				throw new EOFException();
+			}
+			this.replies.scan(buffer, read);
+			Fault current = this.fault;
+			if (current == null) {
+				this.client.getOutputStream().write(buffer, 0, read);
+			}
+			else if (this.replies.allAnswered()) {
+				finish(current);
+				return;
+			}
+		}
+	}
+
+	private void finish(Fault answered) {
+		this.fault = null;
+		close();
+		answered.complete();
+		if (answered instanceof Held held) {
+			held.answer();
+		}
+	}
+
+	private void spawn(String direction, Pump pump) {
+		Thread thread = new Thread(() -> {
+			try {
+				pump.run();
+			}
+			catch (IOException ex) {
+				// A silent link mustn't reveal that its other end has gone.
+				awaitValve();
+				close();
+			}
+		}, "proxy-" + direction + "-" + this.client.getPort());
+		thread.setDaemon(true);
+		thread.start();
+	}
+
+	private void awaitValve() {
+		try {
+			this.valve.pass();
+		}
+		catch (IOException ignored) {
+		}
+	}
+
+	static void closeQuietly(Closeable socket) {
+		try {
+			socket.close();
+		}
+		catch (IOException ignored) {
+		}
+	}
+
+	private interface Pump {
+
+		void run() throws IOException;
+
+	}
+
+}
