@@ -136,6 +136,10 @@
 	<profiles>
 		<profile>
 			<id>lint</id>
+			<properties>
+				<!-- Strict stops at the first file with a warning; turn it off to list them all. -->
+				<lint.strict>true</lint.strict>
+			</properties>
 			<build>
 				<plugins>
 					<plugin>
@@ -181,7 +185,7 @@
 							<execution>
 								<id>default-compile</id>
 								<configuration>
-									<failOnWarning>true</failOnWarning>
+									<failOnWarning>${lint.strict}</failOnWarning>
 									<compilerArgs>
 										<arg>-Xlint:deprecation,removal,unchecked,rawtypes</arg>
 										<arg>-XDcompilePolicy=simple</arg>

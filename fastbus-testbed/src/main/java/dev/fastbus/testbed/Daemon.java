@@ -121,7 +121,8 @@ final class Daemon {
 		try (OutputStream dismissal = this.watchdog.getOutputStream()) {
 			dismissal.write('\n');
 		}
-		catch (IOException ignored) {
+		catch (IOException ex) {
+			// An earlier stop has already dismissed it.
 		}
 	}
 

@@ -152,7 +152,8 @@ final class Link {
 		try {
 			this.valve.pass();
 		}
-		catch (IOException ignored) {
+		catch (IOException ex) {
+			// The link is cut, so there is nothing left to hide.
 		}
 	}
 
@@ -160,7 +161,8 @@ final class Link {
 		try {
 			socket.close();
 		}
-		catch (IOException ignored) {
+		catch (IOException ex) {
+			// The socket is unusable either way.
 		}
 	}
 

@@ -14,6 +14,8 @@ final class Loopback {
 	private Loopback() {
 	}
 
+	// A literal has one address, and getLoopbackAddress() may be the IPv6 one.
+	@SuppressWarnings("AddressSelection")
 	static InetSocketAddress address(int port) {
 		return new InetSocketAddress(HOST, port);
 	}
@@ -26,7 +28,8 @@ final class Loopback {
 				socket.bind(address(port));
 				return port;
 			}
-			catch (IOException ignored) {
+			catch (IOException ex) {
+				// In use, so try another.
 			}
 		}
 		throw new IllegalStateException("Found no free port on " + HOST);
