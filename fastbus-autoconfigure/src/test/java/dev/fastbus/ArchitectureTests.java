@@ -1,0 +1,71 @@
+package dev.fastbus;
+
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import com.tngtech.archunit.lang.ArchRule;
+import org.junit.jupiter.api.Test;
+
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideOutsideOfPackages;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+
+class ArchitectureTests {
+
+	private static final String[] CORE = { "dev.fastbus.log..", "dev.fastbus.broadcast..", "dev.fastbus.receive..",
+			"dev.fastbus.spool..", "dev.fastbus.memory.." };
+
+	private static final String INTERNAL = "dev.fastbus.*..";
+
+	private static final JavaClasses CLASSES = new ClassFileImporter()
+		.withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
+		.withImportOption((location) -> !location.contains("/dev/fastbus/testbed/"))
+		.importPackages("dev.fastbus");
+
+	@Test
+	void apiImportsNothingBelowIt() {
+		check(noClasses().that()
+			.resideInAPackage("dev.fastbus")
+			.should()
+			.dependOnClassesThat()
+			.resideInAPackage(INTERNAL));
+	}
+
+	@Test
+	void coreImportsNoFramework() {
+		check(noClasses().that()
+			.resideInAnyPackage(CORE)
+			.should()
+			.dependOnClassesThat()
+			.resideInAnyPackage("org.springframework..", "jakarta..", "java.sql..", "javax.sql..", "org.postgresql..",
+					"com.zaxxer..", "org.flywaydb..", "io.micrometer..", "tools.jackson..", "com.fasterxml.."));
+	}
+
+	@Test
+	void coreImportsNoAdapter() {
+		check(noClasses().that()
+			.resideInAnyPackage(CORE)
+			.should()
+			.dependOnClassesThat(resideInAPackage(INTERNAL).and(resideOutsideOfPackages(CORE))));
+	}
+
+	@Test
+	void nothingImportsTheWiring() {
+		check(noClasses().that()
+			.resideOutsideOfPackage("dev.fastbus.autoconfigure..")
+			.should()
+			.dependOnClassesThat()
+			.resideInAPackage("dev.fastbus.autoconfigure.."));
+	}
+
+	@Test
+	void packagesHaveNoCycle() {
+		check(slices().matching("dev.(**)").should().beFreeOfCycles());
+	}
+
+	private static void check(ArchRule rule) {
+		rule.allowEmptyShould(true).check(CLASSES);
+	}
+
+}
