@@ -1,0 +1,18 @@
+package dev.fastbus;
+
+/**
+ * Gets a subscription's messages and gaps, one call at a time. An exception is logged and
+ * counted, and delivery goes on. A handler that blocks delays only its own subscription.
+ */
+public interface BroadcastHandler {
+
+	void onMessage(ReceivedMessage message);
+
+	/**
+	 * Called before the next message when some were, or may have been, missed. There is no
+	 * default, because only the application knows how to rebuild what it derived from them.
+	 * @param gap what is known of the missed messages
+	 */
+	void onGap(Gap gap);
+
+}

@@ -1,0 +1,18 @@
+package dev.fastbus.log;
+
+import dev.fastbus.Position;
+
+/**
+ * A request for the batches that follow a position.
+ *
+ * @param after the last entry that the caller has
+ * @param through no batch that starts past this sequence is wanted
+ * @param pattern lets the log skip batches with no matching message; notices are never
+ * skipped
+ * @param maxBytes the page ends with the batch that reaches this {@link StoredBatch#size()
+ * size}
+ * @param live whether this is the instance's one live reader, which has a connection to
+ * itself so that replays cannot delay it
+ */
+public record Read(Position after, long through, ChannelPattern pattern, long maxBytes, boolean live) {
+}
