@@ -1,0 +1,36 @@
+package dev.fastbus;
+
+import java.lang.annotation.Documented;
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+
+/**
+ * Calls a {@code void} method of a singleton bean, on every instance, for each matching
+ * message stored since the instance started. Calls are serial and in log order. An
+ * exception or an undecodable payload is logged and counted, and delivery goes on.
+ * <p>
+ * The method takes one of:
+ * <ul>
+ * <li>the payload, as {@code String}, {@code byte[]} or any type to read from JSON;
+ * <li>a {@link ReceivedMessage};
+ * <li>the payload and a {@link ReceivedMessage};
+ * <li>a {@link Gap}.
+ * </ul>
+ * A gap method shares one subscription with the methods of its bean whose patterns its own
+ * covers, so it is called before their next message. Without one, gaps are logged at WARN.
+ */
+@Target({ ElementType.METHOD, ElementType.ANNOTATION_TYPE })
+@Retention(RetentionPolicy.RUNTIME)
+@Documented
+public @interface BroadcastListener {
+
+	/**
+	 * The channels to listen to. A whole segment {@code *} matches one segment and a final
+	 * {@code **} matches any number. <code>${...}</code> placeholders are resolved.
+	 * @return the pattern
+	 */
+	String value();
+
+}

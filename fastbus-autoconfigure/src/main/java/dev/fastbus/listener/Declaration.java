@@ -1,0 +1,45 @@
+package dev.fastbus.listener;
+
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+
+import dev.fastbus.BroadcastListener;
+import dev.fastbus.FastbusException;
+import org.jspecify.annotations.Nullable;
+
+import org.springframework.core.MethodIntrospector;
+import org.springframework.core.annotation.AnnotatedElementUtils;
+import org.springframework.core.annotation.AnnotationUtils;
+
+/**
+ * A method that carries {@link BroadcastListener}.
+ *
+ * @param beanName the name of its bean
+ * @param beanType the bean's class, behind any proxy
+ * @param method the method
+ * @param annotation the annotation
+ */
+record Declaration(String beanName, Class<?> beanType, Method method, BroadcastListener annotation) {
+
+	static List<Declaration> findAll(String beanName, Class<?> beanType) {
+		List<Declaration> found = new ArrayList<>();
+		if (AnnotationUtils.isCandidateClass(beanType, BroadcastListener.class)) {
+			MethodIntrospector.MetadataLookup<BroadcastListener> lookup = (method) -> AnnotatedElementUtils
+				.findMergedAnnotation(method, BroadcastListener.class);
+			MethodIntrospector.selectMethods(beanType, lookup)
+				.forEach((method, annotation) -> found.add(new Declaration(beanName, beanType, method, annotation)));
+		}
+		// Reflection's order differs between runs.
+		found.sort(Comparator.comparing((Declaration declaration) -> declaration.method().getName())
+			.thenComparing((declaration) -> declaration.method().toString()));
+		return found;
+	}
+
+	FastbusException invalid(String why, @Nullable Throwable cause) {
+		return new FastbusException("Invalid @BroadcastListener method " + this.beanType.getName() + "."
+				+ this.method.getName() + " of bean '" + this.beanName + "': " + why, cause);
+	}
+
+}

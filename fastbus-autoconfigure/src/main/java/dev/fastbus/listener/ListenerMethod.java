@@ -1,0 +1,147 @@
+package dev.fastbus.listener;
+
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.lang.reflect.Type;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+
+import dev.fastbus.BroadcastListener;
+import dev.fastbus.FastbusException;
+import dev.fastbus.Gap;
+import dev.fastbus.ReceivedMessage;
+import dev.fastbus.log.ChannelPattern;
+import dev.fastbus.log.PayloadCodec;
+
+import org.springframework.aop.support.AopUtils;
+import org.springframework.core.GenericTypeResolver;
+import org.springframework.core.ResolvableType;
+import org.springframework.util.ReflectionUtils;
+
+/**
+ * One {@link BroadcastListener} method of one bean, checked and ready to call.
+ */
+final class ListenerMethod {
+
+	private final Object bean;
+
+	private final String name;
+
+	private final Method invocable;
+
+	private final ChannelPattern pattern;
+
+	private final boolean takesGap;
+
+	private final List<Function<ReceivedMessage, Object>> arguments = new ArrayList<>();
+
+	/**
+	 * Checks a method.
+	 * @param declaration the method
+	 * @param bean the bean, which may be a proxy
+	 * @param placeholders resolves placeholders
+	 * @param codec reads JSON
+	 * @throws FastbusException if the method cannot be a listener
+	 */
+	ListenerMethod(Declaration declaration, Object bean, UnaryOperator<String> placeholders, PayloadCodec codec) {
+		Method method = declaration.method();
+		this.bean = bean;
+		this.name = declaration.beanName() + "." + method.getName();
+		this.takesGap = List.of(method.getParameterTypes()).equals(List.of(Gap.class));
+		try {
+			this.pattern = ChannelPattern.parse(placeholders.apply(declaration.annotation().value()));
+			this.invocable = invocable(method, bean);
+			if (!this.takesGap) {
+				parameterTypes(declaration).forEach((type) -> this.arguments.add(argument(type, codec)));
+			}
+		}
+		catch (IllegalArgumentException | IllegalStateException ex) {
+			throw declaration.invalid(String.valueOf(ex.getMessage()), ex);
+		}
+	}
+
+	private static Method invocable(Method method, Object bean) {
+		int modifiers = method.getModifiers();
+		require(!Modifier.isStatic(modifiers), "It must not be static");
+		require(method.getReturnType() == void.class, "It must return void, since nothing would use its result");
+		require(!AopUtils.isCglibProxy(bean) || !(Modifier.isFinal(modifiers) || Modifier.isPrivate(modifiers)),
+				"It must not be final or private, since the bean's proxy could not pass the call on");
+		Method invocable = AopUtils.selectInvocableMethod(method, bean.getClass());
+		ReflectionUtils.makeAccessible(invocable);
+		return invocable;
+	}
+
+	private static List<Type> parameterTypes(Declaration declaration) {
+		List<Type> types = new ArrayList<>();
+		for (Type type : declaration.method().getGenericParameterTypes()) {
+			types.add(GenericTypeResolver.resolveType(type, declaration.beanType()));
+		}
+		boolean payloadAndMessage = types.size() == 2
+				&& types.stream().filter(ReceivedMessage.class::equals).count() == 1;
+		require((types.size() == 1 || payloadAndMessage) && !types.contains(Gap.class),
+				"It must take a payload, a ReceivedMessage, one of each, or only a Gap");
+		return types;
+	}
+
+	private static Function<ReceivedMessage, Object> argument(Type type, PayloadCodec codec) {
+		if (type.equals(ReceivedMessage.class)) {
+			return (message) -> message;
+		}
+		if (type instanceof Class<?> plain) {
+			return (message) -> message.as(plain);
+		}
+		for (ResolvableType element : ResolvableType.forType(type).getGenerics()) {
+			require(element.resolve() != ReceivedMessage.class, "It gets one ReceivedMessage at a time");
+		}
+		return (message) -> codec.decode(message.bytes(), type);
+	}
+
+	private static void require(boolean condition, String message) {
+		if (!condition) {
+			throw new IllegalArgumentException(message);
+		}
+	}
+
+	String name() {
+		return this.name;
+	}
+
+	ChannelPattern pattern() {
+		return this.pattern;
+	}
+
+	boolean takesGap() {
+		return this.takesGap;
+	}
+
+	void call(ReceivedMessage message) {
+		Object[] values = new Object[this.arguments.size()];
+		for (int i = 0; i < values.length; i++) {
+			values[i] = this.arguments.get(i).apply(message);
+		}
+		invoke(values);
+	}
+
+	void call(Gap gap) {
+		invoke(gap);
+	}
+
+	private void invoke(Object... values) {
+		try {
+			this.invocable.invoke(this.bean, values);
+		}
+		catch (InvocationTargetException ex) {
+			if (ex.getCause() instanceof RuntimeException unchecked) {
+				throw unchecked;
+			}
+			throw new FastbusException(this.name + " threw " + ex.getCause(), ex.getCause());
+		}
+		catch (IllegalAccessException ex) {
+			throw new FastbusException("Could not call " + this.name, ex);
+		}
+	}
+
+}

@@ -1,0 +1,167 @@
+package dev.fastbus.listener;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+import dev.fastbus.BroadcastListener;
+import dev.fastbus.StartPosition;
+import dev.fastbus.log.LogReader;
+import dev.fastbus.log.PayloadCodec;
+import dev.fastbus.receive.Subscriptions;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
+import org.springframework.aop.scope.ScopedProxyUtils;
+import org.springframework.beans.factory.CannotLoadBeanClassException;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.context.SmartLifecycle;
+import org.springframework.util.ClassUtils;
+
+/**
+ * Finds {@link BroadcastListener} methods when the context first starts, creating lazy beans
+ * that have any, and subscribes them. From then on they stop and start with all other
+ * subscriptions.
+ */
+public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcessor {
+
+	private static final Logger logger = LoggerFactory.getLogger(ListenerRegistrar.class);
+
+	private static final int PHASE = 200;
+
+	private final ConfigurableListableBeanFactory beans;
+
+	private final Set<String> registered = ConcurrentHashMap.newKeySet();
+
+	// A bean's declared type may hide its listeners, and so may a JDK proxy.
+	private final Map<String, Class<?>> createdTypes = new ConcurrentHashMap<>();
+
+	private volatile boolean scanned;
+
+	private volatile boolean running;
+
+	public ListenerRegistrar(ConfigurableListableBeanFactory beans) {
+		this.beans = beans;
+	}
+
+	@Override
+	public void start() {
+		if (!this.scanned) {
+			List<ListenerGroup> groups = new ArrayList<>();
+			int before;
+			do {
+				// Creating one lazy bean may create others that were passed over.
+				before = this.registered.size();
+				for (String name : this.beans.getBeanNamesForType(Object.class)) {
+					groups.addAll(register(name, typeOf(name), null));
+				}
+			}
+			while (this.registered.size() > before);
+			this.scanned = true;
+			this.createdTypes.clear();
+			groups.forEach(this::subscribeFromStartUp);
+		}
+		this.running = true;
+	}
+
+	@Override
+	public Object postProcessAfterInitialization(Object bean, String name) {
+		if (this.beans.containsBeanDefinition(name) && this.beans.getMergedBeanDefinition(name).isSingleton()) {
+			Class<?> type = AopProxyUtils.ultimateTargetClass(bean);
+			if (!this.scanned) {
+				this.createdTypes.put(name, type);
+			}
+			else {
+				register(name, type, bean).forEach(this::subscribeFromNow);
+			}
+		}
+		return bean;
+	}
+
+	private @Nullable Class<?> typeOf(String name) {
+		try {
+			String target = ScopedProxyUtils.getTargetBeanName(name);
+			if (this.beans.containsBeanDefinition(target)) {
+				return AutoProxyUtils.determineTargetClass(this.beans, target);
+			}
+			Class<?> created = this.beans.isFactoryBean(name) ? null : this.createdTypes.get(name);
+			return (created != null) ? created : AutoProxyUtils.determineTargetClass(this.beans, name);
+		}
+		catch (CannotLoadBeanClassException ex) {
+			// A lazy bean that can never be created has no listeners.
+			return null;
+		}
+	}
+
+	private List<ListenerGroup> register(String name, @Nullable Class<?> type, @Nullable Object created) {
+		if (type == null || ScopedProxyUtils.isScopedTarget(name)) {
+			return List.of();
+		}
+		List<Declaration> declarations = Declaration.findAll(name, ClassUtils.getUserClass(type));
+		if (declarations.isEmpty() || !this.registered.add(name)) {
+			return List.of();
+		}
+		if (created == null && !this.beans.isSingleton(name)) {
+			throw declarations.get(0).invalid("Its bean must be a singleton", null);
+		}
+		Object bean = (created != null) ? created : this.beans.getBean(name);
+		PayloadCodec codec = this.beans.getBean(PayloadCodec.class);
+		return ListenerGroup.of(declarations.stream()
+			.map((declaration) -> new ListenerMethod(declaration, bean, this::resolve, codec))
+			.toList());
+	}
+
+	private String resolve(String text) {
+		String resolved = Objects.requireNonNullElse(this.beans.resolveEmbeddedValue(text), "");
+		// Without a placeholder configurer, Spring leaves what it cannot resolve in place.
+		if (resolved.contains("${") && !text.contains("\\${")) {
+			throw new IllegalArgumentException("Could not resolve a placeholder in '" + text + "'");
+		}
+		return resolved;
+	}
+
+	// From before this process could send, so listeners hear what beans sent as they were created.
+	private void subscribeFromStartUp(ListenerGroup group) {
+		Subscriptions subscriptions = this.beans.getBean(Subscriptions.class);
+		this.beans.getBean(LogReader.class)
+			.ready()
+			.thenAccept((head) -> subscriptions.follow(group.name(), group.pattern(), head, group))
+			.exceptionally((ex) -> {
+				if (this.running) {
+					logger.error("{} could not start listening", group.name(), ex);
+				}
+				return null;
+			});
+	}
+
+	private void subscribeFromNow(ListenerGroup group) {
+		if (!this.beans.getBean(LogReader.class).ready().toCompletableFuture().isDone()) {
+			subscribeFromStartUp(group);
+			return;
+		}
+		this.beans.getBean(Subscriptions.class).subscribe(group.name(), group.pattern(), StartPosition.now(), group);
+	}
+
+	@Override
+	public void stop() {
+		this.running = false;
+	}
+
+	@Override
+	public boolean isRunning() {
+		return this.running;
+	}
+
+	@Override
+	public int getPhase() {
+		return PHASE;
+	}
+
+}

@@ -1,0 +1,81 @@
+package dev.fastbus.metrics;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.EnumMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+
+import dev.fastbus.Gap;
+import dev.fastbus.receive.ReceiveObserver;
+import dev.fastbus.receive.Subscriptions;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Timer;
+
+/**
+ * The {@code fastbus.receive.*} meters.
+ */
+public final class ReceiveMeters implements ReceiveObserver {
+
+	private final MeterRegistry registry;
+
+	private final Counter messages;
+
+	private final Counter failures;
+
+	private final Timer latency;
+
+	private final Map<Gap.Reason, Counter> gaps = new EnumMap<>(Gap.Reason.class);
+
+	public ReceiveMeters(MeterRegistry registry) {
+		this.registry = registry;
+		this.messages = Counter.builder("fastbus.receive.messages")
+			.description("Messages handed to subscriptions, once for each")
+			.register(registry);
+		this.failures = Counter.builder("fastbus.receive.failures")
+			.description("Handler calls that threw, or whose payload could not be decoded")
+			.register(registry);
+		this.latency = Timer.builder("fastbus.receive.latency")
+			.description("From storing a batch to handing its first matching message to a live subscription")
+			.register(registry);
+		for (Gap.Reason reason : Gap.Reason.values()) {
+			this.gaps.put(reason,
+					Counter.builder("fastbus.receive.gaps")
+						.description("Gaps handed to subscriptions")
+						.tag("reason", reason.name().toLowerCase(Locale.ROOT))
+						.register(registry));
+		}
+	}
+
+	public void gauge(Subscriptions subscriptions) {
+		Gauge.builder("fastbus.receive.lag", subscriptions, Subscriptions::maxLag)
+			.description("Log entries between the slowest subscription and the last known head")
+			.register(this.registry);
+	}
+
+	@Override
+	public void message() {
+		this.messages.increment();
+	}
+
+	@Override
+	public void liveBatch(Instant stored) {
+		// The database's clock may be ahead of this one, and a timer drops negative samples.
+		Duration age = Duration.between(stored, Instant.now());
+		this.latency.record(age.isNegative() ? Duration.ZERO : age);
+	}
+
+	@Override
+	public void gap(Gap.Reason reason) {
+		Objects.requireNonNull(this.gaps.get(reason)).increment();
+	}
+
+	@Override
+	public void failure() {
+		this.failures.increment();
+	}
+
+}

@@ -1,0 +1,138 @@
+package dev.fastbus.receive;
+
+import java.time.Instant;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+import dev.fastbus.Position;
+import dev.fastbus.log.ChannelPattern;
+import dev.fastbus.log.LogMessage;
+import dev.fastbus.log.LossNotice;
+import dev.fastbus.log.StoredBatch;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A batch in memory, indexed so that a pattern is matched once per distinct channel. Its
+ * owner can {@link #release()} the messages while a cursor is part-way through, so a blocked
+ * handler pins one message, not a batch.
+ */
+final class Batch {
+
+	// Rough heap costs beyond the stored bytes.
+	private static final int BATCH_OVERHEAD = 512;
+
+	private static final int ENTRY_OVERHEAD = 96;
+
+	private final long firstSequence;
+
+	private final Position end;
+
+	private final Instant timestamp;
+
+	private final @Nullable LossNotice notice;
+
+	private final Map<String, Integer> channels = new HashMap<>();
+
+	private final int[] channelOf;
+
+	private final long weight;
+
+	private volatile @Nullable List<LogMessage> messages;
+
+	Batch(StoredBatch stored) {
+		this.firstSequence = stored.firstSequence();
+		this.end = stored.end();
+		this.timestamp = stored.timestamp();
+		this.notice = stored.notice();
+		this.messages = stored.messages();
+		this.channelOf = new int[stored.messages().size()];
+		long objects = this.channelOf.length;
+		int index = 0;
+		for (LogMessage message : stored.messages()) {
+			Integer channel = this.channels.get(message.channel());
+			if (channel == null) {
+				channel = this.channels.size();
+				this.channels.put(message.channel(), channel);
+			}
+			this.channelOf[index++] = channel;
+			objects += message.headers().size();
+		}
+		this.weight = stored.size() + BATCH_OVERHEAD + ENTRY_OVERHEAD * (objects + this.channels.size());
+	}
+
+	long firstSequence() {
+		return this.firstSequence;
+	}
+
+	Position end() {
+		return this.end;
+	}
+
+	Instant timestamp() {
+		return this.timestamp;
+	}
+
+	long weight() {
+		return this.weight;
+	}
+
+	boolean isNotice() {
+		return this.notice != null;
+	}
+
+	boolean contains(Position position) {
+		return position.batchId() == this.end.batchId() && position.sequence() >= this.firstSequence
+				&& position.sequence() <= this.end.sequence();
+	}
+
+	boolean concerns(ChannelPattern pattern) {
+		return (this.notice != null) ? this.notice.concerns(pattern) : !matchingChannels(pattern).isEmpty();
+	}
+
+	BitSet matchingChannels(ChannelPattern pattern) {
+		BitSet matching = new BitSet();
+		if (pattern.isLiteral()) {
+			Integer channel = this.channels.get(pattern.toString());
+			if (channel != null) {
+				matching.set(channel);
+			}
+			return matching;
+		}
+		this.channels.forEach((name, channel) -> matching.set(channel, pattern.matches(name)));
+		return matching;
+	}
+
+	/**
+	 * Finds the next message on one of some channels.
+	 * @param channels a result of {@link #matchingChannels}
+	 * @param from the first index to try
+	 * @return its index, or -1
+	 */
+	int next(BitSet channels, int from) {
+		if (!channels.isEmpty()) {
+			for (int index = from; index < this.channelOf.length; index++) {
+				if (channels.get(this.channelOf[index])) {
+					return index;
+				}
+			}
+		}
+		return -1;
+	}
+
+	/**
+	 * Returns a message.
+	 * @param index its place in the batch
+	 * @return the message, or {@code null} once the batch is released
+	 */
+	@Nullable LogMessage message(int index) {
+		List<LogMessage> messages = this.messages;
+		return (messages != null) ? messages.get(index) : null;
+	}
+
+	void release() {
+		this.messages = null;
+	}
+
+}

@@ -1,0 +1,72 @@
+package dev.fastbus.receive;
+
+import java.util.concurrent.TimeUnit;
+
+import dev.fastbus.Position;
+import dev.fastbus.log.ChannelPattern;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LogException;
+import dev.fastbus.log.LogReader;
+import dev.fastbus.log.Page;
+import dev.fastbus.log.Read;
+
+/**
+ * Waits until a cursor has passed the head of the log as it is now.
+ */
+final class CatchUp {
+
+	private final LogReader log;
+
+	private final LiveReader reader;
+
+	private final ReceiveSettings settings;
+
+	CatchUp(LogReader log, LiveReader reader, ReceiveSettings settings) {
+		this.log = log;
+		this.reader = reader;
+		this.settings = settings;
+	}
+
+	boolean await(Cursor cursor, Deadline deadline) {
+		try {
+			for (int attempts = 1; !cursor.isClosed() && !deadline.hasPassed(); attempts++) {
+				try {
+					return attempt(cursor, deadline);
+				}
+				catch (LogException ex) {
+					if (Thread.currentThread().isInterrupted()) {
+						return false;
+					}
+					TimeUnit.NANOSECONDS
+						.sleep(Math.min(Retries.BACKOFF.after(attempts).toNanos(), deadline.remainingNanos()));
+				}
+			}
+		}
+		catch (InterruptedException ex) {
+			Thread.currentThread().interrupt();
+		}
+		return false;
+	}
+
+	private boolean attempt(Cursor cursor, Deadline deadline) throws InterruptedException {
+		Position head = this.log.range(oneCall(deadline)).head();
+		this.reader.hint();
+		Position reached = cursor.awaitPosition((at) -> at.sequence() >= head.sequence(), deadline);
+		// A higher number proves nothing if it is from another history: a gap is still to come.
+		while (reached != null && !reached.equals(head) && isForeign(reached, deadline)) {
+			Position foreign = reached;
+			reached = cursor.awaitPosition((at) -> !at.equals(foreign) && at.sequence() >= head.sequence(), deadline);
+		}
+		return reached != null;
+	}
+
+	private boolean isForeign(Position position, Deadline deadline) {
+		Read nothing = new Read(position, 0, ChannelPattern.ALL, 1, false);
+		return this.log.read(nothing, oneCall(deadline)).continuity() == Page.Continuity.RESET;
+	}
+
+	private Deadline oneCall(Deadline deadline) {
+		return deadline.earlier(Deadline.after(this.settings.readTimeout()));
+	}
+
+}

@@ -1,0 +1,224 @@
+package dev.fastbus.receive;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Predicate;
+
+import dev.fastbus.Position;
+import dev.fastbus.log.ChannelPattern;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LogRange;
+import dev.fastbus.log.LogReader;
+import dev.fastbus.log.Page;
+import dev.fastbus.log.Read;
+import dev.fastbus.log.Threads;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Follows the head of the log on one thread while there are cursors, fills the
+ * {@link Window} and tells the cursors after every read.
+ */
+final class LiveReader {
+
+	private final LogReader log;
+
+	private final ReceiveSettings settings;
+
+	private final Window window;
+
+	private final List<Cursor> cursors = new CopyOnWriteArrayList<>();
+
+	private final Retries retries = new Retries("Reading new messages");
+
+	private final AtomicBoolean hinted = new AtomicBoolean();
+
+	private final AtomicLong rounds = new AtomicLong();
+
+	// Includes threads that have been relieved but have not ended yet.
+	private final List<Thread> threads = new ArrayList<>();
+
+	private volatile @Nullable Thread current;
+
+	private volatile @Nullable LogRange range;
+
+	private boolean paused;
+
+	LiveReader(LogReader log, ReceiveSettings settings) {
+		this.log = log;
+		this.settings = settings;
+		this.window = new Window(settings.bufferSize());
+	}
+
+	/**
+	 * Adds a cursor, and starts reading if it is the first.
+	 * @param cursor the cursor
+	 * @param head a recent head of the log
+	 */
+	synchronized void add(Cursor cursor, Position head) {
+		if (this.cursors.isEmpty() && this.current == null) {
+			this.window.restart(head);
+		}
+		this.cursors.add(cursor);
+		startIfNeeded();
+	}
+
+	void remove(Cursor cursor) {
+		this.cursors.remove(cursor);
+		if (this.cursors.isEmpty()) {
+			hint();
+		}
+	}
+
+	/**
+	 * Asks for a read. A hint during a read causes one more.
+	 */
+	void hint() {
+		if (!this.hinted.getAndSet(true)) {
+			LockSupport.unpark(this.current);
+		}
+	}
+
+	/**
+	 * Relieves the reading thread. The window is kept.
+	 * @return the threads to interrupt and join
+	 */
+	synchronized List<Thread> pause() {
+		this.paused = true;
+		this.current = null;
+		return List.copyOf(this.threads);
+	}
+
+	synchronized void resume() {
+		this.paused = false;
+		startIfNeeded();
+	}
+
+	List<Cursor> cursors() {
+		return this.cursors;
+	}
+
+	Window window() {
+		return this.window;
+	}
+
+	Retries retries() {
+		return this.retries;
+	}
+
+	/**
+	 * Counts the reads that reached the head.
+	 * @return the count so far
+	 */
+	long rounds() {
+		return this.rounds.get();
+	}
+
+	@Nullable LogRange range() {
+		return this.range;
+	}
+
+	private void startIfNeeded() {
+		if (!this.paused && this.current == null && !this.cursors.isEmpty()) {
+			Thread thread = Threads.create("reader", this::run);
+			thread.start();
+			this.threads.removeIf((old) -> !old.isAlive());
+			this.threads.add(thread);
+			this.current = thread;
+		}
+	}
+
+	private void run() {
+		LogReader.Watch watch = null;
+		try {
+			while (isNeeded()) {
+				try {
+					watch = (watch != null) ? watch : this.log.watch(this::hint);
+					this.hinted.set(false);
+					if (read()) {
+						awaitHint();
+					}
+				}
+				catch (Throwable ex) {
+					if (isCurrent()) {
+						Retries.pause(this.retries.failed(ex));
+					}
+				}
+			}
+		}
+		finally {
+			Thread.interrupted();
+			if (watch != null) {
+				watch.close();
+			}
+		}
+	}
+
+	private synchronized boolean isNeeded() {
+		if (isCurrent() && this.cursors.isEmpty()) {
+			this.current = null;
+			this.window.restart(this.window.end());
+			this.retries.abandoned();
+		}
+		// A stop relieves the thread before it interrupts; any other interrupt is a stray.
+		Thread.interrupted();
+		return isCurrent();
+	}
+
+	private boolean isCurrent() {
+		return Thread.currentThread().equals(this.current);
+	}
+
+	private void awaitHint() {
+		Deadline poll = Deadline.after(this.settings.pollInterval());
+		while (!this.hinted.get() && !poll.hasPassed() && !this.cursors.isEmpty() && isCurrent()
+				&& !Thread.interrupted()) {
+			LockSupport.parkNanos(this, poll.remainingNanos());
+		}
+	}
+
+	private boolean read() {
+		Position from = this.window.end();
+		Page page = this.log.read(new Read(from, Long.MAX_VALUE, ChannelPattern.ALL, this.settings.pageSize(), true),
+				Deadline.after(this.settings.readTimeout()));
+		List<Batch> batches = page.batches().stream().map(Batch::new).toList();
+		boolean intact = page.continuity() == Page.Continuity.INTACT;
+		Position head = page.range().head();
+		Position to = intact ? page.end() : head;
+		synchronized (this) {
+			if (!isCurrent()) {
+				return false;
+			}
+			if (intact) {
+				this.window.append(batches, to);
+			}
+			else {
+				// Each cursor then misses the window, and learns its own gap from the table.
+				this.window.restart(to);
+			}
+		}
+		this.range = page.range();
+		this.retries.succeeded();
+		boolean atHead = to.sequence() >= head.sequence();
+		if (atHead) {
+			this.rounds.incrementAndGet();
+		}
+		Predicate<ChannelPattern> concerned = intact ? concernedBy(batches) : (pattern) -> true;
+		for (Cursor cursor : this.cursors) {
+			cursor.windowMoved(from, to, concerned);
+		}
+		return atHead;
+	}
+
+	private static Predicate<ChannelPattern> concernedBy(List<Batch> batches) {
+		Map<String, Boolean> answers = new HashMap<>();
+		return (pattern) -> answers.computeIfAbsent(pattern.toString(),
+				(text) -> batches.stream().anyMatch((batch) -> batch.concerns(pattern)));
+	}
+
+}

@@ -1,0 +1,38 @@
+package dev.fastbus.receive;
+
+import java.time.Instant;
+
+import dev.fastbus.Gap;
+
+/**
+ * Hears of deliveries, for meters. Calls come from any thread and must not block.
+ */
+public interface ReceiveObserver {
+
+	/** Ignores everything. */
+	ReceiveObserver NONE = new ReceiveObserver() {
+	};
+
+	/**
+	 * A message is about to be handed to one subscription.
+	 */
+	default void message() {
+	}
+
+	/**
+	 * The first matching message of a live batch is about to be handed to one subscription.
+	 * @param stored when the batch was stored, by the log's clock
+	 */
+	default void liveBatch(Instant stored) {
+	}
+
+	default void gap(Gap.Reason reason) {
+	}
+
+	/**
+	 * A handler threw, or its payload could not be decoded.
+	 */
+	default void failure() {
+	}
+
+}

@@ -1,0 +1,150 @@
+package dev.fastbus.receive;
+
+import java.time.Duration;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+
+import dev.fastbus.Gap;
+import dev.fastbus.Position;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LogReader;
+import dev.fastbus.log.Page;
+import dev.fastbus.log.Read;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads the table for cursors that the {@link Window} cannot serve. They queue without a
+ * thread, so a thousand replays take nothing from live subscriptions. Their pages share one
+ * budget. When it is spent, a page that has been held for a while is taken back, and its
+ * cursor reads the rest again when its handler returns.
+ */
+final class Replays {
+
+	private static final int THREADS = 2;
+
+	private static final Duration GUARANTEED_HOLD = Duration.ofMillis(200);
+
+	private final LogReader log;
+
+	private final ReceiveSettings settings;
+
+	private final Workers workers = new Workers("replay", THREADS, () -> {
+	});
+
+	private final Retries retries = new Retries("Reading past messages");
+
+	private final AtomicInteger waiting = new AtomicInteger();
+
+	private final Map<Backlog, Deadline> held = new IdentityHashMap<>();
+
+	private long heldWeight;
+
+	Replays(LogReader log, ReceiveSettings settings) {
+		this.log = log;
+		this.settings = settings;
+	}
+
+	Workers workers() {
+		return this.workers;
+	}
+
+	Retries retries() {
+		return this.retries;
+	}
+
+	/**
+	 * Reads the page after a cursor's position, retrying for as long as the cursor is open.
+	 * @param cursor gets the page, and must {@link #release} it
+	 */
+	void request(Cursor cursor) {
+		this.waiting.incrementAndGet();
+		this.workers.submit(() -> {
+			boolean done = cursor.isClosed() || attempt(cursor);
+			if (done && this.waiting.decrementAndGet() == 0) {
+				this.retries.abandoned();
+			}
+			return !done;
+		});
+	}
+
+	synchronized void release(Backlog backlog) {
+		if (this.held.remove(backlog) != null) {
+			backlog.batches().forEach(Batch::release);
+			this.heldWeight -= backlog.weight();
+			notifyAll();
+		}
+	}
+
+	private boolean attempt(Cursor cursor) {
+		try {
+			awaitRoom();
+			Read read = new Read(cursor.position(), Long.MAX_VALUE, cursor.pattern(), this.settings.pageSize(), false);
+			Backlog backlog = Backlog.of(read.after(),
+					this.log.read(read, Deadline.after(this.settings.readTimeout())));
+			this.retries.succeeded();
+			hold(backlog);
+			cursor.fetched(backlog);
+			return true;
+		}
+		catch (InterruptedException ex) {
+			return false;
+		}
+		catch (RuntimeException ex) {
+			if (!this.workers.isPaused()) {
+				Retries.pause(this.retries.failed(ex));
+			}
+			Thread.interrupted();
+			return false;
+		}
+	}
+
+	private synchronized void hold(Backlog backlog) {
+		this.held.put(backlog, Deadline.after(GUARANTEED_HOLD));
+		this.heldWeight += backlog.weight();
+	}
+
+	private synchronized void awaitRoom() throws InterruptedException {
+		while (this.heldWeight >= this.settings.bufferSize()) {
+			Map.Entry<Backlog, Deadline> oldest = this.held.entrySet()
+				.stream()
+				.min((a, b) -> Long.signum(a.getValue().nanoTime() - b.getValue().nanoTime()))
+				.orElseThrow();
+			if (oldest.getValue().hasPassed()) {
+				release(oldest.getKey());
+			}
+			else {
+				TimeUnit.NANOSECONDS.timedWait(this, oldest.getValue().remainingNanos());
+			}
+		}
+	}
+
+	/**
+	 * What a cursor has to deliver before it looks at the window again.
+	 *
+	 * @param gap a gap that comes first, or {@code null}
+	 * @param batches the batches
+	 * @param end the position after them
+	 */
+	record Backlog(@Nullable Gap gap, List<Batch> batches, Position end) {
+
+		static Backlog of(Position from, Page page) {
+			Position end = page.end();
+			Gap gap = switch (page.continuity()) {
+				case INTACT -> null;
+				case EXPIRED -> new Gap(Gap.Reason.EXPIRED, OptionalLong.of(end.sequence() - from.sequence()), end);
+				case RESET -> new Gap(Gap.Reason.LOG_RESET, OptionalLong.empty(), end);
+			};
+			return new Backlog(gap, page.batches().stream().map(Batch::new).toList(), end);
+		}
+
+		long weight() {
+			return this.batches.stream().mapToLong(Batch::weight).sum();
+		}
+
+	}
+
+}

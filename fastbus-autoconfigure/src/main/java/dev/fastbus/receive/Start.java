@@ -1,0 +1,40 @@
+package dev.fastbus.receive;
+
+import java.time.Instant;
+import java.util.OptionalLong;
+
+import dev.fastbus.Gap;
+import dev.fastbus.Position;
+import dev.fastbus.StartPosition;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LogRange;
+import dev.fastbus.log.LogReader;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A {@link StartPosition} fixed against the log.
+ *
+ * @param position the position to deliver after
+ * @param head a recent head of the log
+ * @param gap a gap to deliver first, or {@code null}
+ * @param notBefore entries stored earlier are passed over
+ */
+record Start(Position position, Position head, @Nullable Gap gap, Instant notBefore) {
+
+	static Start after(Position position, Position head) {
+		return new Start(position, head, null, Instant.MIN);
+	}
+
+	static Start resolve(StartPosition start, LogReader log, Deadline deadline) {
+		Instant time = start.time().orElse(null);
+		if (time != null) {
+			LogReader.Seek seek = log.seek(time, deadline);
+			Gap gap = seek.expired() ? new Gap(Gap.Reason.EXPIRED, OptionalLong.empty(), seek.position()) : null;
+			return new Start(seek.position(), log.range(deadline).head(), gap, time);
+		}
+		LogRange range = log.range(deadline);
+		Position edge = start.equals(StartPosition.earliest()) ? range.floor() : range.head();
+		return after(start.position().orElse(edge), range.head());
+	}
+
+}

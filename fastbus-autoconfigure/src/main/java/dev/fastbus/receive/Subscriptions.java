@@ -1,0 +1,241 @@
+package dev.fastbus.receive;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
+
+import dev.fastbus.BroadcastHandler;
+import dev.fastbus.FastbusException;
+import dev.fastbus.Position;
+import dev.fastbus.StartPosition;
+import dev.fastbus.Subscription;
+import dev.fastbus.log.ChannelPattern;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LogException;
+import dev.fastbus.log.LogRange;
+import dev.fastbus.log.LogReader;
+import dev.fastbus.log.PayloadCodec;
+import dev.fastbus.log.Threads;
+import dev.fastbus.receive.ReceiveStatus.Failure;
+import dev.fastbus.receive.ReceiveStatus.ReaderState;
+import dev.fastbus.receive.ReceiveStatus.SubscriptionStatus;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * All the subscriptions of an instance.
+ * <p>
+ * One {@link LiveReader} fetches each new batch once, into a bounded {@link Window}. A
+ * subscription is a {@link Cursor}: a position, with no queue or thread of its own. It
+ * borrows one of the {@link Workers} when there is something to deliver. If the window
+ * doesn't hold its position, it gets pages of the table from {@link Replays}, and that is
+ * also where it learns of a gap. Both sources are asked for what follows the position, so
+ * passing from one to the other cannot skip or repeat.
+ * <p>
+ * It delivers from construction on, so that beans can subscribe while they initialize.
+ */
+public final class Subscriptions implements AutoCloseable {
+
+	private static final Logger logger = LoggerFactory.getLogger(Subscriptions.class);
+
+	private static final Duration AFTER_INTERRUPT = Duration.ofSeconds(2);
+
+	private final LogReader log;
+
+	private final ReceiveSettings settings;
+
+	private final ReceiveObserver observer;
+
+	private final @Nullable HandlerDecorator decorator;
+
+	private final LiveReader reader;
+
+	private final Replays replays;
+
+	private final Workers workers;
+
+	private final Cursor.Shared shared;
+
+	private final AtomicLong count = new AtomicLong();
+
+	private boolean closed;
+
+	public Subscriptions(LogReader log, PayloadCodec codec, ReceiveSettings settings, ReceiveObserver observer,
+			@Nullable HandlerDecorator decorator) {
+		this.log = log;
+		this.settings = settings;
+		this.observer = observer;
+		this.decorator = decorator;
+		this.reader = new LiveReader(log, settings);
+		this.replays = new Replays(log, settings);
+		this.workers = new Workers("handler", settings.maxThreads(), warnOnceOfLimit(settings.maxThreads()));
+		this.shared = new Cursor.Shared(this.reader, this.replays, this.workers,
+				new CatchUp(log, this.reader, settings), codec, observer);
+	}
+
+	private static Runnable warnOnceOfLimit(int limit) {
+		AtomicBoolean warned = new AtomicBoolean();
+		return () -> {
+			if (!warned.getAndSet(true)) {
+				logger.warn("All {} handler threads are in use, so subscriptions may wait for each other. "
+						+ "Look for handlers that block, or raise fastbus.receive.max-threads.", limit);
+			}
+		};
+	}
+
+	/**
+	 * Implements {@link dev.fastbus.Receiver#subscribe}.
+	 * @param pattern the pattern
+	 * @param start where to start
+	 * @param handler the handler
+	 * @return the subscription
+	 */
+	public Subscription subscribe(String pattern, StartPosition start, BroadcastHandler handler) {
+		return subscribe("subscription-" + this.count.incrementAndGet(), ChannelPattern.parse(pattern), start, handler);
+	}
+
+	public Subscription subscribe(String name, ChannelPattern pattern, StartPosition start, BroadcastHandler handler) {
+		if (start == null || handler == null) {
+			throw new IllegalArgumentException("The " + ((start == null) ? "start" : "handler") + " must not be null");
+		}
+		try {
+			Start fixed = Start.resolve(start, this.log, Deadline.after(this.settings.readTimeout()));
+			return open(name, pattern, fixed, guard(name, handler));
+		}
+		catch (LogException ex) {
+			throw new FastbusException("Could not subscribe to '" + pattern + "': " + ex.getMessage(), ex);
+		}
+	}
+
+	/**
+	 * Subscribes without asking the log, so it neither blocks nor fails in an outage.
+	 * @param name the name for logs and status
+	 * @param pattern the pattern
+	 * @param head a position that was the head of the log not long ago
+	 * @param handler the handler
+	 * @return the subscription
+	 */
+	public Subscription follow(String name, ChannelPattern pattern, Position head, BroadcastHandler handler) {
+		return open(name, pattern, Start.after(head, head), guard(name, handler));
+	}
+
+	private BroadcastHandler guard(String name, BroadcastHandler handler) {
+		return new GuardedHandler(name, handler, this.decorator, this.observer);
+	}
+
+	synchronized Cursor open(String name, ChannelPattern pattern, Start start, BroadcastHandler handler) {
+		if (this.closed) {
+			throw new FastbusException("Could not subscribe to '" + pattern + "': the application has shut down");
+		}
+		Cursor cursor = new Cursor(name, pattern, start, handler, this.shared);
+		this.reader.add(cursor, start.head());
+		this.workers.submit(cursor);
+		return cursor;
+	}
+
+	/**
+	 * Resumes every subscription where {@link #stop()} left it.
+	 */
+	public synchronized void start() {
+		if (!this.closed) {
+			this.workers.resume();
+			this.replays.workers().resume();
+			this.reader.resume();
+		}
+	}
+
+	/**
+	 * Ends every thread. Handler calls in progress get the shutdown timeout to return, and
+	 * are then interrupted.
+	 */
+	public void stop() {
+		List<Thread> threads = new ArrayList<>();
+		List<Thread> handlers;
+		synchronized (this) {
+			if (this.workers.isPaused()) {
+				return;
+			}
+			handlers = this.workers.pause();
+			threads.addAll(this.replays.workers().pause());
+			threads.addAll(this.reader.pause());
+		}
+		threads.forEach(Thread::interrupt);
+		Deadline deadline = Deadline.after(this.settings.shutdownTimeout());
+		for (Thread handler : handlers) {
+			if (!handler.equals(Thread.currentThread()) && !Threads.join(handler, deadline)) {
+				logger.warn("Interrupting {}: its handler did not return within fastbus.shutdown-timeout",
+						handler.getName());
+				handler.interrupt();
+				threads.add(handler);
+			}
+		}
+		Deadline last = Deadline.after(AFTER_INTERRUPT);
+		for (Thread thread : threads) {
+			if (!Threads.join(thread, last)) {
+				logger.warn("{} ignored an interrupt and is left running", thread.getName());
+			}
+		}
+	}
+
+	public boolean isRunning() {
+		return !this.workers.isPaused();
+	}
+
+	@Override
+	public void close() {
+		synchronized (this) {
+			this.closed = true;
+		}
+		this.reader.cursors().forEach(Cursor::cancel);
+		stop();
+	}
+
+	/**
+	 * Returns the greatest lag of any subscription.
+	 * @return a count of log entries, on all channels
+	 */
+	public long maxLag() {
+		LogRange range = this.reader.range();
+		return this.reader.cursors().stream().mapToLong((cursor) -> lag(cursor.position(), range)).max().orElse(0);
+	}
+
+	/**
+	 * Takes a snapshot, without blocking or asking the database.
+	 * @return the status
+	 */
+	public ReceiveStatus status() {
+		LogRange range = this.reader.range();
+		List<SubscriptionStatus> subscriptions = new ArrayList<>();
+		for (Cursor cursor : this.reader.cursors()) {
+			Position at = cursor.position();
+			subscriptions.add(new SubscriptionStatus(cursor.name(), cursor.pattern().toString(), at, lag(at, range)));
+		}
+		Failure lastFailure = Stream.of(this.reader.retries().lastFailure(), this.replays.retries().lastFailure())
+			.filter(Objects::nonNull)
+			.max(Comparator.comparing(Failure::time))
+			.orElse(null);
+		return new ReceiveStatus(readerState(), lastFailure, range, List.copyOf(subscriptions));
+	}
+
+	private ReaderState readerState() {
+		if (!isRunning()) {
+			return ReaderState.STOPPED;
+		}
+		if (this.reader.cursors().isEmpty()) {
+			return ReaderState.IDLE;
+		}
+		boolean failing = this.reader.retries().isFailing() || this.replays.retries().isFailing();
+		return failing ? ReaderState.FAILING : ReaderState.READING;
+	}
+
+	private static long lag(Position position, @Nullable LogRange range) {
+		return (range != null) ? Math.max(0, range.head().sequence() - position.sequence()) : 0;
+	}
+
+}

@@ -1,0 +1,85 @@
+package dev.fastbus.receive;
+
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+import dev.fastbus.Position;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The latest unbroken stretch of the log, bounded by bytes. Only the live reader adds to it.
+ * A position is found by its batch as well as its number, so one from another history of the
+ * log is never served from here.
+ */
+final class Window {
+
+	private final long capacity;
+
+	private final TreeMap<Long, Batch> byLastSequence = new TreeMap<>();
+
+	private long weight;
+
+	private Position start = Position.of(0, 0);
+
+	private Position end = this.start;
+
+	Window(long capacity) {
+		this.capacity = capacity;
+	}
+
+	synchronized Position end() {
+		return this.end;
+	}
+
+	/**
+	 * Empties the window.
+	 * @param position where the next batch follows
+	 */
+	synchronized void restart(Position position) {
+		evictDownTo(0);
+		this.start = position;
+		this.end = position;
+	}
+
+	/**
+	 * Adds a page, which is kept until the next even if it alone exceeds the capacity.
+	 * @param batches the batches that follow the end
+	 * @param end the new end
+	 */
+	synchronized void append(List<Batch> batches, Position end) {
+		long added = batches.stream().mapToLong(Batch::weight).sum();
+		if (added > 0) {
+			evictDownTo(Math.max(0, this.capacity - added));
+		}
+		batches.forEach((batch) -> this.byLastSequence.put(batch.end().sequence(), batch));
+		this.weight += added;
+		this.end = end;
+	}
+
+	private void evictDownTo(long limit) {
+		while (this.weight > limit) {
+			Batch oldest = this.byLastSequence.pollFirstEntry().getValue();
+			oldest.release();
+			this.weight -= oldest.weight();
+			this.start = oldest.end();
+		}
+	}
+
+	synchronized Lookup after(Position position) {
+		Map.Entry<Long, Batch> own = this.byLastSequence.ceilingEntry(position.sequence());
+		boolean known = position.equals(this.start) || (own != null && own.getValue().contains(position));
+		Map.Entry<Long, Batch> next = known ? this.byLastSequence.higherEntry(position.sequence()) : null;
+		return new Lookup((next != null) ? next.getValue() : null, this.end);
+	}
+
+	/**
+	 * What the window has for a position.
+	 *
+	 * @param next the batch with the entry that follows it, if the window has one
+	 * @param end the window's end at that moment
+	 */
+	record Lookup(@Nullable Batch next, Position end) {
+	}
+
+}
