@@ -19,8 +19,8 @@ public final class BroadcastFailedException extends FastbusException {
 	/**
 	 * Returns how the broadcast failed.
 	 * @return {@link Outcome.Discarded}, which is safe to send again, or
-	 * {@link Outcome.InDoubt}, which may then be stored twice unless it has an idempotency
-	 * key
+	 * {@link Outcome.InDoubt}, which may then be stored twice unless it has an
+	 * idempotency key
 	 */
 	public Outcome outcome() {
 		return this.outcome;

@@ -9,8 +9,9 @@ public interface BroadcastHandler {
 	void onMessage(ReceivedMessage message);
 
 	/**
-	 * Called before the next message when some were, or may have been, missed. There is no
-	 * default, because only the application knows how to rebuild what it derived from them.
+	 * Called before the next message when some were, or may have been, missed. There is
+	 * no default, because only the application knows how to rebuild what it derived from
+	 * them.
 	 * @param gap what is known of the missed messages
 	 */
 	void onGap(Gap gap);

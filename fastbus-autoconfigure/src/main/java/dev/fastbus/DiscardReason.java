@@ -47,8 +47,8 @@ public enum DiscardReason {
 	SHUTDOWN,
 
 	/**
-	 * The transaction that held the message rolled back. This is no failure: it reaches no
-	 * error handler, meter or receiver.
+	 * The transaction that held the message rolled back. This is no failure: it reaches
+	 * no error handler, meter or receiver.
 	 */
 	ROLLED_BACK,
 

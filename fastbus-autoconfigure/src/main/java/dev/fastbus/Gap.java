@@ -75,8 +75,8 @@ public final class Gap {
 		DISCARDED_BY_SENDER,
 
 		/**
-		 * The position is not in this log's history, as after a restore or a failover to a
-		 * lagging replica. Delivery resumes at the earliest retained entry.
+		 * The position is not in this log's history, as after a restore or a failover to
+		 * a lagging replica. Delivery resumes at the earliest retained entry.
 		 */
 		LOG_RESET
 

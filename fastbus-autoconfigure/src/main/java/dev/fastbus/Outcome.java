@@ -122,8 +122,8 @@ public sealed interface Outcome {
 	}
 
 	/**
-	 * The database may have committed the message, or still may, and could not be asked in
-	 * time. There is at most one copy.
+	 * The database may have committed the message, or still may, and could not be asked
+	 * in time. There is at most one copy.
 	 */
 	final class InDoubt implements Outcome {
 

@@ -66,9 +66,9 @@ public final class OutgoingMessage {
 
 	/**
 	 * Makes a repeat harmless: if any instance stored a message with this key within
-	 * {@code fastbus.idempotency-window}, nothing is stored and the outcome gives the first
-	 * one's sequence. In a unit only the first message may have a key, which stands for the
-	 * whole unit.
+	 * {@code fastbus.idempotency-window}, nothing is stored and the outcome gives the
+	 * first one's sequence. In a unit only the first message may have a key, which stands
+	 * for the whole unit.
 	 * @param key 1 to 255 characters, unique across all channels
 	 * @return a new message
 	 */
@@ -78,8 +78,8 @@ public final class OutgoingMessage {
 	}
 
 	/**
-	 * Stores the message only if the log is as expected. Otherwise it is discarded, with its
-	 * unit, for {@link DiscardReason#UNEXPECTED_SEQUENCE}.
+	 * Stores the message only if the log is as expected. Otherwise it is discarded, with
+	 * its unit, for {@link DiscardReason#UNEXPECTED_SEQUENCE}.
 	 * @param expected the last sequence that the sender knows of
 	 * @return a new message
 	 */
@@ -112,8 +112,9 @@ public final class OutgoingMessage {
 	}
 
 	/**
-	 * Returns the payload. In a {@link BroadcastFailure}, an object that was sent as JSON
-	 * appears as its JSON text.
+	 * Returns the payload. In a {@link BroadcastFailure} it is the text or JSON that was
+	 * sent, as a {@code String}, unless some payload of its unit was a {@code byte[]}:
+	 * then they all are.
 	 * @return the payload, copied if it is a {@code byte[]}
 	 */
 	public Object payload() {

@@ -19,9 +19,9 @@ public interface Receipt {
 	Outcome await(Duration timeout);
 
 	/**
-	 * Returns a stage that completes, never exceptionally, with the outcome. Callbacks never
-	 * run on a writer thread or under a fastbus lock, so they may block or broadcast. Those
-	 * of different receipts run in no particular order.
+	 * Returns a stage that completes, never exceptionally, with the outcome. Callbacks
+	 * never run on a writer thread or under a fastbus lock, so they may block or
+	 * broadcast. Those of different receipts run in no particular order.
 	 * @return the stage
 	 */
 	CompletionStage<Outcome> outcome();

@@ -16,8 +16,8 @@ public interface Subscription extends AutoCloseable {
 	/**
 	 * Waits until the handler has had everything that was stored before this call.
 	 * @param timeout the longest wait
-	 * @return {@code false} if time ran out, the thread was interrupted or the subscription
-	 * was closed first
+	 * @return {@code false} if time ran out, the thread was interrupted or the
+	 * subscription was closed first
 	 */
 	boolean awaitCaughtUp(Duration timeout);
 

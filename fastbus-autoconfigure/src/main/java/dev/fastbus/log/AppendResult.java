@@ -10,8 +10,8 @@ import dev.fastbus.Position;
 public sealed interface AppendResult {
 
 	/**
-	 * The writer's last stored batch: this one, whether stored now or by an earlier attempt,
-	 * or else the one whose tickets made the log refuse it.
+	 * The writer's last stored batch: this one, whether stored now or by an earlier
+	 * attempt, or else the one whose tickets made the log refuse it.
 	 *
 	 * @param firstTicket the batch's lowest ticket
 	 * @param lastTicket its highest

@@ -5,9 +5,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The grammar of channels and patterns. A channel is segments with {@code .} between them.
- * In a pattern, a whole segment {@code *} matches one segment, and a final {@code **}
- * matches any number, including none.
+ * The grammar of channels and patterns. A channel is segments with {@code .} between
+ * them. In a pattern, a whole segment {@code *} matches one segment, and a final
+ * {@code **} matches any number, including none.
  */
 public final class ChannelPattern {
 

@@ -6,10 +6,10 @@ import java.util.UUID;
  * The writing half of a {@link MessageLog}.
  * <p>
  * A writer has a random id, numbers what it sends with rising <em>tickets</em>, and sends
- * one batch at a time. Two things make an unanswered attempt safe. The log refuses tickets
- * at or below the writer's last stored one, so sending the same batch again stores no
- * second copy. And a <em>fence</em> starts a new generation of the writer, so that no
- * earlier attempt can be stored any more, while its tickets stay free to use.
+ * one batch at a time. Two things make an unanswered attempt safe. The log refuses
+ * tickets at or below the writer's last stored one, so sending the same batch again
+ * stores no second copy. And a <em>fence</em> starts a new generation of the writer, so
+ * that no earlier attempt can be stored any more, while its tickets stay free to use.
  */
 public interface LogAppender {
 
@@ -29,7 +29,8 @@ public interface LogAppender {
 	 * @param permanent whether the log must remember the writer for ever, because a spool
 	 * may replay its tickets at any time; others are kept for 30 days
 	 * @param deadline when to give up
-	 * @return a generation above both the given one and the log's, and the last batch stored
+	 * @return a generation above both the given one and the log's, and the last batch
+	 * stored
 	 */
 	Fence fence(UUID writer, long generation, boolean permanent, Deadline deadline);
 

@@ -30,17 +30,18 @@ public interface LogReader {
 	Seek seek(Instant time, Deadline deadline);
 
 	/**
-	 * Asks for a hint whenever the log may have grown. Hints can be spurious, late or lost:
-	 * they only make polling prompt.
+	 * Asks for a hint whenever the log may have grown. Hints can be spurious, late or
+	 * lost: they only make polling prompt.
 	 * @param hint called on the log's own thread; must not block
 	 * @return ends the hints, and frees what they need when it is the last
 	 */
 	Watch watch(Runnable hint);
 
 	/**
-	 * Tells when the log became usable, which is before it is handed out unless start-up goes
-	 * on in the background. Until then every other call fails as transient.
-	 * @return a stage that completes with the head as it was before this process could append
+	 * Tells when the log became usable, which is before it is handed out unless start-up
+	 * goes on in the background. Until then every other call fails as transient.
+	 * @return a stage that completes with the head as it was before this process could
+	 * append
 	 */
 	CompletionStage<Position> ready();
 

@@ -3,8 +3,8 @@ package dev.fastbus.log;
 import java.util.Set;
 
 /**
- * A log entry that says a sender discarded, or is in doubt about, some messages. They never
- * got a number, so without it they would leave no hole for receivers to see.
+ * A log entry that says a sender discarded, or is in doubt about, some messages. They
+ * never got a number, so without it they would leave no hole for receivers to see.
  *
  * @param channels their channels, or none if it may have been any channel
  */

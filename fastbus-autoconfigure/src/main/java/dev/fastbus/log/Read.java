@@ -9,8 +9,8 @@ import dev.fastbus.Position;
  * @param through no batch that starts past this sequence is wanted
  * @param pattern lets the log skip batches with no matching message; notices are never
  * skipped
- * @param maxBytes the page ends with the batch that reaches this {@link StoredBatch#size()
- * size}
+ * @param maxBytes the page ends with the batch that reaches this
+ * {@link StoredBatch#size() size}
  * @param live whether this is the instance's one live reader, which has a connection to
  * itself so that replays cannot delay it
  */

@@ -25,8 +25,8 @@ public final class Threads {
 	}
 
 	/**
-	 * Waits for a thread to end. An interrupt doesn't cut a shutdown short; it is kept for
-	 * the caller.
+	 * Waits for a thread to end. An interrupt doesn't cut a shutdown short; it is kept
+	 * for the caller.
 	 * @param thread the thread
 	 * @param deadline when to give up
 	 * @return whether it ended, which the calling thread itself never has
