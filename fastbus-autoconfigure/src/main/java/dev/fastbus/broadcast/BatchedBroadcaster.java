@@ -1,0 +1,102 @@
+package dev.fastbus.broadcast;
+
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+
+import dev.fastbus.BroadcastRejectedException;
+import dev.fastbus.Broadcaster;
+import dev.fastbus.DeliveryMode;
+import dev.fastbus.FlushResult;
+import dev.fastbus.OutgoingMessage;
+import dev.fastbus.Receipt;
+import dev.fastbus.log.Deadline;
+
+/**
+ * The {@link Broadcaster}: encodes each call on the caller's thread and hands it to the
+ * current transaction or to its mode's outbox, whose writer stores it in batches.
+ */
+public final class BatchedBroadcaster implements Broadcaster {
+
+	private final Lanes lanes;
+
+	private final MessageEncoder encoder;
+
+	private final ModeRules modes;
+
+	private final Transactions transactions;
+
+	private final BroadcastObserver observer;
+
+	public BatchedBroadcaster(Lanes lanes, MessageEncoder encoder, ModeRules modes, Transactions transactions,
+			BroadcastObserver observer) {
+		this.lanes = lanes;
+		this.encoder = encoder;
+		this.modes = modes;
+		this.transactions = transactions;
+		this.observer = observer;
+	}
+
+	@Override
+	public Receipt broadcast(String channel, Object payload) {
+		Unit unit;
+		try {
+			unit = this.encoder.encode(channel, payload);
+		}
+		catch (IllegalArgumentException ex) {
+			this.observer.rejected(this.modes.defaultMode(), null, 1);
+			throw ex;
+		}
+		return send(unit, this.modes.modeOf(unit));
+	}
+
+	@Override
+	public Receipt broadcast(OutgoingMessage message) {
+		return broadcastAll(Collections.singletonList(message));
+	}
+
+	@Override
+	public Receipt broadcastAll(List<OutgoingMessage> messages) {
+		Unit unit;
+		DeliveryMode mode;
+		try {
+			unit = this.encoder.encode(messages);
+			mode = this.modes.modeOf(unit);
+		}
+		catch (IllegalArgumentException ex) {
+			this.observer.rejected(this.modes.defaultMode(), null, (messages != null) ? messages.size() : 0);
+			throw ex;
+		}
+		return send(unit, mode);
+	}
+
+	private Receipt send(Unit unit, DeliveryMode mode) {
+		try {
+			Outbox outbox = this.lanes.outbox(mode);
+			Receipt held = this.transactions.hold(unit, outbox);
+			return (held != null) ? held : outbox.accept(unit);
+		}
+		catch (BroadcastRejectedException ex) {
+			this.observer.rejected(mode, ex.reason(), unit.count());
+			throw ex;
+		}
+	}
+
+	@Override
+	public Broadcaster withMode(DeliveryMode mode) {
+		if (mode == null) {
+			throw new IllegalArgumentException("The mode must not be null");
+		}
+		return new BatchedBroadcaster(this.lanes, this.encoder, ModeRules.always(mode), this.transactions,
+				this.observer);
+	}
+
+	@Override
+	public FlushResult flush(Duration timeout) {
+		if (timeout == null) {
+			throw new IllegalArgumentException("The timeout must not be null");
+		}
+		return this.lanes.flush(Deadline.after(timeout));
+	}
+
+}

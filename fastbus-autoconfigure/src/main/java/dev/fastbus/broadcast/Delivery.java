@@ -1,0 +1,16 @@
+package dev.fastbus.broadcast;
+
+import dev.fastbus.log.LogAppender;
+
+/**
+ * What all the lanes of one broadcaster share.
+ *
+ * @param log where messages go
+ * @param settings the settings
+ * @param observer counts what happens
+ * @param failures counts and reports what is discarded or in doubt
+ * @param callbacks runs the callbacks of receipts
+ */
+public record Delivery(LogAppender log, BroadcastSettings settings, BroadcastObserver observer,
+		FailureReporter failures, ReceiptCallbacks callbacks) {
+}

@@ -1,0 +1,57 @@
+package dev.fastbus.broadcast;
+
+import java.util.List;
+
+import dev.fastbus.BroadcastFailure;
+import dev.fastbus.DeliveryMode;
+import dev.fastbus.Outcome;
+import dev.fastbus.OutgoingMessage;
+
+/**
+ * A failure on its way to the handlers.
+ *
+ * @param mode the mode
+ * @param units the failed units, or none if only their count is known
+ * @param count how many messages failed
+ * @param outcome what became of them
+ * @param cause why
+ * @param attempts how often they were tried
+ */
+public record FailureReport(DeliveryMode mode, List<Unit> units, long count, Outcome outcome, Throwable cause,
+		int attempts) implements BroadcastFailure {
+
+	public static FailureReport of(DeliveryMode mode, List<Unit> units, Outcome outcome, Throwable cause,
+			int attempts) {
+		return new FailureReport(mode, List.copyOf(units), Unit.count(units), outcome, cause, attempts);
+	}
+
+	@Override
+	public List<OutgoingMessage> messages() {
+		return this.units.stream().flatMap((unit) -> unit.toOutgoing().stream()).toList();
+	}
+
+	@Override
+	public String toString() {
+		return this.count + " message(s) in " + this.mode.label() + " mode " + this.outcome + " after " + this.attempts
+				+ " attempt(s): " + this.cause.getMessage();
+	}
+
+	long size() {
+		return Unit.size(this.units);
+	}
+
+	/**
+	 * Drops what differs between reports of one kind, so that they can be merged.
+	 */
+	FailureReport countOnly() {
+		Outcome kind = (this.outcome instanceof Outcome.Discarded discarded) ? new Outcome.Discarded(discarded.reason())
+				: this.outcome;
+		return new FailureReport(this.mode, List.of(), this.count, kind, this.cause, this.attempts);
+	}
+
+	FailureReport merge(FailureReport later) {
+		return new FailureReport(this.mode, List.of(), this.count + later.count, this.outcome, later.cause,
+				Math.max(this.attempts, later.attempts));
+	}
+
+}

@@ -1,0 +1,126 @@
+package dev.fastbus.broadcast;
+
+import java.time.Duration;
+import java.time.Instant;
+
+import dev.fastbus.DeliveryMode;
+import dev.fastbus.log.Deadline;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Something that holds accepted messages until they have an outcome, and so takes part in
+ * flushes, meters and shutdown.
+ * <p>
+ * Stopping has three steps, each taken on every lane before the next, so that all lanes
+ * drain at once: {@link #close}, {@link #awaitDrain} and {@link #finish}. A finished lane
+ * can be started again.
+ */
+public interface Lane {
+
+	/**
+	 * Returns the mode under which this lane's messages are counted.
+	 * @return the mode
+	 */
+	DeliveryMode mode();
+
+	void start();
+
+	/**
+	 * Notes what has been accepted so far.
+	 * @return a way to wait for just that
+	 */
+	Flush beginFlush();
+
+	/**
+	 * Describes the lane without waiting on the database.
+	 * @return a snapshot
+	 */
+	Status status();
+
+	/**
+	 * Stops accepting, without waiting.
+	 * @param drain the deadlines of this shutdown
+	 */
+	void close(Drain drain);
+
+	/** Waits, until {@link Drain#attempts()} at most, for the lane to empty. */
+	void awaitDrain();
+
+	/** Gives whatever is left an outcome by {@link Drain#end()}, and ends its threads. */
+	void finish();
+
+	/**
+	 * A wait for the messages accepted before some moment.
+	 */
+	interface Flush {
+
+		/**
+		 * Waits for their outcomes. An interrupt ends the wait and stays set.
+		 * @param deadline when to give up
+		 * @return how many still have none
+		 */
+		long await(Deadline deadline);
+
+	}
+
+	/**
+	 * The deadlines of a shutdown.
+	 *
+	 * @param attempts when writing ends; the time after it is for settling what is
+	 * unanswered
+	 * @param end when everything must have an outcome
+	 */
+	record Drain(Deadline attempts, Deadline end) {
+	}
+
+	/**
+	 * What a lane holds.
+	 *
+	 * @param messages how many messages have no outcome yet
+	 * @param bytes their size
+	 * @param oldestAge how long ago the oldest was accepted, or zero
+	 * @param trouble the last failed write, if there ever was one
+	 */
+	record Status(long messages, long bytes, Duration oldestAge, @Nullable Trouble trouble) {
+
+		/** The status of a lane that never held anything. */
+		public static final Status IDLE = new Status(0, 0, Duration.ZERO, null);
+
+		public Status with(@Nullable Trouble trouble) {
+			return new Status(this.messages, this.bytes, this.oldestAge, trouble);
+		}
+
+		Status plus(Status other) {
+			boolean mine = other.trouble == null || (this.trouble != null && this.trouble.at.isAfter(other.trouble.at));
+			return new Status(this.messages + other.messages, this.bytes + other.bytes,
+					(this.oldestAge.compareTo(other.oldestAge) > 0) ? this.oldestAge : other.oldestAge,
+					mine ? this.trouble : other.trouble);
+		}
+
+	}
+
+	/**
+	 * A write that failed for another reason than its messages' content.
+	 *
+	 * @param cause the error
+	 * @param at when it happened
+	 * @param ongoing whether the log has not answered this lane since
+	 */
+	record Trouble(Throwable cause, Instant at, boolean ongoing) {
+
+		/**
+		 * Says, for an error message, whether an outage or a slow database is to blame.
+		 * @param trouble a lane's last trouble
+		 * @return a clause
+		 */
+		public static String describe(@Nullable Trouble trouble) {
+			if (trouble == null || !trouble.ongoing) {
+				return "no write has failed lately, so the database is slower than the senders";
+			}
+			return "the last write failed " + Duration.between(trouble.at, Instant.now()).toSeconds() + "s ago ("
+					+ trouble.cause.getMessage() + ")";
+		}
+
+	}
+
+}

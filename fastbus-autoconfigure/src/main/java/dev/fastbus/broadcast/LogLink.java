@@ -1,0 +1,99 @@
+package dev.fastbus.broadcast;
+
+import java.time.Instant;
+import java.util.UUID;
+import java.util.function.Supplier;
+
+import dev.fastbus.broadcast.Lane.Trouble;
+import dev.fastbus.log.Append;
+import dev.fastbus.log.AppendResult;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.Fence;
+import dev.fastbus.log.LogAppender;
+import dev.fastbus.log.LogException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One writer's calls to the log. It remembers their last failure, and lets a shutdown
+ * abort a call without interrupting the writer anywhere else, which would close a spool's
+ * files.
+ */
+final class LogLink implements LogAppender {
+
+	private static final Logger logger = LoggerFactory.getLogger(LogLink.class);
+
+	private final String name;
+
+	private final LogAppender log;
+
+	private @Nullable Thread caller;
+
+	private volatile @Nullable Trouble trouble;
+
+	LogLink(String name, LogAppender log) {
+		this.name = name;
+		this.log = log;
+	}
+
+	@Override
+	public AppendResult append(Append append, Deadline deadline) {
+		AppendResult result = call(() -> this.log.append(append, deadline));
+		Trouble last = this.trouble;
+		if (last != null && last.ongoing()) {
+			this.trouble = new Trouble(last.cause(), last.at(), false);
+			logger.info("The {} writer can write again", this.name);
+		}
+		return result;
+	}
+
+	@Override
+	public Fence fence(UUID writer, long generation, boolean permanent, Deadline deadline) {
+		return call(() -> this.log.fence(writer, generation, permanent, deadline));
+	}
+
+	@Nullable Trouble trouble() {
+		return this.trouble;
+	}
+
+	synchronized void abort() {
+		if (this.caller != null) {
+			this.caller.interrupt();
+		}
+	}
+
+	private <T> T call(Supplier<T> call) {
+		setCaller(Thread.currentThread());
+		try {
+			return call.get();
+		}
+		catch (LogException ex) {
+			throw noted(ex);
+		}
+		catch (RuntimeException | Error ex) {
+			// Nothing says how far the call came.
+			throw noted(new LogException(LogException.Kind.UNANSWERED, ex.toString(), ex));
+		}
+		finally {
+			setCaller(null);
+			Thread.interrupted();
+		}
+	}
+
+	private synchronized void setCaller(@Nullable Thread caller) {
+		this.caller = caller;
+	}
+
+	private LogException noted(LogException failure) {
+		if (failure.kind() != LogException.Kind.CONTENT) {
+			Trouble last = this.trouble;
+			this.trouble = new Trouble(failure, Instant.now(), true);
+			if (last == null || !last.ongoing()) {
+				logger.warn("The {} writer cannot write: {}", this.name, failure.getMessage());
+			}
+		}
+		return failure;
+	}
+
+}

@@ -1,0 +1,104 @@
+package dev.fastbus.broadcast;
+
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+
+import dev.fastbus.log.Append;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LogAppender;
+import dev.fastbus.log.LogException;
+import dev.fastbus.log.LogMessage;
+import dev.fastbus.log.LossNotice;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Remembers the channels on which a lane lost messages until the log has a notice of it.
+ * Any thread may add a loss; one writer sends. Notices have a writer id and tickets of
+ * their own, so a notice can be sent again without being stored twice.
+ */
+public final class LossNotices {
+
+	static final int MAX_CHANNELS = 1_000;
+
+	private final UUID writer = UUID.randomUUID();
+
+	private final Set<String> channels = new HashSet<>();
+
+	private boolean anyChannel;
+
+	private long lastTicket;
+
+	private @Nullable LossNotice sending;
+
+	public synchronized void add(List<Unit> lost) {
+		for (Unit unit : lost) {
+			for (LogMessage message : unit.messages()) {
+				if (!this.anyChannel && this.channels.add(message.channel()) && this.channels.size() > MAX_CHANNELS) {
+					addAnyChannel();
+				}
+			}
+		}
+	}
+
+	public synchronized void addAnyChannel() {
+		this.anyChannel = true;
+		this.channels.clear();
+	}
+
+	synchronized boolean isOwed() {
+		return this.sending != null || this.anyChannel || !this.channels.isEmpty();
+	}
+
+	/**
+	 * Appends notices for every loss added before this call: the one that an earlier call
+	 * failed to send, if any, and then one for the rest.
+	 */
+	void send(LogAppender log, Deadline deadline) {
+		boolean resending;
+		synchronized (this) {
+			resending = this.sending != null;
+		}
+		sendNext(log, deadline);
+		if (resending) {
+			sendNext(log, deadline);
+		}
+	}
+
+	private void sendNext(LogAppender log, Deadline deadline) {
+		Append append = next();
+		if (append == null) {
+			return;
+		}
+		try {
+			log.append(append, deadline);
+			replace(append, null);
+		}
+		catch (LogException ex) {
+			if (ex.kind() != LogException.Kind.CONTENT || LossNotice.ANY_CHANNEL.equals(append.notice())) {
+				throw ex;
+			}
+			// What made the database refuse the messages may be their channel's name.
+			replace(append, LossNotice.ANY_CHANNEL);
+			sendNext(log, deadline);
+		}
+	}
+
+	private synchronized @Nullable Append next() {
+		if (this.sending == null && isOwed()) {
+			this.sending = new LossNotice(Set.copyOf(this.channels));
+			this.lastTicket++;
+			this.channels.clear();
+			this.anyChannel = false;
+		}
+		return (this.sending != null) ? Append.of(this.writer, 0, this.lastTicket, this.sending) : null;
+	}
+
+	private synchronized void replace(Append sent, @Nullable LossNotice next) {
+		if (sent.lastTicket() == this.lastTicket) {
+			this.sending = next;
+		}
+	}
+
+}

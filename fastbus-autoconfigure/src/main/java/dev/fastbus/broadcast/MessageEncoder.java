@@ -1,0 +1,111 @@
+package dev.fastbus.broadcast;
+
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+
+import dev.fastbus.OutgoingMessage;
+import dev.fastbus.broadcast.Unit.Conditions;
+import dev.fastbus.log.ChannelPattern;
+import dev.fastbus.log.Expectation;
+import dev.fastbus.log.LogMessage;
+import dev.fastbus.log.PayloadCodec;
+import dev.fastbus.log.Text;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Validates and encodes what callers send, on their own thread, so that bad input is
+ * refused at the call and later changes to a payload have no effect. Every refusal is an
+ * {@link IllegalArgumentException}.
+ */
+public final class MessageEncoder {
+
+	private final PayloadCodec codec;
+
+	private final long maxMessageSize;
+
+	public MessageEncoder(PayloadCodec codec, long maxMessageSize) {
+		this.codec = codec;
+		this.maxMessageSize = maxMessageSize;
+	}
+
+	public Unit encode(@Nullable String channel, @Nullable Object payload) {
+		String name = ChannelPattern.requireChannel(channel);
+		if (payload == null) {
+			throw new IllegalArgumentException("The payload must not be null");
+		}
+		byte[] bytes = (payload instanceof byte[] given) ? given.clone() : encodeText(payload);
+		LogMessage message = checkSize(new LogMessage(name, bytes, Map.of(), LogMessage.NEVER));
+		return new Unit(List.of(message), !(payload instanceof byte[]), Conditions.NONE);
+	}
+
+	public Unit encode(@Nullable List<? extends @Nullable OutgoingMessage> messages) {
+		if (messages == null || messages.isEmpty()) {
+			throw new IllegalArgumentException("There must be at least one message to broadcast");
+		}
+		List<LogMessage> encoded = new ArrayList<>(messages.size());
+		List<Expectation> expectations = new ArrayList<>(0);
+		String key = null;
+		boolean text = true;
+		for (OutgoingMessage message : messages) {
+			if (message == null) {
+				throw new IllegalArgumentException("The message must not be null");
+			}
+			if (message.idempotencyKey().isPresent()) {
+				key = checkKey(message.idempotencyKey().get(), encoded.size());
+			}
+			Object payload = message.payload();
+			text &= !(payload instanceof byte[]);
+			encoded.add(encode(message, (payload instanceof byte[] copy) ? copy : encodeText(payload)));
+			message.expectedSequence()
+				.ifPresent((expected) -> expectations
+					.add(new Expectation(expected.channelFor(message).map(ChannelPattern::requireChannel).orElse(null),
+							expected.sequence())));
+		}
+		boolean plain = key == null && expectations.isEmpty();
+		return new Unit(encoded, text, plain ? Conditions.NONE : new Conditions(key, expectations));
+	}
+
+	private LogMessage encode(OutgoingMessage message, byte[] payload) {
+		message.headers().forEach((name, value) -> {
+			Text.requireName(name, "header name");
+			Text.requireStorable(value, "header value");
+		});
+		Duration timeToLive = message.timeToLive().orElse(null);
+		long expiresAt = (timeToLive != null) ? System.currentTimeMillis() + timeToLive.toMillis() : LogMessage.NEVER;
+		return checkSize(new LogMessage(ChannelPattern.requireChannel(message.channel()), payload, message.headers(),
+				expiresAt));
+	}
+
+	private byte[] encodeText(Object payload) {
+		if (payload instanceof String text) {
+			return Text.requireWellFormed(text, "payload").getBytes(StandardCharsets.UTF_8);
+		}
+		if (payload instanceof OutgoingMessage) {
+			throw new IllegalArgumentException(
+					"The payload is an OutgoingMessage; pass it to broadcast(OutgoingMessage) instead");
+		}
+		return this.codec.encode(payload);
+	}
+
+	private static String checkKey(String key, int index) {
+		if (index > 0) {
+			throw new IllegalArgumentException("The message at index " + index + " has an idempotency key, but a unit "
+					+ "is stored whole or not at all, so only its first message may have one");
+		}
+		return Text.requireName(key, "idempotency key");
+	}
+
+	private LogMessage checkSize(LogMessage message) {
+		if (message.size() > this.maxMessageSize) {
+			throw new IllegalArgumentException(String.format(Locale.ROOT,
+					"The message on '%s' has %,d bytes of payload and headers, and fastbus.max-message-size is %,d",
+					message.channel(), message.size(), this.maxMessageSize));
+		}
+		return message;
+	}
+
+}

@@ -1,0 +1,97 @@
+package dev.fastbus.broadcast;
+
+import java.time.Duration;
+
+import dev.fastbus.log.Backoff;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LogAppender;
+import dev.fastbus.log.LogException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Decides when a writer sends its {@link LossNotices}: ahead of its next message, and
+ * without waiting for one.
+ */
+final class NoticeSender {
+
+	private static final Logger logger = LoggerFactory.getLogger(NoticeSender.class);
+
+	private final LossNotices losses;
+
+	private final LogAppender log;
+
+	private final Backoff backoff;
+
+	private int failures;
+
+	private Deadline nextAttempt = Deadline.after(Duration.ZERO);
+
+	NoticeSender(LossNotices losses, LogAppender log, Backoff backoff) {
+		this.losses = losses;
+		this.log = log;
+		this.backoff = backoff;
+	}
+
+	/**
+	 * Returns when an idle writer must wake up.
+	 */
+	Deadline due(Deadline otherwise) {
+		return this.losses.isOwed() ? this.nextAttempt.earlier(otherwise) : otherwise;
+	}
+
+	void sendIfDue(Deadline deadline) {
+		if (this.nextAttempt.hasPassed()) {
+			try {
+				send(deadline);
+			}
+			catch (LogException ex) {
+				// The notice stays owed, and the next attempt is set.
+			}
+		}
+	}
+
+	/**
+	 * Sends what is owed before a batch.
+	 * @throws LogException as the failure of that batch's attempt, which never left
+	 */
+	void sendAhead(Deadline deadline) {
+		try {
+			send(deadline);
+		}
+		catch (LogException ex) {
+			// A database that refuses notices as such must not block the messages too.
+			if (ex.kind() != LogException.Kind.CONTENT) {
+				throw ex;
+			}
+		}
+	}
+
+	void sendLast(Deadline deadline) {
+		try {
+			send(deadline);
+		}
+		catch (LogException ex) {
+			logger.error("Stopping without having told receivers of lost messages: {}", ex.getMessage());
+		}
+	}
+
+	private void send(Deadline deadline) {
+		if (!this.losses.isOwed()) {
+			return;
+		}
+		try {
+			this.losses.send(this.log, deadline);
+			this.failures = 0;
+		}
+		catch (LogException ex) {
+			if (this.failures == 0 && ex.kind() == LogException.Kind.CONTENT) {
+				logger.error("The database refuses a loss notice, which will be tried again: {}", ex.getMessage());
+			}
+			this.failures = Math.min(this.failures + 1, Long.SIZE);
+			this.nextAttempt = Deadline.after(this.backoff.after(this.failures));
+			throw ex;
+		}
+	}
+
+}

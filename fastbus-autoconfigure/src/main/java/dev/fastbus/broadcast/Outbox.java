@@ -1,0 +1,32 @@
+package dev.fastbus.broadcast;
+
+import dev.fastbus.BroadcastFailedException;
+import dev.fastbus.BroadcastRejectedException;
+import dev.fastbus.DiscardReason;
+import dev.fastbus.Receipt;
+
+/**
+ * The lane that accepts the broadcasts of one mode.
+ */
+public interface Outbox extends Lane {
+
+	/**
+	 * Accepts a unit and counts it, returning once the mode's promise holds.
+	 * @param unit a unit with no ticket or receipt yet
+	 * @return its receipt
+	 * @throws BroadcastRejectedException if nothing was accepted; the caller counts that
+	 * @throws BroadcastFailedException if the mode waits for the outcome, and it is a
+	 * failure
+	 */
+	Receipt accept(Unit unit);
+
+	/**
+	 * Accepts a unit and at once discards it, with a report and a loss notice. This
+	 * stands in for a rejection when there is no caller to throw to.
+	 * @param unit the unit, whose receipt is settled if it has one
+	 * @param reason why
+	 * @param cause the details
+	 */
+	void acceptAndDiscard(Unit unit, DiscardReason reason, Throwable cause);
+
+}

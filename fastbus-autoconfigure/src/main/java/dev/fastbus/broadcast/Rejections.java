@@ -1,0 +1,44 @@
+package dev.fastbus.broadcast;
+
+import java.util.Locale;
+
+import dev.fastbus.BroadcastRejectedException;
+import dev.fastbus.BroadcastRejectedException.Reason;
+import dev.fastbus.broadcast.BroadcastSettings.Limits;
+
+/**
+ * The rejections that every lane words alike.
+ */
+public final class Rejections {
+
+	private Rejections() {
+	}
+
+	public static BroadcastRejectedException stopped() {
+		return new BroadcastRejectedException(Reason.STOPPED,
+				"The broadcaster is stopped. Nothing was accepted. It stops before beans are destroyed, so send last "
+						+ "messages on ContextClosedEvent or from a SmartLifecycle, not from @PreDestroy.",
+				null);
+	}
+
+	/**
+	 * Words an interrupted wait for room, and sets the thread's interrupt flag again.
+	 * @param cause the interruption
+	 * @return the exception to throw
+	 */
+	public static BroadcastRejectedException interrupted(InterruptedException cause) {
+		Thread.currentThread().interrupt();
+		return new BroadcastRejectedException(Reason.INTERRUPTED,
+				"Interrupted while waiting for room. Nothing was accepted.", cause);
+	}
+
+	public static void requireFit(Unit unit, Limits limits) {
+		if (!limits.allow(unit.count(), unit.size())) {
+			throw new BroadcastRejectedException(Reason.TOO_LARGE, String.format(Locale.ROOT,
+					"A unit of %,d messages and %,d bytes can never fit: the limits are %,d messages and %,d bytes "
+							+ "(fastbus.queue.max-messages and .max-size, and 256MB at most). Nothing was accepted.",
+					unit.count(), unit.size(), limits.messages(), limits.bytes()), null);
+		}
+	}
+
+}

@@ -1,0 +1,166 @@
+package dev.fastbus.broadcast;
+
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+import dev.fastbus.ExpectedSequence;
+import dev.fastbus.OutgoingMessage;
+import dev.fastbus.log.Expectation;
+import dev.fastbus.log.LogMessage;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The encoded messages of one call. They are never split, and share one ticket and one
+ * outcome. A unit is filled in by the caller's thread and then handed to a writer through
+ * its backlog's lock.
+ */
+public final class Unit {
+
+	private final List<LogMessage> messages;
+
+	private final boolean text;
+
+	private final Conditions conditions;
+
+	private final long size;
+
+	private long ticket;
+
+	private long acceptedAt;
+
+	private @Nullable SettableReceipt receipt;
+
+	/**
+	 * Creates a unit.
+	 * @param messages at least one message
+	 * @param text whether all payloads were given as text or JSON, and so go back to
+	 * error handlers as strings
+	 * @param conditions what the log must check first
+	 */
+	public Unit(List<LogMessage> messages, boolean text, Conditions conditions) {
+		this.messages = messages;
+		this.text = text;
+		this.conditions = conditions;
+		long size = 0;
+		for (int i = 0; i < messages.size(); i++) {
+			size += messages.get(i).size();
+		}
+		this.size = size;
+	}
+
+	public static int count(List<Unit> units) {
+		int count = 0;
+		for (Unit unit : units) {
+			count += unit.count();
+		}
+		return count;
+	}
+
+	public static long size(List<Unit> units) {
+		long size = 0;
+		for (Unit unit : units) {
+			size += unit.size();
+		}
+		return size;
+	}
+
+	public List<LogMessage> messages() {
+		return this.messages;
+	}
+
+	public boolean isText() {
+		return this.text;
+	}
+
+	public Conditions conditions() {
+		return this.conditions;
+	}
+
+	public int count() {
+		return this.messages.size();
+	}
+
+	public long size() {
+		return this.size;
+	}
+
+	/**
+	 * Numbers the unit. A backlog does this before its writer can see the unit.
+	 * @param ticket higher than that of every earlier unit of the same writer id
+	 * @param nanoTime when the unit was accepted
+	 */
+	public void accepted(long ticket, long nanoTime) {
+		this.ticket = ticket;
+		this.acceptedAt = nanoTime;
+	}
+
+	public long ticket() {
+		return this.ticket;
+	}
+
+	public long acceptedAt() {
+		return this.acceptedAt;
+	}
+
+	public @Nullable SettableReceipt receipt() {
+		return this.receipt;
+	}
+
+	public void setReceipt(@Nullable SettableReceipt receipt) {
+		this.receipt = receipt;
+	}
+
+	/**
+	 * Returns messages that, sent as a unit, ask for the same as this one did.
+	 */
+	List<OutgoingMessage> toOutgoing() {
+		List<OutgoingMessage> result = new ArrayList<>(count());
+		for (LogMessage message : this.messages) {
+			int index = result.size();
+			OutgoingMessage outgoing = toOutgoing(message);
+			if (index == 0 && this.conditions.key() != null) {
+				outgoing = outgoing.withIdempotencyKey(this.conditions.key());
+			}
+			// Expectations hold for the whole unit, so it doesn't matter who carries
+			// which.
+			if (index < this.conditions.expectations().size()) {
+				Expectation expected = this.conditions.expectations().get(index);
+				outgoing = outgoing.withExpectedSequence((expected.channel() != null)
+						? ExpectedSequence.ofChannel(expected.channel(), expected.sequence())
+						: ExpectedSequence.ofBus(expected.sequence()));
+			}
+			result.add(outgoing);
+		}
+		return result;
+	}
+
+	private OutgoingMessage toOutgoing(LogMessage message) {
+		OutgoingMessage outgoing = OutgoingMessage.of(message.channel(),
+				this.text ? new String(message.payload(), StandardCharsets.UTF_8) : message.payload());
+		for (Map.Entry<String, String> header : message.headers().entrySet()) {
+			outgoing = outgoing.withHeader(header.getKey(), header.getValue());
+		}
+		if (message.expiresAt() == LogMessage.NEVER) {
+			return outgoing;
+		}
+		return outgoing
+			.withTimeToLive(Duration.ofMillis(Math.max(1, message.expiresAt() - System.currentTimeMillis())));
+	}
+
+	/**
+	 * What the log checks before it stores a unit.
+	 *
+	 * @param key the unit's idempotency key, if it has one
+	 * @param expectations at most one for each message
+	 */
+	public record Conditions(@Nullable String key, List<Expectation> expectations) {
+
+		/** The conditions of an ordinary unit. */
+		public static final Conditions NONE = new Conditions(null, List.of());
+
+	}
+
+}

@@ -1,0 +1,97 @@
+package dev.fastbus.broadcast;
+
+import java.time.Duration;
+import java.util.Objects;
+
+import dev.fastbus.broadcast.Lane.Drain;
+import dev.fastbus.broadcast.Lane.Trouble;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.Threads;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The thread that empties one {@link Backlog} into the log, in every mode. A writer runs
+ * once, and stops in the three steps of a {@link Lane}.
+ */
+public final class Writer {
+
+	private static final Logger logger = LoggerFactory.getLogger(Writer.class);
+
+	// A call to the log notices its deadline a moment after it passes.
+	private static final Duration GRACE = Duration.ofMillis(500);
+
+	private final Backlog backlog;
+
+	private final LogLink log;
+
+	private final WriterClock clock;
+
+	private final WriteLoop loop;
+
+	private final Thread thread;
+
+	/**
+	 * Creates a writer.
+	 * @param name names its thread and its log lines
+	 * @param delivery the shared parts
+	 * @param policy how long it persists
+	 * @param backlog what it writes
+	 * @param losses the losses that it announces; whoever else adds one wakes the backlog
+	 */
+	public Writer(String name, Delivery delivery, WritePolicy policy, Backlog backlog, LossNotices losses) {
+		this.backlog = backlog;
+		this.log = new LogLink(name, delivery.log());
+		this.clock = new WriterClock(delivery.settings().writeTimeout());
+		this.loop = new WriteLoop(delivery, policy, backlog, losses, this.log, this.clock);
+		this.thread = Threads.create("writer-" + name, this::run);
+	}
+
+	public void start() {
+		this.thread.start();
+	}
+
+	public @Nullable Trouble trouble() {
+		return this.log.trouble();
+	}
+
+	/**
+	 * Makes the writer end once its backlog, which must have stopped accepting, is empty.
+	 * @param drain when to end regardless
+	 */
+	public void close(Drain drain) {
+		this.clock.close(drain);
+		this.backlog.wake();
+	}
+
+	public void awaitDrain() {
+		if (!Threads.join(this.thread, Objects.requireNonNull(this.clock.drain()).attempts())) {
+			this.log.abort();
+		}
+	}
+
+	public void finish() {
+		Deadline end = Objects.requireNonNull(this.clock.drain()).end();
+		if (!Threads.join(this.thread, new Deadline(end.nanoTime() + GRACE.toNanos()))) {
+			logger.warn("{} is stuck and is left behind", this.thread.getName());
+		}
+		this.loop.abandon();
+	}
+
+	private void run() {
+		boolean more = true;
+		while (more) {
+			try {
+				more = this.loop.turn();
+			}
+			catch (RuntimeException | Error ex) {
+				// Running out of memory for a moment must not end the mode for good.
+				logger.error("{} failed and goes on", this.thread.getName(), ex);
+				this.clock.pauseAttempts(Deadline.after(Duration.ofSeconds(1)));
+			}
+		}
+		this.loop.finish();
+	}
+
+}

@@ -1,0 +1,138 @@
+package dev.fastbus.broadcast;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.UUID;
+
+import dev.fastbus.log.Append;
+import dev.fastbus.log.AppendResult;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.Fence;
+import dev.fastbus.log.LogAppender;
+import dev.fastbus.log.LogException;
+import dev.fastbus.log.LogMessage;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What is known of one writer id in the log: its generation, its last stored batch, and
+ * whether an attempt is still unanswered.
+ */
+final class WriterSession {
+
+	private final UUID id;
+
+	private final LogAppender log;
+
+	private final boolean permanent;
+
+	private final Duration idempotencyWindow;
+
+	private long generation;
+
+	private AppendResult.@Nullable Stored lastStored;
+
+	// Read by the thread that gives up on a stuck writer.
+	private volatile List<Unit> unanswered = List.of();
+
+	WriterSession(UUID id, LogAppender log, boolean permanent, Duration idempotencyWindow) {
+		this.id = id;
+		this.log = log;
+		this.permanent = permanent;
+		this.idempotencyWindow = idempotencyWindow;
+	}
+
+	UUID id() {
+		return this.id;
+	}
+
+	/**
+	 * Tells whether a fence must come before the first append: a dead process may have
+	 * sent these tickets, and a later one must be able to ask what this one sent.
+	 */
+	boolean needsOpening() {
+		return this.permanent && this.generation == 0;
+	}
+
+	AppendResult.@Nullable Stored lastStored() {
+		return this.lastStored;
+	}
+
+	/**
+	 * Returns the batch that the log may hold, or may yet store, without having said so.
+	 * It must be sent unchanged or fenced.
+	 */
+	List<Unit> unanswered() {
+		return this.unanswered;
+	}
+
+	/**
+	 * Stops tracking the unanswered batch, which has its outcome.
+	 */
+	void settled() {
+		this.unanswered = List.of();
+	}
+
+	AppendResult append(List<Unit> batch, Deadline deadline) {
+		Append append = toAppend(batch);
+		List<Unit> before = this.unanswered;
+		this.unanswered = batch;
+		AppendResult result;
+		try {
+			result = this.log.append(append, deadline);
+		}
+		catch (LogException ex) {
+			if (ex.kind() != LogException.Kind.UNANSWERED) {
+				this.unanswered = before;
+			}
+			throw ex;
+		}
+		if (result instanceof AppendResult.Stored stored) {
+			this.lastStored = stored;
+		}
+		else if (result instanceof AppendResult.Fenced fenced) {
+			// A fence that had been given up on has arrived, and has done a fence's work.
+			this.generation = fenced.generation();
+			this.unanswered = List.of();
+		}
+		else {
+			this.unanswered = before;
+		}
+		return result;
+	}
+
+	/**
+	 * Shuts out all earlier attempts. An unanswered batch is then either the last stored,
+	 * or no longer unanswered.
+	 */
+	void fence(Deadline deadline) {
+		Fence fence = this.log.fence(this.id, this.generation, this.permanent, deadline);
+		this.generation = fence.generation();
+		this.lastStored = fence.lastStored();
+		if (!this.unanswered.isEmpty() && !isStored(this.unanswered.get(0))) {
+			this.unanswered = List.of();
+		}
+	}
+
+	boolean isStored(Unit unit) {
+		return this.lastStored != null && unit.ticket() <= this.lastStored.lastTicket();
+	}
+
+	private Append toAppend(List<Unit> batch) {
+		List<LogMessage> messages = new ArrayList<>(batch.size());
+		List<Append.Key> keys = new ArrayList<>(0);
+		for (Unit unit : batch) {
+			String key = unit.conditions().key();
+			if (key != null) {
+				keys.add(new Append.Key(key, messages.size(), this.idempotencyWindow));
+			}
+			for (int i = 0; i < unit.count(); i++) {
+				messages.add(unit.messages().get(i));
+			}
+		}
+		Unit first = batch.get(0);
+		return new Append(this.id, this.generation, first.ticket(), batch.get(batch.size() - 1).ticket(), messages,
+				null, keys, first.conditions().expectations());
+	}
+
+}
