@@ -1,0 +1,139 @@
+package dev.fastbus.autoconfigure;
+
+import java.util.Properties;
+import java.util.function.Supplier;
+
+import javax.sql.DataSource;
+
+import com.zaxxer.hikari.HikariConfigMXBean;
+import com.zaxxer.hikari.HikariCredentialsProvider;
+import com.zaxxer.hikari.HikariDataSource;
+import com.zaxxer.hikari.util.Credentials;
+import dev.fastbus.autoconfigure.FastbusPostgresProperties.Datasource;
+import dev.fastbus.postgres.ConnectionSource;
+import dev.fastbus.postgres.DatabaseSetupException;
+import org.jspecify.annotations.Nullable;
+
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.jdbc.DataSourceUnwrapper;
+import org.springframework.boot.jdbc.autoconfigure.JdbcConnectionDetails;
+import org.springframework.util.ClassUtils;
+
+/**
+ * Chooses where fastbus's connections come from. Where it can, it copies a pool's settings
+ * instead of borrowing from it, so that neither can starve the other.
+ */
+final class ConnectionSources {
+
+	private static final boolean HIKARI_PRESENT = ClassUtils.isPresent("com.zaxxer.hikari.HikariDataSource",
+			ConnectionSources.class.getClassLoader());
+
+	private ConnectionSources() {
+	}
+
+	static ConnectionSource choose(@Nullable DataSource dedicated, Datasource own,
+			ObjectProvider<DataSource> dataSources, ObjectProvider<JdbcConnectionDetails> details) {
+		if (dedicated != null) {
+			if (own.isSet()) {
+				throw new DatabaseSetupException(
+						"There is a @FastbusDataSource bean, and fastbus.datasource is set as well.",
+						"Remove one of them.", null);
+			}
+			Target pool = poolSettings(dedicated);
+			return (pool != null) ? pool.toSource() : ConnectionSource.of(dedicated);
+		}
+		String url = own.url();
+		if (url != null && own.username() != null) {
+			return new Target(() -> url, Properties::new).with(own).toSource();
+		}
+		DataSource dataSource = dataSources.getIfUnique();
+		Target application = applicationSettings(dataSource, details);
+		if (application != null) {
+			return application.with(own).toSource();
+		}
+		if (url != null) {
+			return new Target(() -> url, Properties::new).with(own).toSource();
+		}
+		if (dataSource == null) {
+			throw new DatabaseSetupException(
+					"fastbus needs a PostgreSQL database, but the application has no data source, "
+							+ "or several and no primary one.",
+					"Set spring.datasource.url or fastbus.datasource.url, mark a DataSource bean with "
+							+ "@FastbusDataSource, or set fastbus.enabled=false.",
+					null);
+		}
+		if (own.isSet()) {
+			throw new DatabaseSetupException("fastbus.datasource has settings but no URL, and none can be read from "
+					+ dataSource.getClass().getName() + ".", "Set fastbus.datasource.url.", null);
+		}
+		return ConnectionSource.of(dataSource);
+	}
+
+	private static @Nullable Target applicationSettings(@Nullable DataSource dataSource,
+			ObjectProvider<JdbcConnectionDetails> provider) {
+		Target pool = (dataSource != null) ? poolSettings(dataSource) : null;
+		if (pool != null) {
+			return pool;
+		}
+		JdbcConnectionDetails details = provider.getIfUnique();
+		return (details != null) ? new Target(details::getJdbcUrl,
+				() -> withCredentials(new Properties(), details.getUsername(), details.getPassword())) : null;
+	}
+
+	private static @Nullable Target poolSettings(DataSource dataSource) {
+		return HIKARI_PRESENT ? Hikari.settings(dataSource) : null;
+	}
+
+	private static Properties withCredentials(Properties properties, @Nullable String username,
+			@Nullable String password) {
+		if (username != null) {
+			properties.setProperty("user", username);
+		}
+		if (password != null) {
+			properties.setProperty("password", password);
+		}
+		return properties;
+	}
+
+	private record Target(Supplier<String> url, Supplier<Properties> properties) {
+
+		Target with(Datasource own) {
+			String ownUrl = own.url();
+			return new Target((ownUrl != null) ? () -> ownUrl : this.url, () -> {
+				Properties merged = this.properties.get();
+				if (own.username() != null) {
+					merged.remove("password");
+				}
+				merged.putAll(own.properties());
+				return withCredentials(merged, own.username(), own.password());
+			});
+		}
+
+		ConnectionSource toSource() {
+			return ConnectionSource.driver(this.url, this.properties);
+		}
+
+	}
+
+	// A class of its own, because an application may exclude Hikari.
+	private static final class Hikari {
+
+		static @Nullable Target settings(DataSource dataSource) {
+			HikariDataSource pool = DataSourceUnwrapper.unwrap(dataSource, HikariConfigMXBean.class,
+					HikariDataSource.class);
+			if (pool == null || pool.getJdbcUrl() == null || pool.getDataSource() != null
+					|| pool.getDataSourceClassName() != null) {
+				return null;
+			}
+			return new Target(pool::getJdbcUrl, () -> {
+				Properties properties = new Properties();
+				properties.putAll(pool.getDataSourceProperties());
+				HikariCredentialsProvider provider = pool.getCredentialsProvider();
+				Credentials credentials = (provider != null) ? provider.getCredentials() : pool.getCredentials();
+				return withCredentials(properties, credentials.getUsername(), credentials.getPassword());
+			});
+		}
+
+	}
+
+}

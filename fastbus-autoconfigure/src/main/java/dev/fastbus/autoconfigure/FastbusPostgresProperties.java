@@ -1,0 +1,87 @@
+package dev.fastbus.autoconfigure;
+
+import java.time.Duration;
+import java.util.Map;
+
+import dev.fastbus.postgres.ListenMode;
+import dev.fastbus.postgres.PostgresSettings;
+import dev.fastbus.postgres.SchemaMode;
+import dev.fastbus.postgres.StartupMode;
+import org.jspecify.annotations.Nullable;
+
+import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.bind.DefaultValue;
+
+/**
+ * How fastbus uses PostgreSQL.
+ *
+ * @param schema The schema that holds the log.
+ * @param datasource A database other than the application's, or a direct way to it.
+ * @param startup What to do when the database is away at start-up.
+ * @param listen Whether to use LISTEN to hear of new messages before the next poll.
+ */
+@ConfigurationProperties("fastbus")
+public record FastbusPostgresProperties(@DefaultValue Schema schema, @DefaultValue Datasource datasource,
+		@DefaultValue Startup startup, @DefaultValue("auto") ListenMode listen) {
+
+	PostgresSettings toSettings() {
+		return new PostgresSettings(new dev.fastbus.postgres.Schema(this.schema.name()), this.schema.mode(),
+				this.startup.mode(), this.startup.timeout(), this.listen);
+	}
+
+	/**
+	 * The schema that holds the log.
+	 *
+	 * @param name Name of the schema. Applications that share it share one bus.
+	 * @param mode What start-up does about the schema.
+	 */
+	public record Schema(@DefaultValue("fastbus_log") String name, @DefaultValue("migrate") SchemaMode mode) {
+	}
+
+	/**
+	 * Connection settings that take the place of the application's.
+	 *
+	 * @param url JDBC URL of the database. Defaults to the application's.
+	 * @param username Login user. Defaults to the application's.
+	 * @param password Login password. Defaults to the application's, unless a username is
+	 * set.
+	 * @param properties Properties for the PostgreSQL driver, such as sslmode.
+	 */
+	public record Datasource(@Nullable String url, @Nullable String username, @Nullable String password,
+			@DefaultValue Map<String, String> properties) {
+
+		public Datasource {
+			if (url != null && !url.startsWith("jdbc:")) {
+				throw new IllegalArgumentException(
+						"fastbus.datasource.url must be a JDBC URL, such as jdbc:postgresql://host/database");
+			}
+		}
+
+		boolean isSet() {
+			return this.url != null || this.username != null || this.password != null || !this.properties.isEmpty();
+		}
+
+		@Override
+		public String toString() {
+			return "Datasource[username=" + this.username + "]";
+		}
+
+	}
+
+	/**
+	 * What to do when the database is away at start-up.
+	 *
+	 * @param mode Whether to fail, to wait, or to start and connect in the background.
+	 * @param timeout Longest time for reaching the database and migrating the schema.
+	 */
+	public record Startup(@DefaultValue("fail") StartupMode mode, @DefaultValue("1m") Duration timeout) {
+
+		public Startup {
+			if (timeout.isNegative() || timeout.isZero()) {
+				throw new IllegalArgumentException("fastbus.startup.timeout must be positive, not " + timeout);
+			}
+		}
+
+	}
+
+}

@@ -1,0 +1,62 @@
+package dev.fastbus.log;
+
+import java.time.Duration;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The upkeep of a {@link MessageLog}. Calls do bounded work, don't hold up appends, and
+ * may run on many instances at once.
+ */
+public interface LogTrimmer {
+
+	/**
+	 * Removes some of the oldest batches, whole and in order, and moves the floor past them.
+	 * @param limits a batch is removed if it is beyond any of them
+	 * @param deadline when to give up
+	 * @return what was removed
+	 */
+	Step trim(Limits limits, Deadline deadline);
+
+	/**
+	 * Forgets some expired idempotency keys, and writers that are not permanent and have
+	 * been idle for 30 days.
+	 * @param deadline when to give up
+	 * @return whether more may be left
+	 */
+	boolean purge(Deadline deadline);
+
+	/**
+	 * Makes the space of removed batches fit for reuse, in a log where that is a separate
+	 * step.
+	 * @param deadline when to give up
+	 */
+	default void reclaim(Deadline deadline) {
+	}
+
+	/**
+	 * What a log may keep.
+	 *
+	 * @param maxAge the age of its oldest batch, or {@code null} for any
+	 * @param maxBytes the total {@link StoredBatch#size() size} of its batches
+	 * @param through no batch that ends at or before this sequence
+	 */
+	record Limits(@Nullable Duration maxAge, long maxBytes, long through) {
+
+		public static Limits through(long sequence) {
+			return new Limits(null, Long.MAX_VALUE, sequence);
+		}
+
+	}
+
+	/**
+	 * The result of one call to {@link LogTrimmer#trim}.
+	 *
+	 * @param entries how many entries it removed
+	 * @param bytes the total size of their batches
+	 * @param more whether it stopped at its own bound, so that more may be due
+	 */
+	record Step(long entries, long bytes, boolean more) {
+	}
+
+}

@@ -1,0 +1,37 @@
+package dev.fastbus.postgres;
+
+import java.util.List;
+import java.util.stream.Collectors;
+
+import dev.fastbus.log.ChannelPattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A pattern as tests on the column {@code batch.channels}. A batch has a matching message
+ * exactly if it passes both; a {@code null} test passes everything.
+ *
+ * @param needle text that the column contains, which is cheap to look for
+ * @param regex a regular expression that it matches
+ */
+record ChannelFilter(@Nullable String needle, @Nullable String regex) {
+
+	static ChannelFilter of(ChannelPattern pattern) {
+		List<String> segments = pattern.segments();
+		if (segments.isEmpty()) {
+			return new ChannelFilter(null, null);
+		}
+		if (pattern.isLiteral()) {
+			return new ChannelFilter("\n" + pattern + "\n", null);
+		}
+		String prefix = segments.stream().takeWhile((segment) -> !segment.equals("*")).collect(Collectors.joining("."));
+		String regex = segments.stream()
+			.map((segment) -> segment.equals("*") ? "[^.\n]+" : escape(segment))
+			.collect(Collectors.joining("\\.", "\n", pattern.matchesRest() ? "[.\n]" : "\n"));
+		return new ChannelFilter(prefix.isEmpty() ? null : "\n" + prefix, regex);
+	}
+
+	private static String escape(String literal) {
+		return literal.replaceAll("\\p{Punct}", "\\\\$0");
+	}
+
+}

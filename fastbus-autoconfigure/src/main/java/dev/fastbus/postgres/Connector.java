@@ -1,0 +1,134 @@
+package dev.fastbus.postgres;
+
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LogException;
+import dev.fastbus.log.LogException.Kind;
+import dev.fastbus.log.Threads;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Opens links within a deadline. Each attempt has a thread of its own, because a name
+ * lookup or somebody else's data source can block for as long as it likes.
+ */
+final class Connector {
+
+	private static final int MAX_ATTEMPTS = 32;
+
+	private final ConnectionSource source;
+
+	private final Schema schema;
+
+	private final Set<Attempt> attempts = ConcurrentHashMap.newKeySet();
+
+	Connector(ConnectionSource source, Schema schema) {
+		this.source = source;
+		this.schema = schema;
+	}
+
+	Link open(Deadline deadline) {
+		if (this.attempts.size() >= MAX_ATTEMPTS) {
+			throw new LogException(Kind.TRANSIENT, MAX_ATTEMPTS + " earlier attempts to connect are still stuck; "
+					+ "give the data source a login timeout", null);
+		}
+		Attempt attempt = new Attempt(deadline);
+		this.attempts.add(attempt);
+		attempt.thread.start();
+		try {
+			return attempt.result.get(deadline.remainingNanos(), TimeUnit.NANOSECONDS);
+		}
+		catch (ExecutionException | TimeoutException ex) {
+			attempt.giveUp("timed out connecting to the database");
+		}
+		catch (InterruptedException ex) {
+			Thread.currentThread().interrupt();
+			attempt.giveUp("interrupted while connecting to the database");
+		}
+		try {
+			// Whichever came first stands: its own end, or giving up.
+			return attempt.result.join();
+		}
+		catch (CompletionException ex) {
+			throw translate(ex.getCause());
+		}
+	}
+
+	/** Gives up every attempt in progress. */
+	void cancelAll(Deadline deadline) {
+		this.attempts.forEach((attempt) -> attempt.giveUp("fastbus stopped while connecting to the database"));
+		this.attempts.forEach((attempt) -> Threads.join(attempt.thread, deadline));
+	}
+
+	private static LogException translate(@Nullable Throwable failure) {
+		if (failure instanceof LogException translated) {
+			return translated;
+		}
+		if (failure instanceof DatabaseSetupException setup) {
+			return new LogException(Kind.PERMANENT, setup.problem(), setup);
+		}
+		if (failure instanceof SQLException sql) {
+			return SqlErrors.translate(sql, SqlErrors.Phase.CONNECTING, false);
+		}
+		String state = (failure != null) ? SqlErrors.sqlState(failure) : null;
+		return new LogException(SqlErrors.classify(state, SqlErrors.Phase.CONNECTING),
+				"the data source failed: " + failure, failure);
+	}
+
+	private final class Attempt {
+
+		private final CompletableFuture<Link> result = new CompletableFuture<>();
+
+		private final CapturingSocketFactory.Capture capture = new CapturingSocketFactory.Capture();
+
+		private final Thread thread;
+
+		Attempt(Deadline deadline) {
+			this.thread = Threads.create("connect", () -> run(deadline));
+		}
+
+		private void run(Deadline deadline) {
+			try {
+				Link link = connect(deadline);
+				if (!this.result.complete(link)) {
+					link.close();
+				}
+			}
+			catch (SQLException | RuntimeException | LinkageError ex) {
+				this.result.completeExceptionally(ex);
+			}
+			finally {
+				this.capture.end();
+				Connector.this.attempts.remove(this);
+			}
+		}
+
+		private Link connect(Deadline deadline) throws SQLException {
+			Connection connection = Connector.this.source.open(deadline, this.capture.begin());
+			try {
+				return Link.probe(connection, this.capture.socket(), Connector.this.schema);
+			}
+			catch (SQLException | RuntimeException ex) {
+				connection.close();
+				throw ex;
+			}
+		}
+
+		void giveUp(String why) {
+			if (this.result.completeExceptionally(new LogException(Kind.TRANSIENT, why, null))) {
+				this.capture.cancel();
+				this.thread.interrupt();
+			}
+		}
+
+	}
+
+}

@@ -1,0 +1,37 @@
+package dev.fastbus.postgres;
+
+import dev.fastbus.FastbusException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Says why the database cannot hold the log, and what to do about it.
+ */
+public final class DatabaseSetupException extends FastbusException {
+
+	private static final long serialVersionUID = 1L;
+
+	private final String problem;
+
+	private final String action;
+
+	public DatabaseSetupException(String problem, String action, @Nullable Throwable cause) {
+		super(problem + " " + action, cause);
+		this.problem = problem;
+		this.action = action;
+	}
+
+	static DatabaseSetupException notPostgres(String found, @Nullable Throwable cause) {
+		return new DatabaseSetupException("fastbus needs PostgreSQL, but its data source is " + found + ".",
+				"Point fastbus.datasource.url or spring.datasource.url at PostgreSQL, or set fastbus.enabled=false.",
+				cause);
+	}
+
+	public String problem() {
+		return this.problem;
+	}
+
+	public String action() {
+		return this.action;
+	}
+
+}

@@ -1,0 +1,184 @@
+package dev.fastbus.postgres;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Map;
+import java.util.Objects;
+import java.util.SortedSet;
+import java.util.TreeSet;
+
+import org.flywaydb.core.Flyway;
+import org.flywaydb.core.api.FlywayException;
+
+import org.springframework.core.io.Resource;
+import org.springframework.core.io.support.PathMatchingResourcePatternResolver;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
+
+/**
+ * Checks the schema's version and migrates it, with a private Flyway that shares nothing
+ * with the application's own.
+ */
+final class Migrations {
+
+	private static final String LOCATION = "dev/fastbus/postgres/migration";
+
+	private static final String HISTORY = "fastbus_schema_history";
+
+	private static final int OLDEST_POSTGRES = 14;
+
+	// The upper half of the advisory lock's key: "fbus".
+	private static final int LOCK_CLASS = 0x66627573;
+
+	private final Schema schema;
+
+	private final SortedSet<Integer> known = findVersions();
+
+	Migrations(Schema schema) {
+		this.schema = schema;
+	}
+
+	void apply(SchemaMode mode, Session session) throws SQLException {
+		int major = session.connection().getMetaData().getDatabaseMajorVersion();
+		if (major < OLDEST_POSTGRES) {
+			throw new DatabaseSetupException(
+					"fastbus needs PostgreSQL " + OLDEST_POSTGRES + " or later, but found " + major + ".",
+					"Upgrade the server, or point fastbus.datasource.url at a newer one.", null);
+		}
+		if (mode == SchemaMode.NONE) {
+			return;
+		}
+		SortedSet<Integer> applied = appliedVersions(session);
+		if (mode == SchemaMode.MIGRATE && !applied.containsAll(this.known) && !isNewer(applied)) {
+			migrate(session.connection());
+			applied = appliedVersions(session);
+		}
+		if (isNewer(applied)) {
+			throw new DatabaseSetupException(
+					"The schema " + this.schema.name() + " is at version " + applied.last()
+							+ ", which is newer than this fastbus knows (" + this.known.last() + ").",
+					"Upgrade fastbus in this application, or give it another fastbus.schema.name.", null);
+		}
+		if (!applied.containsAll(this.known)) {
+			throw new DatabaseSetupException(
+					"The schema " + this.schema.name()
+							+ (applied.isEmpty() ? " is missing or empty" : " is at version " + applied.last())
+							+ ", and this fastbus needs version " + this.known.last() + ".",
+					"Start once with fastbus.schema.mode=migrate as a role that may create it, "
+							+ "or correct fastbus.schema.name.",
+					null);
+		}
+	}
+
+	private boolean isNewer(SortedSet<Integer> applied) {
+		return !applied.isEmpty() && applied.last() > this.known.last();
+	}
+
+	private SortedSet<Integer> appliedVersions(Session session) throws SQLException {
+		SortedSet<Integer> versions = new TreeSet<>();
+		boolean exists = session.queryRow(
+				"SELECT EXISTS (SELECT FROM pg_catalog.pg_tables WHERE schemaname = ? AND tablename = ?)",
+				(row) -> row.getBoolean(1), this.schema.name(), HISTORY);
+		if (!exists) {
+			return versions;
+		}
+		return session.query("SELECT split_part(version, '.', 1)::integer FROM ${schema}." + HISTORY
+				+ " WHERE success AND version IS NOT NULL", (rows) -> {
+					while (rows.next()) {
+						versions.add(rows.getInt(1));
+					}
+					return versions;
+				});
+	}
+
+	/**
+	 * Runs all of Flyway in one transaction. So instances that start together take turns,
+	 * a failure leaves nothing behind, and the session settings that Flyway changes are
+	 * put back before a pooler can hand the session to somebody else. After a failure the
+	 * link is discarded, which rolls back.
+	 */
+	private void migrate(Connection connection) throws SQLException {
+		connection.setAutoCommit(false);
+		try (Statement statement = connection.createStatement();
+				PreparedStatement restore = connection.prepareStatement("SELECT pg_catalog.set_config('role', ?, false), "
+						+ "pg_catalog.set_config('search_path', ?, false)")) {
+			statement.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
+			statement.execute("SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '1min'");
+			try (ResultSet row = statement.executeQuery("SELECT current_setting('role'), "
+					+ "current_setting('search_path'), pg_advisory_xact_lock(" + LOCK_CLASS + ", "
+					+ this.schema.name().hashCode() + ")")) {
+				row.next();
+				restore.setString(1, row.getString(1));
+				restore.setString(2, row.getString(2));
+			}
+			runFlyway(withoutTransactionControl(connection));
+			restore.execute();
+		}
+		connection.commit();
+		connection.setAutoCommit(true);
+	}
+
+	private void runFlyway(Connection connection) throws SQLException {
+		try {
+			Flyway.configure(Migrations.class.getClassLoader())
+				.dataSource(new SingleConnectionDataSource(connection, true))
+				.schemas(this.schema.name())
+				.table(HISTORY)
+				.locations("classpath:" + LOCATION)
+				.placeholders(Map.of("schema", this.schema.quoted()))
+				.skipDefaultCallbacks(true)
+				.load()
+				.migrate();
+		}
+		catch (FlywayException ex) {
+			for (Throwable cause = ex; cause != null; cause = cause.getCause()) {
+				if (cause instanceof SQLException sql) {
+					throw sql;
+				}
+			}
+			throw new DatabaseSetupException(
+					"The schema " + this.schema.name() + " cannot be migrated: " + ex.getMessage(),
+					"Set fastbus.schema.name to a schema that only fastbus uses.", ex);
+		}
+	}
+
+	private static Connection withoutTransactionControl(Connection connection) {
+		return (Connection) Proxy.newProxyInstance(Migrations.class.getClassLoader(),
+				new Class<?>[] { Connection.class }, (proxy, method, arguments) -> {
+					try {
+						return switch (method.getName()) {
+							case "commit", "rollback", "setAutoCommit", "close" -> null;
+							default -> method.invoke(connection, arguments);
+						};
+					}
+					catch (InvocationTargetException ex) {
+						throw ex.getTargetException();
+					}
+				});
+	}
+
+	private static SortedSet<Integer> findVersions() {
+		try {
+			SortedSet<Integer> versions = new TreeSet<>();
+			for (Resource script : new PathMatchingResourcePatternResolver(Migrations.class.getClassLoader())
+				.getResources("classpath*:" + LOCATION + "/V*__*.sql")) {
+				String name = Objects.requireNonNull(script.getFilename());
+				versions.add(Integer.valueOf(name.substring(1, name.indexOf("__"))));
+			}
+			if (versions.isEmpty()) {
+				throw new IllegalStateException("fastbus's migrations are missing from the class path: " + LOCATION);
+			}
+			return versions;
+		}
+		catch (IOException ex) {
+			throw new UncheckedIOException(ex);
+		}
+	}
+
+}

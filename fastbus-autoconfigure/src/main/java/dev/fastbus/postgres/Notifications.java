@@ -1,0 +1,185 @@
+package dev.fastbus.postgres;
+
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.locks.LockSupport;
+
+import dev.fastbus.log.Backoff;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LogException;
+import dev.fastbus.log.LogReader.Watch;
+import dev.fastbus.log.Threads;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.PGConnection;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Turns {@code NOTIFY} into hints. It has a thread and a connection only while somebody
+ * watches.
+ */
+final class Notifications {
+
+	private static final Logger logger = LoggerFactory.getLogger(Notifications.class);
+
+	private static final Duration QUIET_BEFORE_PING = Duration.ofSeconds(2);
+
+	private static final Duration PING_TIMEOUT = Duration.ofSeconds(3);
+
+	private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(10);
+
+	// The driver gathers notifications for as long as they keep coming.
+	private static final Duration LONGEST_GATHERING = Duration.ofMinutes(1);
+
+	private static final Backoff BACKOFF = new Backoff(Duration.ofMillis(50), Duration.ofSeconds(2));
+
+	private final List<Runnable> hints = new CopyOnWriteArrayList<>();
+
+	private final ListenMode mode;
+
+	private @Nullable Connections connections;
+
+	private @Nullable Listener listener;
+
+	Notifications(ListenMode mode) {
+		this.mode = mode;
+	}
+
+	synchronized Watch watch(Runnable hint) {
+		// A registration of its own, in case the same hint is given twice.
+		Runnable registration = hint::run;
+		this.hints.add(registration);
+		listenIfWanted();
+		return () -> unwatch(registration);
+	}
+
+	synchronized void start(Connections connections) {
+		this.connections = connections;
+		listenIfWanted();
+	}
+
+	void stop(Deadline deadline) {
+		Listener stopping;
+		synchronized (this) {
+			this.connections = null;
+			stopping = endListener();
+		}
+		if (stopping != null) {
+			Threads.join(stopping.thread, deadline);
+		}
+	}
+
+	private synchronized void unwatch(Runnable registration) {
+		if (this.hints.remove(registration) && this.hints.isEmpty()) {
+			endListener();
+		}
+	}
+
+	private void listenIfWanted() {
+		if (this.listener == null && this.connections != null && !this.hints.isEmpty()
+				&& this.mode != ListenMode.NEVER) {
+			this.listener = new Listener(this.connections);
+			this.listener.thread.start();
+		}
+	}
+
+	private @Nullable Listener endListener() {
+		Listener ending = this.listener;
+		this.listener = null;
+		if (ending != null) {
+			ending.end();
+		}
+		return ending;
+	}
+
+	private void hint() {
+		for (Runnable hint : this.hints) {
+			try {
+				hint.run();
+			}
+			catch (RuntimeException ex) {
+				logger.error("A watcher of the log failed", ex);
+			}
+		}
+	}
+
+	private final class Listener {
+
+		private final Connections connections;
+
+		private final Thread thread = Threads.create("listen", this::run);
+
+		private volatile @Nullable Link link;
+
+		private int failures;
+
+		Listener(Connections connections) {
+			this.connections = connections;
+		}
+
+		void end() {
+			this.thread.interrupt();
+			Link current = this.link;
+			if (current != null) {
+				current.cut(Link.Cut.UNWANTED);
+			}
+		}
+
+		private void run() {
+			while (!this.thread.isInterrupted()) {
+				try {
+					connectAndListen();
+					return;
+				}
+				catch (LogException ex) {
+					logger.debug("Not listening for now: {}", ex.getMessage());
+					LockSupport.parkNanos(BACKOFF.after(++this.failures).toNanos());
+				}
+			}
+		}
+
+		private void connectAndListen() {
+			Link opened = this.connections.open(Deadline.after(CONNECT_TIMEOUT));
+			this.link = opened;
+			try {
+				if (!opened.isBehindPooler() || Notifications.this.mode == ListenMode.ALWAYS) {
+					listen(opened);
+				}
+			}
+			finally {
+				// A pool must not pass the LISTEN on to its next borrower.
+				opened.cut(Link.Cut.UNWANTED);
+				this.connections.discard(opened);
+			}
+		}
+
+		private void listen(Link link) {
+			this.connections.run(link, Deadline.after(PING_TIMEOUT), (session) -> session.command("LISTEN ${schema}"));
+			this.failures = 0;
+			// The driver waits a millisecond for more before it hands over a notification.
+			link.tap(Notifications.this::hint);
+			// Something may have been stored while nobody listened.
+			hint();
+			while (!this.thread.isInterrupted()) {
+				if (!this.connections.run(link, Deadline.after(LONGEST_GATHERING), this::awaitNotifications)) {
+					// Waiting never finds out that a link is dead.
+					this.connections.run(link, Deadline.after(PING_TIMEOUT), (session) -> session.command(""));
+				}
+			}
+		}
+
+		private boolean awaitNotifications(Session session) throws SQLException {
+			PGConnection driver = session.connection().unwrap(PGConnection.class);
+			boolean any = driver.getNotifications((int) QUIET_BEFORE_PING.toMillis()).length > 0;
+			Link current = this.link;
+			if (any && current != null && !current.isTappable()) {
+				hint();
+			}
+			return any;
+		}
+
+	}
+
+}

@@ -1,0 +1,177 @@
+package dev.fastbus.postgres;
+
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
+
+import dev.fastbus.FastbusException;
+import dev.fastbus.Position;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LogException;
+import dev.fastbus.log.LogReader.Watch;
+import dev.fastbus.log.Threads;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The database that holds a log. It owns every connection and thread that talks to it,
+ * and the rest of this package runs its SQL through {@link #call}.
+ */
+public final class PostgresDatabase implements AutoCloseable {
+
+	private static final Duration STOP_TIMEOUT = Duration.ofSeconds(2);
+
+	private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(5);
+
+	private final ConnectionSource source;
+
+	private final PostgresSettings settings;
+
+	private final ConnectionMonitor monitor;
+
+	private final Notifications notifications;
+
+	private final CompletableFuture<Position> ready = new CompletableFuture<>();
+
+	private volatile @Nullable Connections connections;
+
+	private @Nullable Thread starter;
+
+	/**
+	 * Creates a database that does nothing until it is started.
+	 * @param source where connections come from
+	 * @param settings how to use them
+	 * @param events gets connection events, on a thread that does nothing urgent
+	 */
+	public PostgresDatabase(ConnectionSource source, PostgresSettings settings, Consumer<Object> events) {
+		this.source = source;
+		this.settings = settings;
+		this.monitor = new ConnectionMonitor(events, this::probe, settings.listenMode());
+		this.notifications = new Notifications(settings.listenMode());
+	}
+
+	/**
+	 * Allows calls, at first or after {@link #close()}. The first time it also readies the
+	 * schema, as the start-up mode says.
+	 * @throws DatabaseSetupException if the database cannot be used
+	 */
+	public synchronized void start() {
+		if (this.connections != null) {
+			return;
+		}
+		Connections opened = new Connections(this.source, this.settings.schema(), this.monitor);
+		this.connections = opened;
+		this.monitor.start();
+		try {
+			if (state().status() != ConnectionState.Status.STARTING) {
+				this.notifications.start(opened);
+			}
+			else if (this.settings.startupMode() == StartupMode.BACKGROUND) {
+				startInBackground(opened);
+			}
+			else {
+				becomeReady(opened, new Startup(this.settings, opened).runInForeground());
+			}
+		}
+		catch (RuntimeException ex) {
+			close();
+			throw ex;
+		}
+	}
+
+	/**
+	 * Closes every connection and ends every thread. Calls fail as transient until the
+	 * next {@link #start()}.
+	 */
+	@Override
+	public synchronized void close() {
+		Connections closing = this.connections;
+		if (closing == null) {
+			return;
+		}
+		this.connections = null;
+		Deadline deadline = Deadline.after(STOP_TIMEOUT);
+		if (this.starter != null) {
+			this.starter.interrupt();
+			Threads.join(this.starter, deadline);
+			this.starter = null;
+		}
+		this.notifications.stop(deadline);
+		closing.close(deadline);
+		this.monitor.stop(deadline);
+	}
+
+	public boolean isRunning() {
+		return this.connections != null;
+	}
+
+	/**
+	 * Returns what the last calls found, without blocking or asking the database.
+	 * @return the state
+	 */
+	public ConnectionState state() {
+		return this.monitor.state();
+	}
+
+	public Schema schema() {
+		return this.settings.schema();
+	}
+
+	/**
+	 * Runs SQL on a connection of a lane. It ends by the deadline, and promptly when the
+	 * thread is interrupted.
+	 * @throws LogException for any failure to connect or of the SQL, classified
+	 */
+	<T extends @Nullable Object> T call(Lane lane, Deadline deadline, Work<T> work) {
+		Connections current = this.connections;
+		if (current == null) {
+			throw Connections.stopped();
+		}
+		ConnectionState state = state();
+		if (state.status() == ConnectionState.Status.STARTING) {
+			FastbusException failure = state.failure();
+			throw new LogException(LogException.Kind.TRANSIENT,
+					"the database is not ready yet" + ((failure != null) ? ": " + failure.getMessage() : ""), failure);
+		}
+		return current.call(lane, deadline, work);
+	}
+
+	/**
+	 * Returns the timeout for SQL that waits for a lock. It ends a little before the
+	 * deadline, so that the server's definite answer comes before the link is cut.
+	 */
+	static int lockTimeoutMillis(Deadline deadline) {
+		long remaining = deadline.remaining().toMillis();
+		return (int) Math.max(1, Math.min(Integer.MAX_VALUE, remaining - Math.min(remaining / 5, 1000)));
+	}
+
+	CompletionStage<Position> ready() {
+		return this.ready.minimalCompletionStage();
+	}
+
+	Watch watch(Runnable hint) {
+		return this.notifications.watch(hint);
+	}
+
+	private void startInBackground(Connections opened) {
+		Startup startup = new Startup(this.settings, opened);
+		this.starter = Threads.create("startup", () -> {
+			Position head = startup.runInBackground(this.monitor::startupFailed);
+			if (head != null) {
+				becomeReady(opened, head);
+			}
+		});
+		this.starter.start();
+	}
+
+	private void becomeReady(Connections opened, Position head) {
+		this.monitor.startupSucceeded();
+		this.notifications.start(opened);
+		this.ready.complete(head);
+	}
+
+	private void probe() {
+		call(Lane.UPKEEP, Deadline.after(PROBE_TIMEOUT), (session) -> session.command("SELECT 1"));
+	}
+
+}

@@ -1,0 +1,99 @@
+package dev.fastbus.postgres;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.UUID;
+import java.util.concurrent.CompletionStage;
+
+import dev.fastbus.Position;
+import dev.fastbus.log.Append;
+import dev.fastbus.log.AppendResult;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.Fence;
+import dev.fastbus.log.LogRange;
+import dev.fastbus.log.LogTrimmer;
+import dev.fastbus.log.MessageLog;
+import dev.fastbus.log.Page;
+import dev.fastbus.log.Read;
+
+/**
+ * The log in PostgreSQL. Each call is one autocommitted call of a SQL function, so no lock
+ * is held across a round trip. The functions, and with them the log's rules, are in the
+ * migration {@code V1__log.sql}.
+ */
+public final class PostgresMessageLog implements MessageLog, LogTrimmer {
+
+	private final PostgresDatabase database;
+
+	public PostgresMessageLog(PostgresDatabase database) {
+		this.database = database;
+	}
+
+	@Override
+	public AppendResult append(Append append, Deadline deadline) {
+		if (append.messages().isEmpty() == (append.notice() == null)) {
+			throw new IllegalArgumentException("A batch must have either messages or a notice");
+		}
+		EncodedBatch batch = new EncodedBatch(append.messages());
+		return this.database.call(Lane.WRITE, deadline, (session) -> Appends.append(session, append, batch, deadline));
+	}
+
+	@Override
+	public Fence fence(UUID writer, long generation, boolean permanent, Deadline deadline) {
+		return this.database.call(Lane.WRITE, deadline,
+				(session) -> Appends.fence(session, writer, generation, permanent, deadline));
+	}
+
+	@Override
+	public Page read(Read read, Deadline deadline) {
+		return this.database.call(read.live() ? Lane.LIVE : Lane.READ, deadline,
+				(session) -> Reads.read(session, read));
+	}
+
+	@Override
+	public LogRange range(Deadline deadline) {
+		return this.database.call(Lane.READ, deadline, Reads::range);
+	}
+
+	@Override
+	public Seek seek(Instant time, Deadline deadline) {
+		return this.database.call(Lane.READ, deadline, (session) -> Reads.seek(session, time));
+	}
+
+	@Override
+	public Watch watch(Runnable hint) {
+		return this.database.watch(hint);
+	}
+
+	@Override
+	public CompletionStage<Position> ready() {
+		return this.database.ready();
+	}
+
+	@Override
+	public Step trim(Limits limits, Deadline deadline) {
+		Duration maxAge = limits.maxAge();
+		return this.database.call(Lane.UPKEEP, deadline,
+				(session) -> session.queryRow("SELECT * FROM ${schema}.trim(?, ?, ?, ?)",
+						(row) -> new Step(row.getLong("entries"), row.getLong("bytes"), row.getBoolean("more")),
+						PostgresDatabase.lockTimeoutMillis(deadline),
+						(maxAge != null) ? Appends.intervalMillis(maxAge) : null, limits.maxBytes(), limits.through()));
+	}
+
+	@Override
+	public boolean purge(Deadline deadline) {
+		return this.database.call(Lane.UPKEEP, deadline,
+				(session) -> session.queryRow("SELECT ${schema}.purge()", (row) -> row.getBoolean(1)));
+	}
+
+	/**
+	 * Vacuums, because autovacuum comes by once a minute at best and the log can grow by
+	 * gigabytes in that time. For a role that doesn't own the table it does nothing.
+	 */
+	@Override
+	public void reclaim(Deadline deadline) {
+		this.database.call(Lane.UPKEEP, deadline,
+				(session) -> session.command("VACUUM (SKIP_LOCKED, TRUNCATE false) ${schema}.batch"));
+	}
+
+}

@@ -1,0 +1,126 @@
+package dev.fastbus.postgres;
+
+import java.sql.Array;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.time.OffsetDateTime;
+import java.time.ZoneOffset;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+import dev.fastbus.Position;
+import dev.fastbus.log.LogMessage;
+import dev.fastbus.log.LogRange;
+import dev.fastbus.log.LogReader.Seek;
+import dev.fastbus.log.LossNotice;
+import dev.fastbus.log.Page;
+import dev.fastbus.log.Read;
+import dev.fastbus.log.StoredBatch;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The statements that read the log.
+ */
+final class Reads {
+
+	private static final String READ = "SELECT * FROM ${schema}.read(?, ?, ?, nullif(?, ''), nullif(?, ''), ?)";
+
+	private static final Instant LATEST = Instant.parse("9999-01-01T00:00:00Z");
+
+	private Reads() {
+	}
+
+	static Page read(Session session, Read read) throws SQLException {
+		ChannelFilter filter = ChannelFilter.of(read.pattern());
+		long askedAt = System.currentTimeMillis();
+		// A parameter that is sometimes null would make the driver prepare the statement anew.
+		return session.queryRow(READ, (rows) -> page(rows, askedAt), read.after().sequence(), read.after().batchId(),
+				read.through(), orEmpty(filter.needle()), orEmpty(filter.regex()), read.maxBytes());
+	}
+
+	static LogRange range(Session session) throws SQLException {
+		return session.queryRow("SELECT * FROM ${schema}.range()", Reads::rangeOf);
+	}
+
+	static Seek seek(Session session, Instant time) throws SQLException {
+		Instant inRange = time.isBefore(Instant.EPOCH) ? Instant.EPOCH : time.isAfter(LATEST) ? LATEST : time;
+		// PostgreSQL has microseconds, and rounding down would let in an earlier entry.
+		Instant roundedUp = inRange.plusNanos(999).truncatedTo(ChronoUnit.MICROS);
+		return session.queryRow("SELECT * FROM ${schema}.seek(?)",
+				(row) -> new Seek(position(row), row.getBoolean("expired")), roundedUp.atOffset(ZoneOffset.UTC));
+	}
+
+	/** Reads the columns {@code sequence} and {@code batch_id}. */
+	static Position position(ResultSet row) throws SQLException {
+		return Position.of(row.getLong("sequence"), row.getLong("batch_id"));
+	}
+
+	private static LogRange rangeOf(ResultSet row) throws SQLException {
+		return new LogRange(Position.of(row.getLong("floor_sequence"), row.getLong("floor_batch_id")),
+				Position.of(row.getLong("head_sequence"), row.getLong("head_batch_id")));
+	}
+
+	private static Page page(ResultSet rows, long askedAt) throws SQLException {
+		LogRange range = rangeOf(rows);
+		Page.Continuity continuity = Page.Continuity.valueOf(rows.getString("continuity"));
+		Position end = position(rows);
+		List<StoredBatch> batches = new ArrayList<>();
+		while (rows.next()) {
+			batches.add(batch(rows, askedAt));
+		}
+		return new Page(range, continuity, Collections.unmodifiableList(batches), end);
+	}
+
+	/**
+	 * Decodes a batch from a row with the columns of the SQL function {@code read}.
+	 * @param askedAt this process's time when it sent the statement
+	 */
+	static StoredBatch batch(ResultSet row, long askedAt) throws SQLException {
+		String notice = row.getString("notice");
+		return new StoredBatch(row.getLong("sequence"), row.getLong("batch_id"),
+				row.getObject("created_at", OffsetDateTime.class).toInstant(),
+				(notice != null) ? List.of() : messages(row, askedAt), (notice != null) ? notice(notice) : null,
+				row.getLong("size"));
+	}
+
+	private static LossNotice notice(String channels) {
+		return channels.isEmpty() ? LossNotice.ANY_CHANNEL
+				: new LossNotice(Set.copyOf(Arrays.asList(channels.split("\n", -1))));
+	}
+
+	private static List<LogMessage> messages(ResultSet row, long askedAt) throws SQLException {
+		// The leading newline makes an empty first name, so indexes from 1 fit.
+		String[] channels = row.getString("channels").split("\n", -1);
+		Integer[] channelIndexes = (Integer[]) row.getArray("channel_indexes").getArray();
+		Integer[] ends = (Integer[]) row.getArray("ends").getArray();
+		byte[] body = row.getBytes("body");
+		String[] headers = (String[]) elements(row.getArray("headers"));
+		Long[] lifetimes = (Long[]) elements(row.getArray("lifetimes"));
+		long storedAt = askedAt - row.getLong("age_ms");
+		List<LogMessage> messages = new ArrayList<>(ends.length);
+		int start = 0;
+		for (int i = 0; i < ends.length; i++) {
+			messages.add(new LogMessage(channels[channelIndexes[i]], Arrays.copyOfRange(body, start, ends[i]),
+					(headers != null && headers[i] != null) ? HeaderJson.read(headers[i]) : Map.of(),
+					(lifetimes != null && lifetimes[i] != null)
+							? storedAt + Math.min(lifetimes[i], LogMessage.NEVER - storedAt) : LogMessage.NEVER));
+			start = ends[i];
+		}
+		return Collections.unmodifiableList(messages);
+	}
+
+	private static @Nullable Object elements(@Nullable Array array) throws SQLException {
+		return (array != null) ? array.getArray() : null;
+	}
+
+	private static String orEmpty(@Nullable String text) {
+		return (text != null) ? text : "";
+	}
+
+}

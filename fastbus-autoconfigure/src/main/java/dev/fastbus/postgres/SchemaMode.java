@@ -1,0 +1,17 @@
+package dev.fastbus.postgres;
+
+/**
+ * What start-up does about the schema.
+ */
+public enum SchemaMode {
+
+	/** Create it, or bring it up to date. */
+	MIGRATE,
+
+	/** Check that it is up to date, and change nothing. */
+	VALIDATE,
+
+	/** Use it without checking its version. */
+	NONE
+
+}

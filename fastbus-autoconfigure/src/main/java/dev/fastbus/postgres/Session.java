@@ -1,0 +1,119 @@
+package dev.fastbus.postgres;
+
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs SQL on one connection. Each statement commits by itself, runs at READ COMMITTED
+ * whatever the connection's default, and has {@code ${schema}} filled in. Nothing may
+ * leave state in the session, because behind a pooler the next statement runs in another.
+ */
+final class Session {
+
+	private static final int BUFFER_SIZE = 128 * 1024;
+
+	private final Connection connection;
+
+	private final Schema schema;
+
+	private final boolean readCommitted;
+
+	private byte @Nullable [] buffer;
+
+	Session(Connection connection, Schema schema, boolean readCommitted) {
+		this.connection = connection;
+		this.schema = schema;
+		this.readCommitted = readCommitted;
+	}
+
+	/**
+	 * Runs one statement that returns rows.
+	 * @param reader gets the result before its first row
+	 */
+	<T extends @Nullable Object> T query(String sql, Reader<T> reader, @Nullable Object... parameters)
+			throws SQLException {
+		try (PreparedStatement statement = prepare(sql)) {
+			execute(statement, parameters);
+			try (ResultSet rows = statement.getResultSet()) {
+				return reader.read(rows);
+			}
+		}
+	}
+
+	/**
+	 * Runs one statement that always returns a row.
+	 * @param reader gets the result at that row
+	 */
+	<T extends @Nullable Object> T queryRow(String sql, Reader<T> reader, @Nullable Object... parameters)
+			throws SQLException {
+		return query(sql, (rows) -> {
+			if (!rows.next()) {
+				throw new SQLException("No row came from: " + sql);
+			}
+			return reader.read(rows);
+		}, parameters);
+	}
+
+	/** Runs one statement, and returns how many rows it changed. */
+	long update(String sql, @Nullable Object... parameters) throws SQLException {
+		try (PreparedStatement statement = prepare(sql)) {
+			execute(statement, parameters);
+			return statement.getLargeUpdateCount();
+		}
+	}
+
+	/** Runs a command outside any transaction block, as {@code VACUUM} needs. */
+	boolean command(String sql) throws SQLException {
+		try (Statement statement = this.connection.createStatement()) {
+			return statement.execute(this.schema.qualify(sql));
+		}
+	}
+
+	/** Returns the connection itself, which must be left in autocommit mode. */
+	Connection connection() {
+		return this.connection;
+	}
+
+	/** Returns scratch space that lives as long as the connection. */
+	byte[] buffer() {
+		if (this.buffer == null) {
+			this.buffer = new byte[BUFFER_SIZE];
+		}
+		return this.buffer;
+	}
+
+	private PreparedStatement prepare(String sql) throws SQLException {
+		String text = this.schema.qualify(sql);
+		// The COMMIT travels with the statement, so no lock waits for this process.
+		return this.connection
+			.prepareStatement(this.readCommitted ? text : "BEGIN ISOLATION LEVEL READ COMMITTED; " + text + "; COMMIT");
+	}
+
+	private void execute(PreparedStatement statement, @Nullable Object[] parameters) throws SQLException {
+		for (int i = 0; i < parameters.length; i++) {
+			statement.setObject(i + 1, parameters[i]);
+		}
+		statement.execute();
+		if (!this.readCommitted) {
+			statement.getMoreResults();
+		}
+	}
+
+	/**
+	 * Makes a value from a result.
+	 *
+	 * @param <T> the value
+	 */
+	@FunctionalInterface
+	interface Reader<T extends @Nullable Object> {
+
+		T read(ResultSet rows) throws SQLException;
+
+	}
+
+}
