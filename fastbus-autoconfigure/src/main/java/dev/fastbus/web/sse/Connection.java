@@ -1,0 +1,204 @@
+package dev.fastbus.web.sse;
+
+import java.io.IOException;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.ReentrantLock;
+
+import jakarta.servlet.AsyncContext;
+import jakarta.servlet.AsyncEvent;
+import jakarta.servlet.AsyncListener;
+import jakarta.servlet.WriteListener;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One asynchronous response, which any thread may write to or end without waiting for the
+ * client.
+ */
+final class Connection implements WriteListener, AsyncListener {
+
+	private static final Logger logger = LoggerFactory.getLogger(Connection.class);
+
+	private final ReentrantLock lock = new ReentrantLock();
+
+	private final AtomicBoolean closed = new AtomicBoolean();
+
+	private final AsyncContext context;
+
+	private final Outlet outlet;
+
+	private final Listener listener;
+
+	private boolean ending;
+
+	Connection(AsyncContext context, Listener listener) throws IOException {
+		this.context = context;
+		this.outlet = new Outlet(context.getResponse().getOutputStream());
+		this.listener = listener;
+	}
+
+	void start() throws IOException {
+		this.context.setTimeout(0);
+		this.context.addListener(this);
+		this.context.getResponse().getOutputStream().setWriteListener(this);
+	}
+
+	/**
+	 * Changes what is to be sent, in one step with respect to every other change, and
+	 * sends what it can. Does nothing once the connection is ending.
+	 * @param change adds to the outlet
+	 */
+	void update(Change change) {
+		pump((outlet) -> {
+			if (!this.ending) {
+				change.apply(outlet);
+			}
+		});
+	}
+
+	/**
+	 * Drops what is unsent, and completes the response once the client has taken what the
+	 * container holds. Completing it sooner would block a container thread on that client.
+	 * If it never reads again, the container's write timeout closes the socket.
+	 */
+	void end() {
+		update(this::beginEnding);
+	}
+
+	void endIfStalledFor(Duration time) {
+		update((outlet) -> {
+			if (outlet.hasStalledFor(time)) {
+				logger.debug("Ending an event stream whose client took nothing for {}", time);
+				beginEnding(outlet);
+			}
+		});
+	}
+
+	private void beginEnding(Outlet outlet) {
+		this.ending = true;
+		outlet.clear();
+	}
+
+	/**
+	 * Completes the response now.
+	 */
+	void close() {
+		if (markClosed()) {
+			try {
+				this.context.complete();
+			}
+			catch (IllegalStateException ex) {
+				logger.trace("The container ended an event stream first", ex);
+			}
+		}
+	}
+
+	private void pump(Change change) {
+		boolean drained;
+		boolean ending;
+		this.lock.lock();
+		try {
+			if (this.closed.get()) {
+				return;
+			}
+			change.apply(this.outlet);
+			drained = this.outlet.drain();
+			ending = this.ending;
+		}
+		catch (IOException | RuntimeException ex) {
+			logger.debug("Could not write to an event stream", ex);
+			this.ending = true;
+			drained = true;
+			ending = true;
+		}
+		finally {
+			this.lock.unlock();
+		}
+		if (ending) {
+			this.listener.ending();
+		}
+		if (drained && ending) {
+			close();
+		}
+		else if (drained) {
+			this.listener.drained();
+		}
+	}
+
+	// The container reuses the response afterwards, so a write in progress is waited for.
+	// That has a limit, because a failing write may want a lock that the container holds.
+	private boolean markClosed() {
+		boolean first = this.closed.compareAndSet(false, true);
+		try {
+			if (this.lock.tryLock(1, TimeUnit.SECONDS)) {
+				this.outlet.clear();
+				this.lock.unlock();
+			}
+		}
+		catch (InterruptedException ex) {
+			Thread.currentThread().interrupt();
+		}
+		if (first) {
+			this.listener.ending();
+			this.listener.closed();
+		}
+		return first;
+	}
+
+	@Override
+	public void onWritePossible() {
+		pump(Outlet::writePossible);
+	}
+
+	@Override
+	public void onError(Throwable cause) {
+		close();
+	}
+
+	@Override
+	public void onError(AsyncEvent event) {
+		close();
+	}
+
+	@Override
+	public void onTimeout(AsyncEvent event) {
+		close();
+	}
+
+	@Override
+	public void onComplete(AsyncEvent event) {
+		markClosed();
+	}
+
+	@Override
+	public void onStartAsync(AsyncEvent event) {
+	}
+
+	/**
+	 * A change made under the connection's lock.
+	 */
+	interface Change {
+
+		void apply(Outlet outlet);
+
+	}
+
+	/**
+	 * Hears of a connection's progress, outside its lock.
+	 */
+	interface Listener {
+
+		/** Everything has been sent. */
+		void drained();
+
+		/** Nothing more will be sent. May be repeated. */
+		void ending();
+
+		/** The response is complete. */
+		void closed();
+
+	}
+
+}

@@ -1,0 +1,7 @@
+/**
+ * Server-sent events on the servlet API's non-blocking output. Not public API.
+ */
+@NullMarked
+package dev.fastbus.web.sse;
+
+import org.jspecify.annotations.NullMarked;
