@@ -32,6 +32,8 @@ final class LogLink implements LogAppender {
 
 	private volatile @Nullable Trouble trouble;
 
+	private volatile boolean closed;
+
 	LogLink(String name, LogAppender log) {
 		this.name = name;
 		this.log = log;
@@ -63,7 +65,19 @@ final class LogLink implements LogAppender {
 		}
 	}
 
+	/**
+	 * Refuses all later calls, so that a writer that was given up on cannot wake up and
+	 * send what has been reported as discarded.
+	 */
+	void close() {
+		this.closed = true;
+		abort();
+	}
+
 	private <T> T call(Supplier<T> call) {
+		if (this.closed) {
+			throw new LogException(LogException.Kind.PERMANENT, "The writer has been stopped", null);
+		}
 		setCaller(Thread.currentThread());
 		try {
 			return call.get();

@@ -76,6 +76,7 @@ public final class Writer {
 		if (!Threads.join(this.thread, new Deadline(end.nanoTime() + GRACE.toNanos()))) {
 			logger.warn("{} is stuck and is left behind", this.thread.getName());
 		}
+		this.log.close();
 		this.loop.abandon();
 	}
 
