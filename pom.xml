@@ -34,6 +34,8 @@
 		<surefire.failIfNoSpecifiedTests>false</surefire.failIfNoSpecifiedTests>
 		<!-- Test JVMs are short-lived, so the optimizing compiler costs more than it returns. -->
 		<argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+		<!-- Run the full-size tests with -DexcludedGroups=none -Dgroups=slow. -->
+		<excludedGroups>slow</excludedGroups>
 
 		<spring-boot.version>4.2.0</spring-boot.version>
 		<!-- The PostgreSQL that tests run on, unless fastbus.postgres.bin names an installed one. -->

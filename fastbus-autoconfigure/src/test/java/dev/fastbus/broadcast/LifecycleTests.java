@@ -1,0 +1,182 @@
+package dev.fastbus.broadcast;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
+
+import dev.fastbus.BroadcastRejectedException;
+import dev.fastbus.Broadcaster;
+import dev.fastbus.DeliveryMode;
+import dev.fastbus.DiscardReason;
+import dev.fastbus.Outcome;
+import dev.fastbus.Receipt;
+import dev.fastbus.TestInstance;
+import jakarta.annotation.PostConstruct;
+import jakarta.annotation.PreDestroy;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+import org.springframework.context.SmartLifecycle;
+import org.springframework.context.event.ContextClosedEvent;
+import org.springframework.context.event.EventListener;
+import org.springframework.scheduling.concurrent.ExecutorConfigurationSupport;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+class LifecycleTests extends BroadcastTestCase {
+
+	private final Set<Thread> threadsBefore = Thread.getAllStackTraces().keySet();
+
+	@Test
+	void shutdownDrainsTheQueuesAndLeavesNoThreadOrConnection() {
+		Broadcaster broadcaster = start("fastbus.batch.linger=9s");
+		for (int i = 0; i < 1000; i++) {
+			broadcaster.broadcast("orders", "m").outcome();
+			broadcaster.withMode(DeliveryMode.REPORT_AND_DISCARD).broadcast("orders", "m");
+		}
+		this.instance.close();
+		assertThat(stored()).hasSize(2000);
+		assertNothingRemains();
+	}
+
+	@Test
+	void shutdownRightAfterTheLastMessageNeedsNoTimeout() {
+		Broadcaster broadcaster = start("fastbus.shutdown-timeout=1h");
+		Lanes lanes = this.instance.bean(Lanes.class);
+		for (int round = 0; round < 200; round++) {
+			Receipt receipt = broadcaster.broadcast("orders", "m");
+			lanes.stop();
+			assertThat(receipt.await(Duration.ZERO)).isInstanceOf(Outcome.Stored.class);
+			lanes.start();
+		}
+	}
+
+	@ParameterizedTest
+	@ValueSource(booleans = { true, false })
+	void shutdownAgainstADeadDatabaseEndsAndReportsEverythingLeft(boolean silent) {
+		// Only the shutdown's own deadline can end this within the test's timeout.
+		Broadcaster broadcaster = start("fastbus.shutdown-timeout=500ms", "fastbus.write-timeout=1h",
+				"fastbus.retry.timeout=1h", "fastbus.retry.max-attempts=1000000", "fastbus.batch.max-messages=10");
+		outcomeOf(broadcaster, "warm");
+		if (silent) {
+			this.proxy.silence();
+		}
+		else {
+			this.proxy.refuse();
+		}
+		List<Receipt> receipts = IntStream.range(0, 100)
+			.mapToObj((i) -> broadcaster.broadcast("orders", "m" + i))
+			.toList();
+		this.instance.context().close();
+		assertThat(payloads(this.instance.failures()))
+			.isEqualTo(IntStream.range(0, 100).mapToObj((i) -> "m" + i).toList());
+		assertThat(receipts.subList(10, 100))
+			.allMatch((receipt) -> receipt.await(Duration.ZERO).equals(discarded(DiscardReason.SHUTDOWN)));
+		this.proxy.cutAll();
+		assertNothingRemains();
+	}
+
+	@Test
+	void stoppedContextRejectsAndWorksAgainAfterStart() {
+		Broadcaster broadcaster = start();
+		broadcaster.broadcast("orders", "before");
+		this.instance.context().stop();
+		assertThatExceptionOfType(BroadcastRejectedException.class)
+			.isThrownBy(() -> broadcaster.broadcast("orders", "during"));
+		this.instance.context().start();
+		assertThat(outcomeOf(broadcaster, "after")).isInstanceOf(Outcome.Stored.class);
+		assertThat(stored()).containsExactly("before", "after");
+	}
+
+	@Test
+	void beansMayBroadcastFromInitializationUntilDestruction() {
+		start(builder().withClasses(Announcer.class));
+		Announcer announcer = this.instance.bean(Announcer.class);
+		this.instance.close();
+		assertThat(stored()).containsExactly("post construct", "closed event", "last scheduled task");
+		assertThat(announcer.inPreDestroy.reason()).isEqualTo(BroadcastRejectedException.Reason.STOPPED);
+		assertThat(announcer.inPreDestroy).hasMessageContaining("@PreDestroy");
+	}
+
+	@Test
+	void failedStartUpStillDrainsWhatWasAccepted() {
+		TestInstance.Builder builder = builder("fastbus.batch.linger=9s").withClasses(FailsToStart.class);
+		assertThatThrownBy(builder::start).hasRootCauseMessage("cannot start");
+		assertThat(stored()).containsExactly("accepted");
+		assertNothingRemains();
+	}
+
+	private void assertNothingRemains() {
+		eventually(() -> {
+			assertThat(Thread.getAllStackTraces().keySet()).filteredOn((thread) -> !this.threadsBefore.contains(thread))
+				.noneMatch((thread) -> thread.getName().startsWith("fastbus-"));
+			assertThat(this.proxy.openConnections()).isZero();
+		});
+	}
+
+	static class Announcer implements SmartLifecycle {
+
+		private final Broadcaster broadcaster;
+
+		BroadcastRejectedException inPreDestroy;
+
+		private boolean running;
+
+		Announcer(Broadcaster broadcaster) {
+			this.broadcaster = broadcaster;
+		}
+
+		@PostConstruct
+		void created() {
+			this.broadcaster.withMode(DeliveryMode.SYNC).broadcast("life", "post construct");
+		}
+
+		@EventListener(ContextClosedEvent.class)
+		void closing() {
+			this.broadcaster.broadcast("life", "closed event");
+		}
+
+		@PreDestroy
+		void destroyed() {
+			this.inPreDestroy = catchThrowableOfType(BroadcastRejectedException.class,
+					() -> this.broadcaster.broadcast("life", "pre destroy"));
+		}
+
+		@Override
+		public int getPhase() {
+			return ExecutorConfigurationSupport.DEFAULT_PHASE;
+		}
+
+		@Override
+		public void start() {
+			this.running = true;
+		}
+
+		@Override
+		public void stop() {
+			this.running = false;
+			this.broadcaster.broadcast("life", "last scheduled task");
+		}
+
+		@Override
+		public boolean isRunning() {
+			return this.running;
+		}
+
+	}
+
+	static class FailsToStart {
+
+		FailsToStart(Broadcaster broadcaster) {
+			broadcaster.broadcast("life", "accepted");
+			throw new IllegalStateException("cannot start");
+		}
+
+	}
+
+}

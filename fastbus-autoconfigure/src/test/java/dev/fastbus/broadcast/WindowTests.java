@@ -1,0 +1,60 @@
+package dev.fastbus.broadcast;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.constraints.Size;
+import org.junit.jupiter.api.Test;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+class WindowTests {
+
+	@Property(seed = "17", tries = 300)
+	void bisectionFailsExactlyTheCulpritsAndKeepsTheOrder(@ForAll @Size(min = 1, max = 200) List<Boolean> culprits) {
+		List<Unit> units = culprits.stream().map((bad) -> Units.of(bad ? "bad" : "good")).toList();
+		Drained drained = drain(units);
+		assertThat(drained.stored()).isEqualTo(units.stream().filter((unit) -> !isBad(unit)).toList());
+		assertThat(drained.writes()).isLessThanOrEqualTo(2 * units.size() + 8);
+	}
+
+	@Test
+	void oneCulpritInAThousandCostsFewWrites() {
+		Drained drained = drain(
+				IntStream.range(0, 1000).mapToObj((i) -> Units.of((i == 300) ? "bad" : "good")).toList());
+		assertThat(drained.stored()).hasSize(999);
+		assertThat(drained.writes()).isLessThan(25);
+	}
+
+	private static Drained drain(List<Unit> units) {
+		Window window = new Window();
+		window.fill(units);
+		List<Unit> stored = new ArrayList<>();
+		int writes = 0;
+		for (; !window.isEmpty(); writes++) {
+			List<Unit> batch = window.nextBatch();
+			if (batch.stream().noneMatch(WindowTests::isBad)) {
+				stored.addAll(batch);
+				window.remove(batch.size());
+			}
+			else {
+				window.refused(batch.size());
+				if (batch.size() == 1) {
+					window.remove(1);
+				}
+			}
+		}
+		return new Drained(stored, writes);
+	}
+
+	private static boolean isBad(Unit unit) {
+		return unit.messages().get(0).channel().equals("bad");
+	}
+
+	private record Drained(List<Unit> stored, int writes) {
+	}
+
+}
