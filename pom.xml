@@ -21,6 +21,7 @@
 		<module>fastbus-testbed</module>
 		<module>fastbus-autoconfigure</module>
 		<module>fastbus-starter</module>
+		<module>sample-app</module>
 	</modules>
 
 	<properties>

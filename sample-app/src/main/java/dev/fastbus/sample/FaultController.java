@@ -1,0 +1,103 @@
+package dev.fastbus.sample;
+
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+
+import dev.fastbus.testbed.Fault;
+import dev.fastbus.testbed.FaultProxy;
+import org.jspecify.annotations.Nullable;
+
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
+import org.springframework.context.event.ContextClosedEvent;
+import org.springframework.context.event.EventListener;
+import org.springframework.http.HttpStatus;
+import org.springframework.web.bind.annotation.DeleteMapping;
+import org.springframework.web.bind.annotation.PostMapping;
+import org.springframework.web.bind.annotation.RequestParam;
+import org.springframework.web.bind.annotation.ResponseStatus;
+import org.springframework.web.bind.annotation.RestController;
+
+/**
+ * The switches that break the link to the embedded database. Each replaces the one
+ * before, and ends by itself.
+ */
+@RestController
+@ConditionalOnBean(EmbeddedDatabase.class)
+final class FaultController {
+
+	private static final int MAX_SECONDS = 120;
+
+	private static final String WRITE = ".append(";
+
+	private final FaultProxy proxy;
+
+	private @Nullable Break current;
+
+	private @Nullable Fault lostReply;
+
+	FaultController(EmbeddedDatabase database) {
+		this.proxy = database.proxy();
+	}
+
+	/** Cuts every connection and refuses new ones. */
+	@PostMapping("/api/faults/outage")
+	@ResponseStatus(HttpStatus.NO_CONTENT)
+	void outage(@RequestParam(defaultValue = "5") int seconds) {
+		begin("outage", seconds, this.proxy::refuse);
+	}
+
+	/** Keeps connections open, and moves nothing over them. */
+	@PostMapping("/api/faults/silence")
+	@ResponseStatus(HttpStatus.NO_CONTENT)
+	void silence(@RequestParam(defaultValue = "10") int seconds) {
+		begin("silence", seconds, this.proxy::silence);
+	}
+
+	/** Lets the next write commit, and cuts its connection before the reply. */
+	@PostMapping("/api/faults/lost-reply")
+	@ResponseStatus(HttpStatus.NO_CONTENT)
+	synchronized void loseReply() {
+		restore();
+		this.lostReply = this.proxy.cutAfterCommit(WRITE);
+	}
+
+	// Also at shutdown, so that the queues can drain.
+	@DeleteMapping("/api/faults")
+	@ResponseStatus(HttpStatus.NO_CONTENT)
+	@EventListener(ContextClosedEvent.class)
+	synchronized void restore() {
+		this.current = null;
+		this.lostReply = null;
+		this.proxy.disarm();
+		this.proxy.restore();
+	}
+
+	synchronized State state() {
+		if (this.current != null) {
+			return new State(this.current.name(), TimeUnit.NANOSECONDS.toMillis(this.current.end() - System.nanoTime()));
+		}
+		return new State((this.lostReply != null && !this.lostReply.hasHappened()) ? "lost-reply" : "none", 0);
+	}
+
+	private synchronized void begin(String name, int seconds, Runnable action) {
+		BadInput.requireRange("seconds", seconds, MAX_SECONDS);
+		restore();
+		action.run();
+		Break begun = new Break(name, System.nanoTime() + TimeUnit.SECONDS.toNanos(seconds));
+		this.current = begun;
+		CompletableFuture.delayedExecutor(seconds, TimeUnit.SECONDS).execute(() -> end(begun));
+	}
+
+	private synchronized void end(Break ended) {
+		if (ended.equals(this.current)) {
+			restore();
+		}
+	}
+
+	private record Break(String name, long end) {
+	}
+
+	record State(String name, long millisLeft) {
+	}
+
+}

@@ -1,0 +1,40 @@
+package dev.fastbus.sample;
+
+import java.nio.file.Path;
+import java.util.Map;
+
+import org.springframework.context.ApplicationContextInitializer;
+import org.springframework.context.support.GenericApplicationContext;
+import org.springframework.core.env.MapPropertySource;
+import org.springframework.core.env.MutablePropertySources;
+import org.springframework.util.StringUtils;
+
+/**
+ * Starts the embedded database unless {@code spring.datasource.url} names another, and
+ * chooses a spool directory that belongs to whichever it is.
+ */
+final class StorageInitializer implements ApplicationContextInitializer<GenericApplicationContext> {
+
+	@Override
+	public void initialize(GenericApplicationContext context) {
+		MutablePropertySources sources = context.getEnvironment().getPropertySources();
+		String url = context.getEnvironment().getProperty("spring.datasource.url", "");
+		if (StringUtils.hasText(url)) {
+			// What is left in a spool must not be forwarded to a different database.
+			Path spool = Path.of(System.getProperty("java.io.tmpdir"),
+					"fastbus-sample-spool-" + Integer.toHexString(url.hashCode()));
+			sources.addLast(new MapPropertySource("spool", Map.of("fastbus.spool.directory", spool.toString())));
+			return;
+		}
+		EmbeddedDatabase database = new EmbeddedDatabase();
+		sources.addFirst(new MapPropertySource("embeddedDatabase", database.connectionProperties()));
+		// The limits are short, so that a visitor can watch them run out.
+		sources.addLast(new MapPropertySource("embeddedDefaults",
+				Map.of("fastbus.spool.directory", database.spool().toString(), "fastbus.write-timeout", "3s",
+						"fastbus.retry.timeout", "10s", "fastbus.retry.max-attempts", "100",
+						"fastbus.retry.max-backoff", "500ms", "fastbus.retention.max-size", "256MB")));
+		// Beans are destroyed after the queues have drained, and the first one last.
+		context.registerBean(EmbeddedDatabase.class, () -> database);
+	}
+
+}
