@@ -16,6 +16,7 @@ import dev.fastbus.broadcast.LoggingErrorHandler;
 import dev.fastbus.broadcast.MessageEncoder;
 import dev.fastbus.broadcast.ModeRules;
 import dev.fastbus.broadcast.ReceiptCallbacks;
+import dev.fastbus.broadcast.SendTracer;
 import dev.fastbus.broadcast.Transactions;
 import dev.fastbus.json.JacksonPayloadCodec;
 import dev.fastbus.log.MessageLog;
@@ -88,8 +89,9 @@ public final class FastbusAutoConfiguration {
 	}
 
 	@Bean
-	MessageEncoder fastbusMessageEncoder(FastbusProperties properties, PayloadCodec codec) {
-		return new MessageEncoder(codec, properties.maxMessageBytes());
+	MessageEncoder fastbusMessageEncoder(FastbusProperties properties, PayloadCodec codec,
+			ObjectProvider<SendTracer> tracer) {
+		return new MessageEncoder(codec, properties.maxMessageBytes(), tracer.getIfAvailable());
 	}
 
 	@Bean

@@ -3,6 +3,8 @@ package dev.fastbus.broadcast;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -27,9 +29,16 @@ public final class MessageEncoder {
 
 	private final long maxMessageSize;
 
+	private final @Nullable SendTracer tracer;
+
 	public MessageEncoder(PayloadCodec codec, long maxMessageSize) {
+		this(codec, maxMessageSize, null);
+	}
+
+	public MessageEncoder(PayloadCodec codec, long maxMessageSize, @Nullable SendTracer tracer) {
 		this.codec = codec;
 		this.maxMessageSize = maxMessageSize;
+		this.tracer = tracer;
 	}
 
 	public Unit encode(@Nullable String channel, @Nullable Object payload) {
@@ -39,7 +48,7 @@ public final class MessageEncoder {
 		}
 		byte[] bytes = (payload instanceof byte[] given) ? given.clone() : encodeText(payload);
 		LogMessage message = checkSize(new LogMessage(name, bytes, Map.of(), LogMessage.NEVER));
-		return new Unit(List.of(message), !(payload instanceof byte[]), Conditions.NONE);
+		return new Unit(traced(List.of(message)), !(payload instanceof byte[]), Conditions.NONE);
 	}
 
 	public Unit encode(@Nullable List<? extends @Nullable OutgoingMessage> messages) {
@@ -66,18 +75,53 @@ public final class MessageEncoder {
 							expected.sequence())));
 		}
 		boolean plain = key == null && expectations.isEmpty();
-		return new Unit(encoded, text, plain ? Conditions.NONE : new Conditions(key, expectations));
+		return new Unit(traced(encoded), text, plain ? Conditions.NONE : new Conditions(key, expectations));
 	}
 
 	private LogMessage encode(OutgoingMessage message, byte[] payload) {
-		message.headers().forEach((name, value) -> {
-			Text.requireName(name, "header name");
-			Text.requireStorable(value, "header value");
-		});
+		message.headers().forEach(MessageEncoder::checkHeader);
 		Duration timeToLive = message.timeToLive().orElse(null);
 		long expiresAt = (timeToLive != null) ? System.currentTimeMillis() + timeToLive.toMillis() : LogMessage.NEVER;
 		return checkSize(new LogMessage(ChannelPattern.requireChannel(message.channel()), payload, message.headers(),
 				expiresAt));
+	}
+
+	private List<LogMessage> traced(List<LogMessage> messages) {
+		if (this.tracer == null) {
+			return messages;
+		}
+		Map<String, String> trace = new LinkedHashMap<>(this.tracer.trace(messages.get(0).channel(), messages.size()));
+		// Baggage can come from outside, and must not get a valid message refused.
+		trace.entrySet().removeIf((header) -> !isStorable(header.getKey(), header.getValue()));
+		Map<String, String> headers = Map.copyOf(trace);
+		return messages.stream().map((message) -> withTrace(message, headers)).toList();
+	}
+
+	private static boolean isStorable(String name, String value) {
+		try {
+			checkHeader(name, value);
+			return true;
+		}
+		catch (IllegalArgumentException ex) {
+			return false;
+		}
+	}
+
+	private static void checkHeader(String name, String value) {
+		Text.requireName(name, "header name");
+		Text.requireStorable(value, "header value");
+	}
+
+	// The message's own headers win, and one with no room for more goes without.
+	private LogMessage withTrace(LogMessage message, Map<String, String> trace) {
+		Map<String, String> headers = trace;
+		if (!message.headers().isEmpty()) {
+			Map<String, String> merged = new LinkedHashMap<>(message.headers());
+			trace.forEach(merged::putIfAbsent);
+			headers = Collections.unmodifiableMap(merged);
+		}
+		LogMessage traced = new LogMessage(message.channel(), message.payload(), headers, message.expiresAt());
+		return (traced.size() <= this.maxMessageSize) ? traced : message;
 	}
 
 	private byte[] encodeText(Object payload) {
