@@ -33,4 +33,13 @@ public @interface BroadcastListener {
 	 */
 	String value();
 
+	/**
+	 * Makes the listener durable under this name. It then runs on one instance at a time,
+	 * resumes where it left off, and has a call that throws retried. The very first time it
+	 * starts as a plain listener does. Placeholders are resolved.
+	 * @return a name that is unique among the applications on the bus, or none
+	 * @see DurableListeners
+	 */
+	String durable() default "";
+
 }

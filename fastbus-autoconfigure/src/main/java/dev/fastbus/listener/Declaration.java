@@ -7,7 +7,6 @@ import java.util.List;
 
 import dev.fastbus.BroadcastListener;
 import dev.fastbus.FastbusException;
-import org.jspecify.annotations.Nullable;
 
 import org.springframework.core.MethodIntrospector;
 import org.springframework.core.annotation.AnnotatedElementUtils;
@@ -37,9 +36,9 @@ record Declaration(String beanName, Class<?> beanType, Method method, BroadcastL
 		return found;
 	}
 
-	FastbusException invalid(String why, @Nullable Throwable cause) {
+	FastbusException invalid(String why) {
 		return new FastbusException("Invalid @BroadcastListener method " + this.beanType.getName() + "."
-				+ this.method.getName() + " of bean '" + this.beanName + "': " + why, cause);
+				+ this.method.getName() + " of bean '" + this.beanName + "': " + why);
 	}
 
 }

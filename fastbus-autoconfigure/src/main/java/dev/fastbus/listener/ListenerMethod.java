@@ -15,6 +15,8 @@ import dev.fastbus.Gap;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.log.ChannelPattern;
 import dev.fastbus.log.PayloadCodec;
+import dev.fastbus.log.Text;
+import org.jspecify.annotations.Nullable;
 
 import org.springframework.aop.support.AopUtils;
 import org.springframework.core.GenericTypeResolver;
@@ -26,6 +28,8 @@ import org.springframework.util.ReflectionUtils;
  */
 final class ListenerMethod {
 
+	private final Declaration declaration;
+
 	private final Object bean;
 
 	private final String name;
@@ -33,6 +37,8 @@ final class ListenerMethod {
 	private final Method invocable;
 
 	private final ChannelPattern pattern;
+
+	private final @Nullable String durable;
 
 	private final boolean takesGap;
 
@@ -48,18 +54,21 @@ final class ListenerMethod {
 	 */
 	ListenerMethod(Declaration declaration, Object bean, UnaryOperator<String> placeholders, PayloadCodec codec) {
 		Method method = declaration.method();
+		this.declaration = declaration;
 		this.bean = bean;
 		this.name = declaration.beanName() + "." + method.getName();
 		this.takesGap = List.of(method.getParameterTypes()).equals(List.of(Gap.class));
 		try {
 			this.pattern = ChannelPattern.parse(placeholders.apply(declaration.annotation().value()));
+			String durable = declaration.annotation().durable();
+			this.durable = durable.isEmpty() ? null : Text.requireName(placeholders.apply(durable), "durable name");
 			this.invocable = invocable(method, bean);
 			if (!this.takesGap) {
 				parameterTypes(declaration).forEach((type) -> this.arguments.add(argument(type, codec)));
 			}
 		}
 		catch (IllegalArgumentException | IllegalStateException ex) {
-			throw declaration.invalid(String.valueOf(ex.getMessage()), ex);
+			throw declaration.invalid(String.valueOf(ex.getMessage()));
 		}
 	}
 
@@ -111,6 +120,14 @@ final class ListenerMethod {
 
 	ChannelPattern pattern() {
 		return this.pattern;
+	}
+
+	@Nullable String durable() {
+		return this.durable;
+	}
+
+	FastbusException invalid(String why) {
+		return this.declaration.invalid(why);
 	}
 
 	boolean takesGap() {

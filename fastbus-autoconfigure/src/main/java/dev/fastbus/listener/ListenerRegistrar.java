@@ -5,12 +5,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
 import dev.fastbus.BroadcastListener;
-import dev.fastbus.StartPosition;
+import dev.fastbus.FastbusException;
+import dev.fastbus.Position;
+import dev.fastbus.log.DurableStore;
 import dev.fastbus.log.LogReader;
 import dev.fastbus.log.PayloadCodec;
+import dev.fastbus.receive.DurableSubscriptions;
 import dev.fastbus.receive.Subscriptions;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -40,6 +44,8 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 
 	private final Set<String> registered = ConcurrentHashMap.newKeySet();
 
+	private final Map<String, ListenerGroup> durable = new ConcurrentHashMap<>();
+
 	// A bean's declared type may hide its listeners, and so may a JDK proxy.
 	private final Map<String, Class<?>> createdTypes = new ConcurrentHashMap<>();
 
@@ -53,33 +59,34 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 
 	@Override
 	public void start() {
-		if (!this.scanned) {
-			List<ListenerGroup> groups = new ArrayList<>();
-			int before;
-			do {
-				// Creating one lazy bean may create others that were passed over.
-				before = this.registered.size();
-				for (String name : this.beans.getBeanNamesForType(Object.class)) {
-					groups.addAll(register(name, typeOf(name), null));
-				}
-			}
-			while (this.registered.size() > before);
-			this.scanned = true;
-			this.createdTypes.clear();
-			groups.forEach(this::subscribeFromStartUp);
-		}
 		this.running = true;
+		if (this.scanned) {
+			return;
+		}
+		List<ListenerGroup> groups = new ArrayList<>();
+		int before;
+		do {
+			// Creating one lazy bean may create others that were passed over.
+			before = this.registered.size();
+			for (String name : this.beans.getBeanNamesForType(Object.class)) {
+				groups.addAll(register(name, typeOf(name), null));
+			}
+		}
+		while (this.registered.size() > before);
+		this.scanned = true;
+		this.createdTypes.clear();
+		subscribe(groups, false);
 	}
 
 	@Override
 	public Object postProcessAfterInitialization(Object bean, String name) {
 		if (this.beans.containsBeanDefinition(name) && this.beans.getMergedBeanDefinition(name).isSingleton()) {
 			Class<?> type = AopProxyUtils.ultimateTargetClass(bean);
-			if (!this.scanned) {
-				this.createdTypes.put(name, type);
+			if (this.scanned) {
+				subscribe(register(name, type, bean), true);
 			}
 			else {
-				register(name, type, bean).forEach(this::subscribeFromNow);
+				this.createdTypes.put(name, type);
 			}
 		}
 		return bean;
@@ -109,13 +116,30 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 			return List.of();
 		}
 		if (created == null && !this.beans.isSingleton(name)) {
-			throw declarations.get(0).invalid("Its bean must be a singleton", null);
+			throw declarations.get(0).invalid("Its bean must be a singleton");
 		}
 		Object bean = (created != null) ? created : this.beans.getBean(name);
 		PayloadCodec codec = this.beans.getBean(PayloadCodec.class);
-		return ListenerGroup.of(declarations.stream()
+		List<ListenerGroup> groups = ListenerGroups.of(declarations.stream()
 			.map((declaration) -> new ListenerMethod(declaration, bean, this::resolve, codec))
 			.toList());
+		groups.forEach(this::checkDurable);
+		return groups;
+	}
+
+	private void checkDurable(ListenerGroup group) {
+		String name = group.durable();
+		if (name == null) {
+			return;
+		}
+		ListenerGroup other = this.durable.putIfAbsent(name, group);
+		if (other != null) {
+			throw new FastbusException("The @BroadcastListener methods " + other.name() + " and " + group.name()
+					+ " are both durable = '" + name + "'; each needs a name of its own");
+		}
+		if (this.beans.getBeanNamesForType(DurableStore.class).length == 0) {
+			throw new FastbusException(group.name() + " is durable, but this message log cannot keep positions");
+		}
 	}
 
 	private String resolve(String text) {
@@ -127,26 +151,37 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 		return resolved;
 	}
 
-	// From before this process could send, so listeners hear what beans sent as they were created.
-	private void subscribeFromStartUp(ListenerGroup group) {
-		Subscriptions subscriptions = this.beans.getBean(Subscriptions.class);
-		this.beans.getBean(LogReader.class)
-			.ready()
-			.thenAccept((head) -> subscriptions.follow(group.name(), group.pattern(), head, group))
-			.exceptionally((ex) -> {
-				if (this.running) {
-					logger.error("{} could not start listening", group.name(), ex);
-				}
-				return null;
-			});
-	}
-
-	private void subscribeFromNow(ListenerGroup group) {
-		if (!this.beans.getBean(LogReader.class).ready().toCompletableFuture().isDone()) {
-			subscribeFromStartUp(group);
+	private void subscribe(List<ListenerGroup> groups, boolean createdLate) {
+		if (groups.isEmpty()) {
 			return;
 		}
-		this.beans.getBean(Subscriptions.class).subscribe(group.name(), group.pattern(), StartPosition.now(), group);
+		Subscriptions plain = this.beans.getBean(Subscriptions.class);
+		DurableSubscriptions durable = this.beans.getBeanProvider(DurableSubscriptions.class).getIfAvailable();
+		// From before this process could send, so listeners hear what beans send as they are created.
+		CompletableFuture<Position> start = this.beans.getBean(LogReader.class).ready().toCompletableFuture();
+		if (start.isDone()) {
+			subscribe(groups, createdLate ? plain.head() : start.join(), plain, durable);
+			return;
+		}
+		start.thenAccept((head) -> subscribe(groups, head, plain, durable)).exceptionally((ex) -> {
+			if (this.running) {
+				logger.error("Could not start the listeners {}", groups.stream().map(ListenerGroup::name).toList(), ex);
+			}
+			return null;
+		});
+	}
+
+	private static void subscribe(List<ListenerGroup> groups, Position head, Subscriptions plain,
+			@Nullable DurableSubscriptions durable) {
+		for (ListenerGroup group : groups) {
+			String name = group.durable();
+			if (name != null) {
+				Objects.requireNonNull(durable).follow(name, group.pattern(), head, group);
+			}
+			else {
+				plain.follow(group.name(), group.pattern(), head, group);
+			}
+		}
 	}
 
 	@Override

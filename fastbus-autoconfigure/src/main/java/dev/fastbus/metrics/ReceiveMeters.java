@@ -8,6 +8,8 @@ import java.util.Map;
 import java.util.Objects;
 
 import dev.fastbus.Gap;
+import dev.fastbus.receive.DurableStatus;
+import dev.fastbus.receive.DurableSubscriptions;
 import dev.fastbus.receive.ReceiveObserver;
 import dev.fastbus.receive.Subscriptions;
 import io.micrometer.core.instrument.Counter;
@@ -26,6 +28,8 @@ public final class ReceiveMeters implements ReceiveObserver {
 
 	private final Counter failures;
 
+	private final Counter skipped;
+
 	private final Timer latency;
 
 	private final Map<Gap.Reason, Counter> gaps = new EnumMap<>(Gap.Reason.class);
@@ -37,6 +41,9 @@ public final class ReceiveMeters implements ReceiveObserver {
 			.register(registry);
 		this.failures = Counter.builder("fastbus.receive.failures")
 			.description("Handler calls that threw, or whose payload could not be decoded")
+			.register(registry);
+		this.skipped = Counter.builder("fastbus.durable.skipped")
+			.description("Entries that durable listeners passed over after their last attempt")
 			.register(registry);
 		this.latency = Timer.builder("fastbus.receive.latency")
 			.description("From storing a batch to handing its first matching message to a live subscription")
@@ -54,6 +61,21 @@ public final class ReceiveMeters implements ReceiveObserver {
 		Gauge.builder("fastbus.receive.lag", subscriptions, Subscriptions::maxLag)
 			.description("Log entries between the slowest subscription and the last known head")
 			.register(this.registry);
+	}
+
+	public static void gauge(DurableSubscriptions subscriptions, MeterRegistry registry) {
+		Gauge.builder("fastbus.durable.stopped", subscriptions, ReceiveMeters::stopped)
+			.description("Durable listeners that stopped on a failure on this instance")
+			.register(registry);
+	}
+
+	private static double stopped(DurableSubscriptions subscriptions) {
+		return (double) subscriptions.status().stream().filter((each) -> each.state() == DurableStatus.State.STOPPED).count();
+	}
+
+	@Override
+	public void skipped() {
+		this.skipped.increment();
 	}
 
 	@Override

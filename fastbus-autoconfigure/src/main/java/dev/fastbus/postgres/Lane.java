@@ -14,6 +14,9 @@ enum Lane {
 	/** Replays and history. */
 	READ(2),
 
+	/** Leases and positions of durable listeners. */
+	DURABLE(2),
+
 	/** Migration, retention and other background work. */
 	UPKEEP(2);
 

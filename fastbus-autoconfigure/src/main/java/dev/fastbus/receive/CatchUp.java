@@ -52,17 +52,20 @@ final class CatchUp {
 		Position head = this.log.range(oneCall(deadline)).head();
 		this.reader.hint();
 		Position reached = cursor.awaitPosition((at) -> at.sequence() >= head.sequence(), deadline);
-		// A higher number proves nothing if it is from another history: a gap is still to come.
-		while (reached != null && !reached.equals(head) && isForeign(reached, deadline)) {
+		while (reached != null && !hasPassed(reached, head, deadline)) {
 			Position foreign = reached;
 			reached = cursor.awaitPosition((at) -> !at.equals(foreign) && at.sequence() >= head.sequence(), deadline);
 		}
 		return reached != null;
 	}
 
-	private boolean isForeign(Position position, Deadline deadline) {
+	boolean hasPassed(Position position, Position head, Deadline deadline) {
+		if (position.sequence() <= head.sequence()) {
+			return position.equals(head);
+		}
+		// A higher number proves nothing if it is from another history: a gap is still to come.
 		Read nothing = new Read(position, 0, ChannelPattern.ALL, 1, false);
-		return this.log.read(nothing, oneCall(deadline)).continuity() == Page.Continuity.RESET;
+		return this.log.read(nothing, oneCall(deadline)).continuity() != Page.Continuity.RESET;
 	}
 
 	private Deadline oneCall(Deadline deadline) {

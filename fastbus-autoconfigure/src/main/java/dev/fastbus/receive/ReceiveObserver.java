@@ -35,4 +35,10 @@ public interface ReceiveObserver {
 	default void failure() {
 	}
 
+	/**
+	 * A durable listener passed over an entry on which every attempt failed.
+	 */
+	default void skipped() {
+	}
+
 }

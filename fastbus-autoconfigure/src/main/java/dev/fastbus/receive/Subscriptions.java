@@ -97,16 +97,14 @@ public final class Subscriptions implements AutoCloseable {
 	 * @return the subscription
 	 */
 	public Subscription subscribe(String pattern, StartPosition start, BroadcastHandler handler) {
-		return subscribe("subscription-" + this.count.incrementAndGet(), ChannelPattern.parse(pattern), start, handler);
-	}
-
-	public Subscription subscribe(String name, ChannelPattern pattern, StartPosition start, BroadcastHandler handler) {
+		ChannelPattern channels = ChannelPattern.parse(pattern);
 		if (start == null || handler == null) {
 			throw new IllegalArgumentException("The " + ((start == null) ? "start" : "handler") + " must not be null");
 		}
 		try {
 			Start fixed = Start.resolve(start, this.log, Deadline.after(this.settings.readTimeout()));
-			return open(name, pattern, fixed, guard(name, handler));
+			String name = "subscription-" + this.count.incrementAndGet();
+			return open(name, channels, fixed, guard(name, handler));
 		}
 		catch (LogException ex) {
 			throw new FastbusException("Could not subscribe to '" + pattern + "': " + ex.getMessage(), ex);
@@ -123,6 +121,26 @@ public final class Subscriptions implements AutoCloseable {
 	 */
 	public Subscription follow(String name, ChannelPattern pattern, Position head, BroadcastHandler handler) {
 		return open(name, pattern, Start.after(head, head), guard(name, handler));
+	}
+
+	public Position head() {
+		return this.log.range(Deadline.after(this.settings.readTimeout())).head();
+	}
+
+	ReceiveSettings settings() {
+		return this.settings;
+	}
+
+	ReceiveObserver observer() {
+		return this.observer;
+	}
+
+	@Nullable HandlerDecorator decorator() {
+		return this.decorator;
+	}
+
+	CatchUp catchUp() {
+		return this.shared.catchUp();
 	}
 
 	private BroadcastHandler guard(String name, BroadcastHandler handler) {
@@ -183,10 +201,6 @@ public final class Subscriptions implements AutoCloseable {
 		}
 	}
 
-	public boolean isRunning() {
-		return !this.workers.isPaused();
-	}
-
 	@Override
 	public void close() {
 		synchronized (this) {
@@ -224,7 +238,7 @@ public final class Subscriptions implements AutoCloseable {
 	}
 
 	private ReaderState readerState() {
-		if (!isRunning()) {
+		if (this.workers.isPaused()) {
 			return ReaderState.STOPPED;
 		}
 		if (this.reader.cursors().isEmpty()) {

@@ -1,0 +1,36 @@
+package dev.fastbus.autoconfigure;
+
+import dev.fastbus.log.DurableStore;
+import dev.fastbus.log.ListenerTransactions;
+import dev.fastbus.postgres.PostgresDatabase;
+import dev.fastbus.postgres.PostgresDurableStore;
+import dev.fastbus.postgres.PostgresListenerTransactions;
+
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.context.annotation.Bean;
+import org.springframework.transaction.PlatformTransactionManager;
+
+/**
+ * Keeps the positions of durable listeners in PostgreSQL, when the log is there.
+ */
+@AutoConfiguration(after = FastbusPostgresAutoConfiguration.class)
+@ConditionalOnFastbus
+@ConditionalOnBean(PostgresDatabase.class)
+@ConditionalOnMissingBean(DurableStore.class)
+public final class PostgresDurableAutoConfiguration {
+
+	@Bean
+	DurableStore fastbusDurableStore(PostgresDatabase database) {
+		return new PostgresDurableStore(database);
+	}
+
+	@Bean
+	ListenerTransactions fastbusListenerTransactions(PostgresDatabase database, DurableStore store,
+			ObjectProvider<PlatformTransactionManager> managers) {
+		return new PostgresListenerTransactions(managers::getIfUnique, store, database.schema());
+	}
+
+}

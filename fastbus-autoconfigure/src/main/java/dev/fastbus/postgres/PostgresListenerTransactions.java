@@ -1,0 +1,241 @@
+package dev.fastbus.postgres;
+
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
+
+import javax.sql.DataSource;
+
+import dev.fastbus.FastbusException;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.DurableStore;
+import dev.fastbus.log.DurableStore.Advance;
+import dev.fastbus.log.ListenerTransactions;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+import org.springframework.jdbc.datasource.DataSourceUtils;
+import org.springframework.transaction.PlatformTransactionManager;
+import org.springframework.transaction.TransactionStatus;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+import org.springframework.transaction.support.TransactionTemplate;
+
+/**
+ * Runs durable listeners in the application's own transactions, JDBC or JPA, when those are
+ * on the bus's database. URLs can't tell, given poolers and aliases. The fencing token can:
+ * it is random, so only the bus's database has it.
+ */
+public final class PostgresListenerTransactions implements ListenerTransactions {
+
+	private static final Logger logger = LoggerFactory.getLogger(PostgresListenerTransactions.class);
+
+	// No such schema, function or table.
+	private static final Set<String> ELSEWHERE = Set.of("3F000", "42883", "42P01");
+
+	private static final String NO_PRIVILEGE = "42501";
+
+	private final Supplier<@Nullable PlatformTransactionManager> managers;
+
+	private final DurableStore store;
+
+	private final Schema schema;
+
+	private volatile @Nullable Route route;
+
+	private volatile boolean unavailable;
+
+	/**
+	 * Creates an instance that looks at the transaction manager on its first call.
+	 * @param managers gives the application's only or primary transaction manager, if any
+	 * @param store the store on fastbus's own connections
+	 * @param schema its schema
+	 */
+	public PostgresListenerTransactions(Supplier<@Nullable PlatformTransactionManager> managers, DurableStore store,
+			Schema schema) {
+		this.managers = managers;
+		this.store = store;
+		this.schema = schema;
+	}
+
+	@Override
+	public Result run(Runnable call, Advance advance) {
+		AtomicBoolean called = new AtomicBoolean();
+		try {
+			if (this.route == null && !this.unavailable) {
+				findRoute(new Advance(advance.lease(), advance.from(), advance.from()));
+			}
+			Route route = this.route;
+			if (route == null) {
+				return Result.UNAVAILABLE;
+			}
+			route.template().executeWithoutResult((status) -> {
+				// A lazy data source would otherwise make an outage look like the listener's fault.
+				connect(route.dataSource());
+				called.set(true);
+				call.run();
+				TransactionSynchronizationManager.registerSynchronization(new LastStep(route, status, advance));
+			});
+			return Result.COMMITTED;
+		}
+		catch (FencedException ex) {
+			return Result.FENCED;
+		}
+		catch (RuntimeException ex) {
+			throw called.get() ? ex : new NotBegunException(ex);
+		}
+	}
+
+	private static void connect(DataSource dataSource) {
+		try {
+			onConnection(dataSource, Connection::getMetaData);
+		}
+		catch (SQLException ex) {
+			throw new FastbusException("Could not connect: " + ex.getMessage(), ex);
+		}
+	}
+
+	private void findRoute(Advance noChange) {
+		PlatformTransactionManager manager = this.managers.get();
+		if (manager == null) {
+			doWithout("the application has no single or primary transaction manager");
+			return;
+		}
+		TransactionTemplate template = new TransactionTemplate(manager);
+		template.setName("fastbus durable listener");
+		DataSource found = template.execute((status) -> {
+			status.setRollbackOnly();
+			return findDataSource(noChange);
+		});
+		if (found != null) {
+			this.route = new Route(template, found);
+			logger.info("Durable listeners run in transactions that also save their positions");
+		}
+		else if (this.store.advance(noChange, Deadline.after(noChange.lease().duration()))) {
+			doWithout("the application's transactions cannot write to the schema " + this.schema.name()
+					+ " of the bus's database");
+		}
+		else {
+			// The token is stale, so not finding it proves nothing.
+			throw new FencedException();
+		}
+	}
+
+	private void doWithout(String reason) {
+		this.unavailable = true;
+		logger.info("Durable listeners save their positions after each call, so a call may be repeated: {}", reason);
+	}
+
+	private @Nullable DataSource findDataSource(Advance noChange) {
+		if (TransactionSynchronizationManager.isSynchronizationActive()) {
+			for (Object key : TransactionSynchronizationManager.getResourceMap().keySet().toArray()) {
+				if (key instanceof DataSource dataSource && hasToken(dataSource, noChange)) {
+					return dataSource;
+				}
+			}
+		}
+		return null;
+	}
+
+	private boolean hasToken(DataSource dataSource, Advance noChange) {
+		try {
+			return onConnection(dataSource,
+					(connection) -> "PostgreSQL".equals(connection.getMetaData().getDatabaseProductName())
+							&& advance(connection, noChange));
+		}
+		catch (SQLException ex) {
+			String state = Objects.toString(ex.getSQLState(), "");
+			if (state.equals(NO_PRIVILEGE)) {
+				logger.warn("For exactly-once writes in durable listeners, grant the application's role USAGE on the "
+						+ "schema {} and SELECT and UPDATE on its table durable_listener", this.schema.name());
+			}
+			else if (!ELSEWHERE.contains(state)) {
+				throw notSaved(ex);
+			}
+			return false;
+		}
+	}
+
+	private boolean advance(Connection connection, Advance advance) throws SQLException {
+		try (PreparedStatement statement = connection
+			.prepareStatement(this.schema.qualify(PostgresDurableStore.ADVANCE))) {
+			Object[] parameters = PostgresDurableStore.parameters(advance);
+			for (int i = 0; i < parameters.length; i++) {
+				statement.setObject(i + 1, parameters[i]);
+			}
+			try (ResultSet row = statement.executeQuery()) {
+				return row.next() && row.getBoolean(1);
+			}
+		}
+	}
+
+	private static <T> T onConnection(DataSource dataSource, ConnectionWork<T> work) throws SQLException {
+		Connection connection = DataSourceUtils.doGetConnection(dataSource);
+		try {
+			return work.run(connection);
+		}
+		finally {
+			DataSourceUtils.releaseConnection(connection, dataSource);
+		}
+	}
+
+	private static FastbusException notSaved(SQLException cause) {
+		return new FastbusException(
+				"Could not save the listener's position: " + cause.getSQLState() + ", " + cause.getMessage(), cause);
+	}
+
+	private interface ConnectionWork<T> {
+
+		T run(Connection connection) throws SQLException;
+
+	}
+
+	private record Route(TransactionTemplate template, DataSource dataSource) {
+	}
+
+	/**
+	 * Advances after the listener's own before-commit callbacks and JPA's flush, so that no
+	 * application code runs while the position's row is locked.
+	 */
+	private final class LastStep implements TransactionSynchronization {
+
+		private final Route route;
+
+		private final TransactionStatus status;
+
+		private final Advance advance;
+
+		private LastStep(Route route, TransactionStatus status, Advance advance) {
+			this.route = route;
+			this.status = status;
+			this.advance = advance;
+		}
+
+		@Override
+		public void beforeCommit(boolean readOnly) {
+			this.status.flush();
+			try {
+				if (!onConnection(this.route.dataSource(), (connection) -> advance(connection, this.advance))) {
+					throw new FencedException();
+				}
+			}
+			catch (SQLException ex) {
+				throw notSaved(ex);
+			}
+		}
+
+	}
+
+	private static final class FencedException extends RuntimeException {
+
+		private static final long serialVersionUID = 1L;
+
+	}
+
+}

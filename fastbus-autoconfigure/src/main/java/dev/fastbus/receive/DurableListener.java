@@ -1,0 +1,241 @@
+package dev.fastbus.receive;
+
+import java.time.Duration;
+import java.util.UUID;
+
+import dev.fastbus.BroadcastHandler;
+import dev.fastbus.FastbusException;
+import dev.fastbus.Position;
+import dev.fastbus.Subscription;
+import dev.fastbus.log.ChannelPattern;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.DurableStore;
+import dev.fastbus.log.DurableStore.Entry;
+import dev.fastbus.log.DurableStore.Lease;
+import dev.fastbus.log.ListenerTransactions;
+import dev.fastbus.log.LogException;
+import dev.fastbus.log.LogReader;
+import dev.fastbus.receive.DurableStatus.State;
+import dev.fastbus.receive.ReceiveStatus.Failure;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * This instance's offer to run one durable listener. At each {@link #tick} it tries for the
+ * lease, or renews the one that its {@link Tenure} holds.
+ */
+final class DurableListener implements Subscription {
+
+	private static final Logger logger = LoggerFactory.getLogger(DurableListener.class);
+
+	private static final Duration PROGRESS_POLL = Duration.ofMillis(50);
+
+	private final String name;
+
+	private final ChannelPattern pattern;
+
+	private final BroadcastHandler handler;
+
+	private final Shared shared;
+
+	private final Retries leasing;
+
+	private volatile Position lastSeen;
+
+	private volatile boolean created;
+
+	private volatile @Nullable Tenure tenure;
+
+	private volatile @Nullable Failure lastFailure;
+
+	private volatile boolean closed;
+
+	private volatile boolean deleted;
+
+	DurableListener(String name, ChannelPattern pattern, Position initial, BroadcastHandler handler, Shared shared) {
+		this.name = name;
+		this.pattern = pattern;
+		this.lastSeen = initial;
+		this.handler = handler;
+		this.shared = shared;
+		this.leasing = new Retries("Leasing " + describe(name));
+	}
+
+	String name() {
+		return this.name;
+	}
+
+	ChannelPattern pattern() {
+		return this.pattern;
+	}
+
+	BroadcastHandler handler() {
+		return this.handler;
+	}
+
+	boolean isOpen() {
+		return !this.closed && !this.deleted;
+	}
+
+	boolean isClosed() {
+		return this.closed;
+	}
+
+	@Nullable Tenure tenure() {
+		return this.tenure;
+	}
+
+	void failed(Failure failure) {
+		this.lastFailure = failure;
+	}
+
+	void create() {
+		if (!this.created) {
+			this.shared.store().create(this.name, this.pattern.toString(), this.lastSeen, this.shared.deadline());
+			this.created = true;
+		}
+	}
+
+	/**
+	 * Does what is due. Only the lease thread calls it.
+	 * @param running {@code false} to wind down
+	 */
+	void tick(boolean running) {
+		try {
+			boolean wanted = running && isOpen();
+			Tenure tenure = this.tenure;
+			if (tenure != null) {
+				keep(tenure, wanted);
+			}
+			if (wanted && this.tenure == null) {
+				acquire();
+			}
+			this.leasing.succeeded();
+		}
+		catch (Throwable ex) {
+			this.leasing.failed(ex);
+		}
+	}
+
+	private void keep(Tenure tenure, boolean wanted) {
+		tenure.checkpoint();
+		if (!wanted) {
+			tenure.end();
+		}
+		// A stopped owner keeps the lease, or every instance would fail on the entry in turn.
+		if (!tenure.isOver() || (wanted && tenure.state() == State.STOPPED)) {
+			tenure.renew();
+		}
+		if (tenure.isOver() && !(wanted && tenure.state() == State.STOPPED)) {
+			this.lastSeen = tenure.saved();
+			if (!wanted) {
+				// Winding down gets one attempt, since the lease runs out anyway.
+				this.tenure = null;
+			}
+			tenure.release();
+			this.tenure = null;
+		}
+	}
+
+	private void acquire() {
+		create();
+		Lease lease = new Lease(this.name, UUID.randomUUID(), this.shared.settings().lease());
+		Deadline expiry = Deadline.after(lease.duration());
+		Entry entry = this.shared.store().acquire(lease, this.pattern.toString(), this.shared.deadline());
+		if (entry == null) {
+			logger.warn("{} was deleted, and no longer runs here", this);
+			this.deleted = true;
+			return;
+		}
+		this.lastSeen = entry.position();
+		if (entry.token().equals(lease.token())) {
+			begin(new Tenure(this, this.shared, lease, expiry, entry.position()));
+		}
+	}
+
+	private void begin(Tenure tenure) {
+		Position head = this.shared.log().range(this.shared.deadline()).head();
+		synchronized (this) {
+			tenure.begin(head);
+			this.tenure = tenure;
+			logger.info("{} runs here, after sequence {}", this, tenure.saved().sequence());
+		}
+	}
+
+	DurableStatus status() {
+		Tenure tenure = this.tenure;
+		State state = (tenure != null) ? tenure.state() : State.STANDBY;
+		return new DurableStatus(this.name, this.pattern.toString(), this.deleted ? State.DELETED : state, position(),
+				this.lastFailure);
+	}
+
+	@Override
+	public Position position() {
+		Tenure tenure = this.tenure;
+		return (tenure != null) ? tenure.saved() : this.lastSeen;
+	}
+
+	@Override
+	public boolean awaitCaughtUp(Duration timeout) {
+		if (timeout == null) {
+			throw new IllegalArgumentException("The timeout must not be null");
+		}
+		Tenure tenure = this.tenure;
+		if (tenure != null && Thread.currentThread().equals(tenure.caller())) {
+			throw new FastbusException("A handler cannot wait for its own subscription to catch up");
+		}
+		Deadline deadline = Deadline.after(timeout);
+		Position head = null;
+		while (isOpen() && !deadline.hasPassed() && !Thread.currentThread().isInterrupted()) {
+			try {
+				head = (head != null) ? head : this.shared.log().range(deadline).head();
+				Entry entry = this.shared.store().find(this.name, deadline);
+				if (entry != null && this.shared.subscriptions().catchUp().hasPassed(entry.position(), head, deadline)) {
+					this.lastSeen = entry.position();
+					return true;
+				}
+			}
+			catch (LogException ex) {
+				logger.debug("Could not read the progress of {}: {}", this, ex.getMessage());
+			}
+			Retries.pause(deadline.earlier(Deadline.after(PROGRESS_POLL)).remaining());
+		}
+		return false;
+	}
+
+	@Override
+	public void close() {
+		Tenure tenure;
+		synchronized (this) {
+			this.closed = true;
+			tenure = this.tenure;
+		}
+		if (tenure != null) {
+			tenure.close();
+		}
+		this.shared.wake().run();
+	}
+
+	@Override
+	public String toString() {
+		return describe(this.name);
+	}
+
+	private static String describe(String name) {
+		return "Durable listener '" + name + "'";
+	}
+
+	/**
+	 * What all the durable listeners of an instance share.
+	 */
+	record Shared(Subscriptions subscriptions, LogReader log, DurableStore store, ListenerTransactions transactions,
+			DurableSettings settings, Runnable wake) {
+
+		Deadline deadline() {
+			return Deadline.after(this.subscriptions.settings().readTimeout());
+		}
+
+	}
+
+}

@@ -1,0 +1,34 @@
+package dev.fastbus.receive;
+
+import java.time.Duration;
+import java.util.function.Function;
+
+import dev.fastbus.log.Backoff;
+
+/**
+ * How durable listeners run.
+ *
+ * @param lease how long an owner that has gone silent keeps a listener
+ * @param policies gives the policy for a listener's name
+ */
+public record DurableSettings(Duration lease, Function<String, Policy> policies) {
+
+	private static final Duration LONGEST_TICK = Duration.ofSeconds(1);
+
+	// Between renewals, and between a standby's attempts to take over.
+	Duration tick() {
+		Duration third = this.lease.dividedBy(3);
+		return (third.compareTo(LONGEST_TICK) < 0) ? third : LONGEST_TICK;
+	}
+
+	/**
+	 * What to do about a call that throws.
+	 *
+	 * @param maxAttempts the most calls for one entry
+	 * @param backoff the pauses between them
+	 * @param skip whether to go on after the last, rather than stop
+	 */
+	public record Policy(int maxAttempts, Backoff backoff, boolean skip) {
+	}
+
+}

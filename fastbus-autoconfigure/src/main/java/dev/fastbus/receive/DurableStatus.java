@@ -1,0 +1,41 @@
+package dev.fastbus.receive;
+
+import dev.fastbus.Position;
+import dev.fastbus.receive.ReceiveStatus.Failure;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What this instance knows of a durable listener that it offers to run.
+ *
+ * @param name its name
+ * @param pattern its pattern
+ * @param state its state here
+ * @param position its saved position when last seen
+ * @param lastFailure the last call that threw here, named without the exception's message
+ */
+public record DurableStatus(String name, String pattern, State state, Position position,
+		@Nullable Failure lastFailure) {
+
+	/**
+	 * The state of a durable listener on one instance.
+	 */
+	public enum State {
+
+		/** This instance is not the owner. */
+		STANDBY,
+
+		/** It runs here. */
+		ACTIVE,
+
+		/** It runs here, and is retrying a call that threw. */
+		RETRYING,
+
+		/** It gave up on an entry here, and waits for a move or a restart. */
+		STOPPED,
+
+		/** It was deleted while this instance offered to run it. */
+		DELETED
+
+	}
+
+}

@@ -1,0 +1,211 @@
+package dev.fastbus.receive;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+
+import dev.fastbus.BroadcastHandler;
+import dev.fastbus.FastbusException;
+import dev.fastbus.Position;
+import dev.fastbus.Subscription;
+import dev.fastbus.log.ChannelPattern;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.DurableStore;
+import dev.fastbus.log.ListenerTransactions;
+import dev.fastbus.log.LogException;
+import dev.fastbus.log.LogReader;
+import dev.fastbus.log.Threads;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The durable listeners that this instance offers to run, and the one thread that keeps their
+ * leases. That thread runs no application code, so a slow listener keeps its lease. A lease
+ * is a row, not a connection or session lock, so it works through a pooler.
+ */
+public final class DurableSubscriptions implements AutoCloseable {
+
+	private static final Logger logger = LoggerFactory.getLogger(DurableSubscriptions.class);
+
+	private static final Duration GRACE = Duration.ofSeconds(2);
+
+	private final DurableListener.Shared shared;
+
+	private final List<DurableListener> listeners = new CopyOnWriteArrayList<>();
+
+	private final Semaphore wakeUps = new Semaphore(0);
+
+	private volatile boolean running;
+
+	private volatile @Nullable Thread keeper;
+
+	private @Nullable Thread lastKeeper;
+
+	private boolean closed;
+
+	public DurableSubscriptions(Subscriptions subscriptions, LogReader log, DurableStore store,
+			ListenerTransactions transactions, DurableSettings settings) {
+		this.shared = new DurableListener.Shared(subscriptions, log, store, transactions, settings,
+				this.wakeUps::release);
+	}
+
+	/**
+	 * Offers to run a listener. If the store cannot be reached, a new listener is created as
+	 * soon as it can.
+	 * @param name its name
+	 * @param pattern its pattern
+	 * @param initial its position if it is new
+	 * @param handler its handler
+	 */
+	public void follow(String name, ChannelPattern pattern, Position initial, BroadcastHandler handler) {
+		DurableListener listener = new DurableListener(name, pattern, initial, handler, this.shared);
+		try {
+			listener.create();
+		}
+		catch (LogException ex) {
+			logger.debug("Could not create {} yet: {}", listener, ex.getMessage());
+		}
+		add(listener);
+	}
+
+	Subscription subscribe(String name, ChannelPattern pattern, Position initial, BroadcastHandler handler) {
+		DurableListener listener = new DurableListener(name, pattern, initial, handler, this.shared);
+		listener.create();
+		add(listener);
+		return listener;
+	}
+
+	DurableListener.Shared shared() {
+		return this.shared;
+	}
+
+	private synchronized void add(DurableListener listener) {
+		if (this.closed) {
+			throw new FastbusException(listener + " cannot start: the application has shut down");
+		}
+		if (this.listeners.stream().anyMatch((other) -> other.isOpen() && other.name().equals(listener.name()))) {
+			throw new IllegalArgumentException(listener + " is already subscribed on this instance");
+		}
+		this.listeners.removeIf((other) -> other.name().equals(listener.name()) && other.tenure() == null);
+		this.listeners.add(listener);
+		startKeeper();
+	}
+
+	/**
+	 * Starts to compete for leases.
+	 */
+	public synchronized void start() {
+		this.running = !this.closed;
+		startKeeper();
+	}
+
+	private void startKeeper() {
+		if (this.running && this.keeper == null && !this.listeners.isEmpty()) {
+			Thread thread = Threads.create("leases", this::keepLeases);
+			thread.start();
+			this.keeper = thread;
+			this.lastKeeper = thread;
+		}
+		this.wakeUps.release();
+	}
+
+	private void keepLeases() {
+		while (isNeeded()) {
+			try {
+				if (this.wakeUps.tryAcquire(this.shared.settings().tick().toNanos(), TimeUnit.NANOSECONDS)) {
+					this.wakeUps.drainPermits();
+				}
+			}
+			catch (InterruptedException ex) {
+				continue;
+			}
+			this.listeners.forEach((listener) -> listener.tick(this.running));
+		}
+	}
+
+	private synchronized boolean isNeeded() {
+		if (!Thread.currentThread().equals(this.keeper)) {
+			return false;
+		}
+		this.listeners.removeIf((listener) -> listener.isClosed() && listener.tenure() == null);
+		if (this.listeners.stream().noneMatch((each) -> each.tenure() != null || (this.running && each.isOpen()))) {
+			this.keeper = null;
+		}
+		return this.keeper != null;
+	}
+
+	/**
+	 * Lets calls in progress finish, for up to the shutdown timeout, and gives up the leases so
+	 * that another instance takes over without waiting for them to run out.
+	 */
+	public void stop() {
+		Thread keeper;
+		synchronized (this) {
+			this.running = false;
+			keeper = this.lastKeeper;
+		}
+		if (keeper == null) {
+			return;
+		}
+		this.wakeUps.release();
+		Deadline deadline = Deadline.after(this.shared.subscriptions().settings().shutdownTimeout());
+		boolean ended = false;
+		while (!ended && !deadline.hasPassed()) {
+			ended = Threads.join(keeper, deadline.earlier(Deadline.after(GRACE)));
+			// With no call to wait for, the database is what holds things up: leases run out anyway.
+			if (this.listeners.stream().allMatch((listener) -> callerOf(listener) == null)) {
+				break;
+			}
+		}
+		if (!ended) {
+			abandon(keeper);
+		}
+	}
+
+	private void abandon(Thread keeper) {
+		for (DurableListener listener : this.listeners) {
+			Tenure tenure = listener.tenure();
+			if (tenure != null) {
+				tenure.end();
+			}
+			Thread caller = callerOf(listener);
+			if (caller != null) {
+				logger.warn("Interrupting {}: it did not return within fastbus.shutdown-timeout", listener);
+				caller.interrupt();
+			}
+		}
+		if (!Threads.join(keeper, Deadline.after(GRACE))) {
+			this.keeper = null;
+			keeper.interrupt();
+			Threads.join(keeper, Deadline.after(GRACE));
+		}
+	}
+
+	private static @Nullable Thread callerOf(DurableListener listener) {
+		Tenure tenure = listener.tenure();
+		Thread caller = (tenure != null) ? tenure.caller() : null;
+		return Thread.currentThread().equals(caller) ? null : caller;
+	}
+
+	@Override
+	public void close() {
+		synchronized (this) {
+			this.closed = true;
+		}
+		stop();
+		this.listeners.forEach(DurableListener::close);
+	}
+
+	/**
+	 * Takes a snapshot, without blocking or asking the database. A listener that runs here is
+	 * also among {@link Subscriptions#status()}, under the same name.
+	 * @return the listeners that this instance offers to run
+	 */
+	public List<DurableStatus> status() {
+		return this.listeners.stream().filter((each) -> !each.isClosed()).map(DurableListener::status).toList();
+	}
+
+}

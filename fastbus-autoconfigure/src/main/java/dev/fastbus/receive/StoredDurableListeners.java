@@ -1,0 +1,155 @@
+package dev.fastbus.receive;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+import dev.fastbus.BroadcastHandler;
+import dev.fastbus.DurableListenerInfo;
+import dev.fastbus.DurableListeners;
+import dev.fastbus.FastbusException;
+import dev.fastbus.Position;
+import dev.fastbus.StartPosition;
+import dev.fastbus.Subscription;
+import dev.fastbus.log.ChannelPattern;
+import dev.fastbus.log.DurableStore;
+import dev.fastbus.log.DurableStore.Entry;
+import dev.fastbus.log.LogException;
+import dev.fastbus.log.Text;
+
+/**
+ * {@link DurableListeners} on a {@link DurableStore}.
+ */
+public final class StoredDurableListeners implements DurableListeners {
+
+	private static final String NAME = "durable listener's name";
+
+	private final DurableSubscriptions subscriptions;
+
+	private final DurableListener.Shared shared;
+
+	private final DurableStore store;
+
+	public StoredDurableListeners(DurableSubscriptions subscriptions) {
+		this.subscriptions = subscriptions;
+		this.shared = subscriptions.shared();
+		this.store = this.shared.store();
+	}
+
+	@Override
+	public Subscription subscribe(String name, String pattern, StartPosition initial, BroadcastHandler handler) {
+		Text.requireName(name, NAME);
+		ChannelPattern channels = ChannelPattern.parse(pattern);
+		if (initial == null || handler == null) {
+			throw new IllegalArgumentException(
+					"The " + ((initial == null) ? "start" : "handler") + " must not be null");
+		}
+		return asking("subscribe the durable listener '" + name + "'", () -> {
+			Entry existing = this.store.find(name, this.shared.deadline());
+			Position position = (existing != null) ? existing.position() : resolve(initial);
+			return this.subscriptions.subscribe(name, channels, position, handler);
+		});
+	}
+
+	@Override
+	public Optional<DurableListenerInfo> find(String name) {
+		Text.requireName(name, NAME);
+		return asking("read the durable listener '" + name + "'",
+				() -> Optional.ofNullable(this.store.find(name, this.shared.deadline()))
+					.map((entry) -> new Info(entry, head())));
+	}
+
+	@Override
+	public List<DurableListenerInfo> list() {
+		return asking("list the durable listeners", () -> {
+			List<Entry> entries = this.store.list(this.shared.deadline());
+			long head = head();
+			return entries.stream().<DurableListenerInfo>map((entry) -> new Info(entry, head)).toList();
+		});
+	}
+
+	@Override
+	public void move(String name, StartPosition to) {
+		Text.requireName(name, NAME);
+		if (to == null) {
+			throw new IllegalArgumentException("The start must not be null");
+		}
+		if (!asking("move the durable listener '" + name + "'",
+				() -> this.store.move(name, resolve(to), this.shared.deadline()))) {
+			throw new IllegalArgumentException("There is no durable listener '" + name + "'");
+		}
+		this.shared.wake().run();
+	}
+
+	@Override
+	public boolean delete(String name) {
+		Text.requireName(name, NAME);
+		boolean existed = asking("delete the durable listener '" + name + "'",
+				() -> this.store.delete(name, this.shared.deadline()));
+		this.shared.wake().run();
+		return existed;
+	}
+
+	private Position resolve(StartPosition start) {
+		Start fixed = Start.resolve(start, this.shared.log(), this.shared.deadline());
+		if (fixed.gap() != null) {
+			// Only a position is stored, and it could not remember the gap.
+			throw new FastbusException("A durable listener cannot start " + start
+					+ ": retention has removed entries from that time. Use StartPosition.earliest().");
+		}
+		return fixed.position();
+	}
+
+	private long head() {
+		return this.shared.log().range(this.shared.deadline()).head().sequence();
+	}
+
+	private static <T> T asking(String action, Supplier<T> call) {
+		try {
+			return call.get();
+		}
+		catch (LogException ex) {
+			throw new FastbusException("Could not " + action + ": " + ex.getMessage(), ex);
+		}
+	}
+
+	private record Info(Entry entry, long head) implements DurableListenerInfo {
+
+		@Override
+		public String name() {
+			return this.entry.name();
+		}
+
+		@Override
+		public String pattern() {
+			return this.entry.pattern();
+		}
+
+		@Override
+		public Position position() {
+			return this.entry.position();
+		}
+
+		@Override
+		public long lag() {
+			return Math.max(0, this.head - position().sequence());
+		}
+
+		@Override
+		public boolean isOwned() {
+			return this.entry.owned();
+		}
+
+		@Override
+		public Optional<String> failure() {
+			return Optional.ofNullable(this.entry.failure());
+		}
+
+		@Override
+		public String toString() {
+			return "DurableListenerInfo[" + name() + " on '" + pattern() + "', lag " + lag() + "]";
+		}
+
+	}
+
+}
