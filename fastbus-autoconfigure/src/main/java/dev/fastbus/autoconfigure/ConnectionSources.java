@@ -128,10 +128,18 @@ final class ConnectionSources {
 			return new Target(pool::getJdbcUrl, () -> {
 				Properties properties = new Properties();
 				properties.putAll(pool.getDataSourceProperties());
-				HikariCredentialsProvider provider = pool.getCredentialsProvider();
-				Credentials credentials = (provider != null) ? provider.getCredentials() : pool.getCredentials();
+				Credentials credentials = credentials(pool);
 				return withCredentials(properties, credentials.getUsername(), credentials.getPassword());
 			});
+		}
+
+		// Each of these is a way in which applications give Hikari a password that changes.
+		private static Credentials credentials(HikariDataSource pool) {
+			if (Boolean.getBoolean("com.zaxxer.hikari.legacy.supportUserPassDataSourceOverride")) {
+				return Credentials.of(pool.getUsername(), pool.getPassword());
+			}
+			HikariCredentialsProvider provider = pool.getCredentialsProvider();
+			return (provider != null) ? provider.getCredentials() : pool.getCredentials();
 		}
 
 	}

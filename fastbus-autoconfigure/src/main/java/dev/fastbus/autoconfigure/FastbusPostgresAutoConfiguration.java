@@ -7,6 +7,7 @@ import dev.fastbus.log.MessageLog;
 import dev.fastbus.postgres.ConnectionSource;
 import dev.fastbus.postgres.PostgresDatabase;
 import dev.fastbus.postgres.PostgresMessageLog;
+import dev.fastbus.postgres.PostgresSettings;
 
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -34,9 +35,10 @@ public final class FastbusPostgresAutoConfiguration {
 	PostgresDatabase fastbusDatabase(FastbusPostgresProperties properties,
 			@FastbusDataSource ObjectProvider<DataSource> dedicated, ObjectProvider<DataSource> dataSources,
 			ObjectProvider<JdbcConnectionDetails> details, ApplicationEventPublisher events) {
+		PostgresSettings settings = properties.toSettings();
 		ConnectionSource source = ConnectionSources.choose(dedicated.getIfAvailable(), properties.datasource(),
 				dataSources, details);
-		PostgresDatabase database = new PostgresDatabase(source, properties.toSettings(), events::publishEvent);
+		PostgresDatabase database = new PostgresDatabase(source, settings, events::publishEvent);
 		// Beans may broadcast and subscribe before the lifecycle starts.
 		database.start();
 		return database;

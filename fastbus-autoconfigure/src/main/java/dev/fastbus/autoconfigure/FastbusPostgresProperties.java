@@ -5,6 +5,7 @@ import java.util.Map;
 
 import dev.fastbus.postgres.ListenMode;
 import dev.fastbus.postgres.PostgresSettings;
+import dev.fastbus.postgres.Schema;
 import dev.fastbus.postgres.SchemaMode;
 import dev.fastbus.postgres.StartupMode;
 import org.jspecify.annotations.Nullable;
@@ -21,11 +22,19 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param listen Whether to use LISTEN to hear of new messages before the next poll.
  */
 @ConfigurationProperties("fastbus")
-public record FastbusPostgresProperties(@DefaultValue Schema schema, @DefaultValue Datasource datasource,
+public record FastbusPostgresProperties(@DefaultValue LogSchema schema, @DefaultValue Datasource datasource,
 		@DefaultValue Startup startup, @DefaultValue("auto") ListenMode listen) {
 
 	PostgresSettings toSettings() {
-		return new PostgresSettings(new dev.fastbus.postgres.Schema(this.schema.name()), this.schema.mode(),
+		String url = this.datasource.url();
+		// The value is left out, because a URL can hold a password.
+		PropertyChecks.check(url == null || url.startsWith("jdbc:"), "datasource.url", "(hidden)",
+				"It must be a JDBC URL, such as jdbc:postgresql://host/database.");
+		PropertyChecks.check(Schema.isName(this.schema.name()), "schema.name", this.schema.name(),
+				"It must be 1 to 63 lower-case letters, digits and underscores, "
+						+ "and start with neither a digit nor pg_.");
+		PropertyChecks.positive("startup.timeout", this.startup.timeout());
+		return new PostgresSettings(new Schema(this.schema.name()), this.schema.mode(),
 				this.startup.mode(), this.startup.timeout(), this.listen);
 	}
 
@@ -35,7 +44,7 @@ public record FastbusPostgresProperties(@DefaultValue Schema schema, @DefaultVal
 	 * @param name Name of the schema. Applications that share it share one bus.
 	 * @param mode What start-up does about the schema.
 	 */
-	public record Schema(@DefaultValue("fastbus_log") String name, @DefaultValue("migrate") SchemaMode mode) {
+	public record LogSchema(@DefaultValue("fastbus_log") String name, @DefaultValue("migrate") SchemaMode mode) {
 	}
 
 	/**
@@ -49,13 +58,6 @@ public record FastbusPostgresProperties(@DefaultValue Schema schema, @DefaultVal
 	 */
 	public record Datasource(@Nullable String url, @Nullable String username, @Nullable String password,
 			@DefaultValue Map<String, String> properties) {
-
-		public Datasource {
-			if (url != null && !url.startsWith("jdbc:")) {
-				throw new IllegalArgumentException(
-						"fastbus.datasource.url must be a JDBC URL, such as jdbc:postgresql://host/database");
-			}
-		}
 
 		boolean isSet() {
 			return this.url != null || this.username != null || this.password != null || !this.properties.isEmpty();
@@ -75,13 +77,6 @@ public record FastbusPostgresProperties(@DefaultValue Schema schema, @DefaultVal
 	 * @param timeout Longest time for reaching the database and migrating the schema.
 	 */
 	public record Startup(@DefaultValue("fail") StartupMode mode, @DefaultValue("1m") Duration timeout) {
-
-		public Startup {
-			if (timeout.isNegative() || timeout.isZero()) {
-				throw new IllegalArgumentException("fastbus.startup.timeout must be positive, not " + timeout);
-			}
-		}
-
 	}
 
 }

@@ -56,6 +56,7 @@ final class Migrations {
 		}
 		SortedSet<Integer> applied = appliedVersions(session);
 		if (mode == SchemaMode.MIGRATE && !applied.containsAll(this.known) && !isNewer(applied)) {
+			requireNotTheRolesDefault(session);
 			migrate(session.connection());
 			applied = appliedVersions(session);
 		}
@@ -73,6 +74,16 @@ final class Migrations {
 					"Start once with fastbus.schema.mode=migrate as a role that may create it, "
 							+ "or correct fastbus.schema.name.",
 					null);
+		}
+	}
+
+	private void requireNotTheRolesDefault(Session session) throws SQLException {
+		if (session.queryRow("SELECT current_user = ? AND to_regnamespace(?) IS NULL", (row) -> row.getBoolean(1),
+				this.schema.name(), this.schema.quoted())) {
+			throw new DatabaseSetupException(
+					"The schema " + this.schema.name() + " would have the name of the database role, so PostgreSQL "
+							+ "would put the application's new tables in it.",
+					"Choose another fastbus.schema.name.", null);
 		}
 	}
 
@@ -117,11 +128,24 @@ final class Migrations {
 				restore.setString(1, row.getString(1));
 				restore.setString(2, row.getString(2));
 			}
-			runFlyway(withoutTransactionControl(connection));
+			createSchema(statement);
+			runFlyway(onSavepoints(connection, statement));
 			restore.execute();
 		}
 		connection.commit();
 		connection.setAutoCommit(true);
+	}
+
+	// Flyway would meet a missing privilege with ten seconds of retries.
+	private void createSchema(Statement statement) throws SQLException {
+		statement.execute(this.schema.qualify("""
+				DO $$ BEGIN
+				    IF to_regnamespace('${schema}') IS NULL THEN
+				        CREATE SCHEMA ${schema};
+				    ELSIF NOT has_schema_privilege(to_regnamespace('${schema}'), 'CREATE') THEN
+				        RAISE insufficient_privilege USING MESSAGE = 'permission denied for schema ${schema}';
+				    END IF;
+				END $$"""));
 	}
 
 	private void runFlyway(Connection connection) throws SQLException {
@@ -148,12 +172,16 @@ final class Migrations {
 		}
 	}
 
-	private static Connection withoutTransactionControl(Connection connection) {
+	/** Returns a view of a connection whose transactions are savepoints in the current one. */
+	private static Connection onSavepoints(Connection connection, Statement control) throws SQLException {
+		control.execute("SAVEPOINT flyway");
 		return (Connection) Proxy.newProxyInstance(Migrations.class.getClassLoader(),
 				new Class<?>[] { Connection.class }, (proxy, method, arguments) -> {
 					try {
 						return switch (method.getName()) {
-							case "commit", "rollback", "setAutoCommit", "close" -> null;
+							case "commit" -> control.execute("RELEASE flyway; SAVEPOINT flyway");
+							case "rollback" -> control.execute("ROLLBACK TO flyway");
+							case "setAutoCommit" -> null;
 							default -> method.invoke(connection, arguments);
 						};
 					}

@@ -13,10 +13,13 @@ public record Schema(String name) {
 	private static final Pattern NAME = Pattern.compile("(?!pg_)[a-z_][a-z0-9_]{0,62}");
 
 	public Schema {
-		if (!NAME.matcher(name).matches()) {
-			throw new IllegalArgumentException("fastbus.schema.name must be 1 to 63 lower-case letters, digits and "
-					+ "underscores, and start with neither a digit nor pg_, but is '" + name + "'");
+		if (!isName(name)) {
+			throw new IllegalArgumentException("'" + name + "' is no name for a schema");
 		}
+	}
+
+	public static boolean isName(String name) {
+		return NAME.matcher(name).matches();
 	}
 
 	public String quoted() {

@@ -73,6 +73,10 @@ final class Startup {
 			catch (DatabaseSetupException ex) {
 				failure = ex;
 			}
+			catch (RuntimeException ex) {
+				failure = new DatabaseSetupException("fastbus cannot use its database (" + ex + ").",
+						"See the cause.", ex);
+			}
 			if (!Thread.currentThread().isInterrupted()) {
 				onFailure.accept(failure);
 				logOnce(failure.problem() + " fastbus keeps trying in the background.");

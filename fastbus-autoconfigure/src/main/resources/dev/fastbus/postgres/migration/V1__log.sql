@@ -316,11 +316,13 @@ BEGIN
     FROM ${schema}.last_stored(p_writer) s;
 END $$;
 
--- Reading. A STABLE function sees the snapshot of the statement that calls it throughout. -----------------------------
+-- Reading ------------------------------------------------------------------------------------------------------------
+-- A STABLE function sees the snapshot of the statement that calls it throughout. The lock timeout keeps sessions
+-- whose clients have given up from piling up behind a VACUUM FULL or the like.
 
 CREATE FUNCTION ${schema}.range(
     OUT floor_sequence bigint, OUT floor_batch_id bigint, OUT head_sequence bigint, OUT head_batch_id bigint)
-LANGUAGE plpgsql STABLE
+LANGUAGE plpgsql STABLE SET lock_timeout = '5s'
 SET enable_seqscan = off SET jit = off AS $$
 BEGIN
     SELECT f.sequence, f.batch_id, h.sequence, h.batch_id
@@ -336,7 +338,7 @@ RETURNS TABLE (floor_sequence bigint, floor_batch_id bigint, head_sequence bigin
     continuity text, sequence bigint, batch_id bigint, created_at timestamptz, age_ms bigint, size bigint,
     channels text, channel_indexes integer[], ends integer[], body bytea, headers text[], lifetimes bigint[],
     notice text)
-LANGUAGE plpgsql STABLE
+LANGUAGE plpgsql STABLE SET lock_timeout = '5s'
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     max_batches CONSTANT integer := 4096;
@@ -401,7 +403,7 @@ END $$;
 
 -- The last entry stored before a time. Times rise with sequences, so a binary search needs no index of its own.
 CREATE FUNCTION ${schema}.seek(p_time timestamptz, OUT sequence bigint, OUT batch_id bigint, OUT expired boolean)
-LANGUAGE plpgsql STABLE
+LANGUAGE plpgsql STABLE SET lock_timeout = '5s'
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     high bigint;
@@ -481,7 +483,7 @@ BEGIN
 END $$;
 
 -- Forgets a bounded number of expired keys and idle writers, and says whether more may be left.
-CREATE FUNCTION ${schema}.purge() RETURNS boolean LANGUAGE plpgsql
+CREATE FUNCTION ${schema}.purge() RETURNS boolean LANGUAGE plpgsql SET lock_timeout = '5s'
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE
     max_rows CONSTANT integer := 10000;

@@ -1,0 +1,139 @@
+package dev.fastbus.log;
+
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+
+import dev.fastbus.BroadcastRetention;
+import dev.fastbus.Position;
+import dev.fastbus.log.LogTrimmer.Limits;
+import dev.fastbus.log.LogTrimmer.Step;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Keeps a log within its limits, one bounded step after another.
+ */
+public final class Retention implements BroadcastRetention {
+
+	private static final Logger logger = LoggerFactory.getLogger(Retention.class);
+
+	private static final Duration STEP_TIMEOUT = Duration.ofSeconds(30);
+
+	private static final Duration RECLAIM_TIMEOUT = Duration.ofMinutes(10);
+
+	private static final Duration STOP_TIMEOUT = Duration.ofSeconds(2);
+
+	private static final long BYTES_WORTH_RECLAIMING = 4L * 1024 * 1024;
+
+	private static final int MAX_PURGE_STEPS = 10_000;
+
+	private final LogReader reader;
+
+	private final LogTrimmer trimmer;
+
+	private final Limits limits;
+
+	private final AtomicLong unreclaimedBytes = new AtomicLong();
+
+	private @Nullable Thread thread;
+
+	public Retention(LogReader reader, LogTrimmer trimmer, Limits limits) {
+		this.reader = reader;
+		this.trimmer = trimmer;
+		this.limits = limits;
+	}
+
+	@Override
+	public long trim() {
+		long removed = trimTo(this.limits);
+		int steps = 1;
+		while (this.trimmer.purge(Deadline.after(STEP_TIMEOUT)) && steps < MAX_PURGE_STEPS) {
+			steps++;
+		}
+		return removed;
+	}
+
+	@Override
+	public long trimThrough(Position position) {
+		if (position == null) {
+			throw new IllegalArgumentException("The position must not be null");
+		}
+		Page page = this.reader.read(new Read(position, 0, ChannelPattern.ALL, 1, false), Deadline.after(STEP_TIMEOUT));
+		if (page.continuity() == Page.Continuity.RESET) {
+			throw new IllegalArgumentException("The position (sequence " + position.sequence()
+					+ ") is not in this log's history: it comes from another log, or from before a restore. "
+					+ "Nothing was removed.");
+		}
+		return trimTo(Limits.through(position.sequence()));
+	}
+
+	/**
+	 * Trims in the background until {@link #stop()}. The first pause comes first, so that
+	 * after a long stop listeners can catch up on what is about to go.
+	 * @param interval the pause between passes
+	 */
+	public synchronized void start(Duration interval) {
+		if (this.thread == null) {
+			this.thread = Threads.create("retention", () -> run(interval));
+			this.thread.start();
+		}
+	}
+
+	public synchronized void stop() {
+		if (this.thread != null) {
+			this.thread.interrupt();
+			Threads.join(this.thread, Deadline.after(STOP_TIMEOUT));
+			this.thread = null;
+		}
+	}
+
+	private long trimTo(Limits limits) {
+		long removed = 0;
+		// Senders could keep a pass going for ever, so it ends after what is there now.
+		long retained = -1;
+		Step step;
+		do {
+			step = this.trimmer.trim(limits, Deadline.after(STEP_TIMEOUT));
+			removed += step.entries();
+			this.unreclaimedBytes.addAndGet(step.bytes());
+			if (step.more() && retained < 0) {
+				LogRange range = this.reader.range(Deadline.after(STEP_TIMEOUT));
+				retained = removed + range.head().sequence() - range.floor().sequence();
+			}
+		}
+		while (step.more() && removed < retained);
+		if (this.unreclaimedBytes.get() >= BYTES_WORTH_RECLAIMING) {
+			this.unreclaimedBytes.set(0);
+			this.trimmer.reclaim(Deadline.after(RECLAIM_TIMEOUT));
+		}
+		return removed;
+	}
+
+	private void run(Duration interval) {
+		boolean failing = false;
+		while (pause(interval)) {
+			try {
+				long removed = trim();
+				logger.debug("Trimmed {} entries", removed);
+				failing = false;
+			}
+			catch (RuntimeException ex) {
+				if (!failing && !Thread.currentThread().isInterrupted()) {
+					logger.warn("The log cannot be trimmed, and grows until it can: {}", ex.toString());
+				}
+				failing = true;
+			}
+		}
+	}
+
+	private static boolean pause(Duration time) {
+		Deadline until = Deadline.after(time);
+		while (!until.hasPassed() && !Thread.currentThread().isInterrupted()) {
+			LockSupport.parkNanos(until.remainingNanos());
+		}
+		return !Thread.currentThread().isInterrupted();
+	}
+
+}
