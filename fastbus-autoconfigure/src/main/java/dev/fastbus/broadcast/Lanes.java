@@ -91,8 +91,8 @@ public final class Lanes {
 	}
 
 	public void start() {
-		this.lifecycle.lock();
 		List<Lane> started = new ArrayList<>();
+		this.lifecycle.lock();
 		try {
 			if (!this.running) {
 				for (Lane lane : this.lanes) {

@@ -90,6 +90,7 @@ final class MemoryQueue implements Backlog {
 		}
 	}
 
+	@SuppressWarnings("WaitNotInLoop") // The loop is in offer.
 	private long awaitRoom(long nanos) throws InterruptedException {
 		this.blockedCallers++;
 		try {
