@@ -1,0 +1,67 @@
+package dev.fastbus.postgres;
+
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.OffsetDateTime;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+
+import dev.fastbus.Position;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LogHistory;
+import dev.fastbus.log.LogMessage;
+import dev.fastbus.log.Page;
+
+/**
+ * Finds latest messages in one call of the SQL function {@code latest}.
+ */
+public final class PostgresHistory implements LogHistory {
+
+	private static final String LATEST = "SELECT * FROM ${schema}.latest(?::bigint, ?::bigint, ?::text, ?::text, ?, ?)";
+
+	private final PostgresDatabase database;
+
+	public PostgresHistory(PostgresDatabase database) {
+		this.database = database;
+	}
+
+	@Override
+	public Latest latest(Query query, Deadline deadline) {
+		return this.database.call(Lane.READ, deadline, (session) -> latest(session, query));
+	}
+
+	private static Latest latest(Session session, Query query) throws SQLException {
+		ChannelFilter filter = ChannelFilter.of(query.pattern());
+		Position asOf = query.asOf();
+		long askedAt = System.currentTimeMillis();
+		return session.queryRow(LATEST, (rows) -> answer(rows, askedAt), (asOf != null) ? asOf.sequence() : null,
+				(asOf != null) ? asOf.batchId() : null, filter.needle(), filter.regex(), query.maxChannels(),
+				query.maxBytes());
+	}
+
+	private static Latest answer(ResultSet rows, long askedAt) throws SQLException {
+		Position position = Reads.position(rows);
+		Page.Continuity continuity = Page.Continuity.valueOf(rows.getString("continuity"));
+		List<Entry> entries = new ArrayList<>();
+		while (rows.next()) {
+			if (rows.getBoolean("too_large")) {
+				return new Latest(position, continuity, true, List.of());
+			}
+			entries.add(new Entry(message(rows, askedAt), Reads.position(rows),
+					rows.getObject("created_at", OffsetDateTime.class).toInstant()));
+		}
+		entries.sort(Comparator.comparingLong((entry) -> entry.position().sequence()));
+		return new Latest(position, continuity, false, entries);
+	}
+
+	private static LogMessage message(ResultSet row, long askedAt) throws SQLException {
+		String headers = row.getString("headers");
+		Long remaining = row.getObject("remaining_ms", Long.class);
+		return new LogMessage(row.getString("channel"), row.getBytes("payload"),
+				(headers != null) ? HeaderJson.read(headers) : Map.of(),
+				(remaining != null) ? askedAt + Math.min(remaining, LogMessage.NEVER - askedAt) : LogMessage.NEVER);
+	}
+
+}

@@ -1,0 +1,104 @@
+package dev.fastbus.receive;
+
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+
+import dev.fastbus.HistoryException;
+import dev.fastbus.HistoryException.Reason;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LogException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes the reads of one call to history: retried within a bound, and cancellable.
+ * <p>
+ * A log aborts a read whose thread is interrupted, so cancelling interrupts the caller.
+ * It does so only during a read, and the read takes the interrupt back, so that user code
+ * never sees it.
+ */
+final class HistoryCall {
+
+	private final HistorySettings settings;
+
+	private volatile boolean cancelled;
+
+	private @Nullable Thread reading;
+
+	private boolean interruptedByCancel;
+
+	HistoryCall(HistorySettings settings) {
+		this.settings = settings;
+	}
+
+	<T> T read(Function<Deadline, T> read) {
+		enter();
+		try {
+			return retry(read);
+		}
+		finally {
+			leave();
+		}
+	}
+
+	private <T> T retry(Function<Deadline, T> read) {
+		Deadline giveUp = Deadline.after(this.settings.retryTimeout());
+		for (int attempts = 1;; attempts++) {
+			try {
+				return read.apply(Deadline.after(this.settings.readTimeout()));
+			}
+			catch (LogException ex) {
+				checkNotCancelled();
+				if (!ex.kind().isRetryable()) {
+					throw new HistoryException(Reason.UNAVAILABLE, "Cannot read history: " + ex.getMessage(), ex);
+				}
+				if (giveUp.hasPassed()) {
+					throw new HistoryException(Reason.UNAVAILABLE, "Cannot read history after " + attempts
+							+ " attempts (" + ex.getMessage() + "). To wait longer, raise fastbus.history.retry-timeout,"
+							+ " or fastbus.history.read-timeout for a slow query.", ex);
+				}
+				pause(giveUp.earlier(Deadline.after(Retries.BACKOFF.after(attempts))));
+			}
+		}
+	}
+
+	private void pause(Deadline until) {
+		try {
+			TimeUnit.NANOSECONDS.sleep(until.remainingNanos());
+		}
+		catch (InterruptedException ex) {
+			Thread.currentThread().interrupt();
+		}
+		checkNotCancelled();
+	}
+
+	void checkNotCancelled() {
+		if (this.cancelled) {
+			throw new HistoryException(Reason.CANCELLED, "The replay was cancelled", null);
+		}
+		if (Thread.currentThread().isInterrupted()) {
+			throw new HistoryException(Reason.CANCELLED, "Interrupted while reading history", null);
+		}
+	}
+
+	synchronized void cancel() {
+		this.cancelled = true;
+		if (this.reading != null && !this.reading.isInterrupted()) {
+			this.interruptedByCancel = true;
+			this.reading.interrupt();
+		}
+	}
+
+	private synchronized void enter() {
+		checkNotCancelled();
+		this.reading = Thread.currentThread();
+	}
+
+	private synchronized void leave() {
+		this.reading = null;
+		if (this.interruptedByCancel) {
+			this.interruptedByCancel = false;
+			Thread.interrupted();
+		}
+	}
+
+}

@@ -1,0 +1,68 @@
+package dev.fastbus.receive;
+
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+import dev.fastbus.Gap;
+import dev.fastbus.HistoryPage;
+import dev.fastbus.Position;
+import dev.fastbus.ReceivedMessage;
+import dev.fastbus.log.LogMessage;
+import dev.fastbus.log.PayloadCodec;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Fills one page of history from a scan. It stops at the first thing that doesn't fit,
+ * which is how it knows that there is more.
+ */
+final class PageCollector implements HistoryScan.Visitor {
+
+	private final int maxMessages;
+
+	private final long maxBytes;
+
+	private final PayloadCodec codec;
+
+	private final List<ReceivedMessage> messages = new ArrayList<>();
+
+	private long bytes;
+
+	private @Nullable Gap gap;
+
+	PageCollector(int maxMessages, long maxBytes, PayloadCodec codec) {
+		this.maxMessages = maxMessages;
+		this.maxBytes = maxBytes;
+		this.codec = codec;
+	}
+
+	HistoryPage collect(HistoryScan scan) {
+		boolean complete = scan.run(this);
+		return new Collected(Optional.ofNullable(this.gap), List.copyOf(this.messages), !complete, scan.position());
+	}
+
+	@Override
+	public boolean message(LogMessage message, Position position, Instant timestamp) {
+		this.bytes += message.size();
+		if (this.messages.size() == this.maxMessages || (this.bytes > this.maxBytes && !this.messages.isEmpty())) {
+			return false;
+		}
+		this.messages.add(new StoredMessage(message, position, timestamp, this.codec));
+		return true;
+	}
+
+	@Override
+	public boolean gap(Gap gap) {
+		if (this.gap != null || !this.messages.isEmpty()) {
+			return false;
+		}
+		this.gap = gap;
+		return true;
+	}
+
+	private record Collected(Optional<Gap> gap, List<ReceivedMessage> messages, boolean hasMore,
+			Position position) implements HistoryPage {
+	}
+
+}
