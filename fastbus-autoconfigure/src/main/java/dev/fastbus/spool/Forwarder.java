@@ -1,0 +1,111 @@
+package dev.fastbus.spool;
+
+import java.util.List;
+
+import dev.fastbus.DeliveryMode;
+import dev.fastbus.broadcast.Delivery;
+import dev.fastbus.broadcast.Lane;
+import dev.fastbus.broadcast.Lane.Drain;
+import dev.fastbus.broadcast.Lane.Trouble;
+import dev.fastbus.broadcast.LossNotices;
+import dev.fastbus.broadcast.Unit;
+import dev.fastbus.broadcast.WritePolicy;
+import dev.fastbus.broadcast.Writer;
+import dev.fastbus.spool.SpoolSettings.Fsync;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One locked slot with the writer that empties it, whether it is this process's own or an
+ * orphan. It runs once, and stops in the three steps of a {@link Lane}.
+ */
+final class Forwarder {
+
+	private static final Logger logger = LoggerFactory.getLogger(Forwarder.class);
+
+	private static final DeliveryMode MODE = DeliveryMode.STORE_AND_FORWARD;
+
+	private final Slot slot;
+
+	private final Spool spool;
+
+	private final LossNotices losses = new LossNotices();
+
+	private final WatchedLog log;
+
+	private final SpoolBacklog backlog;
+
+	private final Writer writer;
+
+	private Forwarder(Slots.Claim claim, SpoolSettings settings, Delivery delivery) {
+		boolean sync = settings.fsync() != Fsync.NEVER;
+		this.slot = claim.slot();
+		this.spool = new Spool(claim, settings.maxSize(), SpoolFiles.isMappable(this.slot.directory()), delivery);
+		this.log = new WatchedLog(delivery.log(), this.slot, sync);
+		this.backlog = new SpoolBacklog(this.spool, this.slot, delivery, this.log, this.losses, sync);
+		Delivery watched = new Delivery(this.log, delivery.settings(), delivery.observer(), delivery.failures(),
+				delivery.callbacks());
+		this.writer = new Writer(MODE.label() + "-" + SpoolFiles.name(this.slot.directory()), watched,
+				WritePolicy.of(MODE, delivery.settings()), this.backlog, this.losses);
+	}
+
+	static Forwarder start(Slots.Claim claim, SpoolSettings settings, Delivery delivery) {
+		Forwarder forwarder = new Forwarder(claim, settings, delivery);
+		long recovered = forwarder.spool.pending();
+		if (recovered > 0) {
+			delivery.observer().recovered(MODE, recovered);
+			logger.info("Forwarding {} message(s) that were left in {}", recovered, claim.slot().directory());
+		}
+		if (forwarder.log.owesNotice()) {
+			forwarder.losses.addAnyChannel();
+		}
+		forwarder.writer.start();
+		return forwarder;
+	}
+
+	Spool spool() {
+		return this.spool;
+	}
+
+	/**
+	 * Owes receivers a notice of a unit that never reached the spool.
+	 */
+	void announceLoss(Unit unit) {
+		this.losses.add(List.of(unit));
+		this.spool.wake();
+	}
+
+	boolean isDrained() {
+		return this.spool.pending() == 0 && !this.log.owesNotice();
+	}
+
+	Lane.Status status() {
+		long pending = this.spool.pending();
+		Trouble reading = this.backlog.trouble();
+		return new Lane.Status(pending, (pending > 0) ? this.spool.size() : 0, this.backlog.oldestAge(),
+				(reading != null) ? reading : this.writer.trouble());
+	}
+
+	void close(Drain drain) {
+		this.spool.close();
+		this.writer.close(drain);
+	}
+
+	void awaitDrain() {
+		this.writer.awaitDrain();
+	}
+
+	/**
+	 * Defers what is left and unlocks the slot.
+	 */
+	void finish() {
+		try {
+			this.writer.finish();
+			this.backlog.abandon();
+		}
+		finally {
+			this.slot.unlock();
+		}
+	}
+
+}

@@ -1,0 +1,346 @@
+package dev.fastbus.spool;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.ReentrantLock;
+
+import dev.fastbus.Outcome;
+import dev.fastbus.Receipt;
+import dev.fastbus.broadcast.Delivery;
+import dev.fastbus.broadcast.Lane;
+import dev.fastbus.broadcast.Settlement;
+import dev.fastbus.log.Deadline;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The queue in one slot: its recovered runs, and then the run that this process appends
+ * to. One lock guards it. Encoding, reading and fsync happen outside that lock, and the
+ * figures can be read without it.
+ */
+final class Spool {
+
+	// Segments start small and double, so an idle spool takes little room and a busy one
+	// seldom changes files. Several must fit under the cap, as room is freed by the file.
+	private static final long FIRST_SEGMENT_SIZE = 64 * 1024;
+
+	private static final long LARGEST_SEGMENT_SIZE = 4 * 1024 * 1024;
+
+	private static final int LEAST_SEGMENTS = 8;
+
+	private final ReentrantLock lock = new ReentrantLock();
+
+	private final Condition hasWork = this.lock.newCondition();
+
+	private final Condition hasRoom = this.lock.newCondition();
+
+	private final Condition progressed = this.lock.newCondition();
+
+	private final Slot slot;
+
+	private final long maxSize;
+
+	private final boolean mapped;
+
+	private final Linger linger;
+
+	private final Deque<Run> runs;
+
+	private final Run live;
+
+	private final Receipts receipts;
+
+	private @Nullable SegmentWriter active;
+
+	private long segmentSize = FIRST_SEGMENT_SIZE;
+
+	private long ticketAtLastTrim;
+
+	// Counts of messages over all runs. They leave in order, so a flush needs no more.
+	private volatile long entered;
+
+	private volatile long settled;
+
+	private long flushed;
+
+	private volatile long size;
+
+	private boolean woken;
+
+	private volatile boolean closed;
+
+	Spool(Slots.Claim claim, long maxSize, boolean mapped, Delivery delivery) {
+		this.slot = claim.slot();
+		this.maxSize = maxSize;
+		this.mapped = mapped;
+		this.linger = new Linger(delivery.settings());
+		this.receipts = new Receipts(delivery.callbacks());
+		this.live = Run.after(claim.runs(), this.slot.directory());
+		this.runs = new ArrayDeque<>(claim.runs());
+		this.runs.add(this.live);
+		this.entered = claim.runs().stream().mapToLong(Run::pending).sum();
+		this.size = claim.runs().stream().flatMap((run) -> run.segments.stream()).mapToLong((file) -> file.size).sum();
+		claim.runs().forEach(this::removeSettled);
+	}
+
+	/**
+	 * Appends a record, waiting for room if need be.
+	 * @return its receipt, or {@code null} if there was no room in time or the spool is
+	 * closed
+	 */
+	@Nullable Receipt append(byte[] record, int messages, long maxWaitNanos) throws IOException, InterruptedException {
+		this.lock.lock();
+		try {
+			SegmentWriter writer = awaitRoom(record, maxWaitNanos);
+			if (writer == null) {
+				return null;
+			}
+			write(writer, record, messages);
+			// The writer takes this lock too, so it never sees a record ahead of its
+			// ticket.
+			Receipt receipt = this.receipts.issue(this.live.lastTicket + 1);
+			this.live.lastTicket = writer.segment().lastTicket;
+			this.entered = this.entered + messages;
+			this.linger.add(messages, record.length);
+			this.hasWork.signal();
+			return receipt;
+		}
+		finally {
+			this.lock.unlock();
+		}
+	}
+
+	private @Nullable SegmentWriter awaitRoom(byte[] record, long nanos) throws IOException, InterruptedException {
+		long needed = SegmentFormat.HEADER_SIZE + (long) record.length;
+		for (long remaining = nanos; !this.closed; remaining = this.hasRoom.awaitNanos(remaining)) {
+			if (this.active != null && this.active.hasRoomFor(record)) {
+				return this.active;
+			}
+			seal();
+			if (this.size + needed <= this.maxSize) {
+				return startSegment(needed);
+			}
+			if (remaining <= 0) {
+				break;
+			}
+			hurry();
+		}
+		return null;
+	}
+
+	private SegmentWriter startSegment(long needed) throws IOException {
+		this.live.create();
+		long room = Math.min(this.maxSize - this.size, this.live.directory.toFile().getUsableSpace() / 2);
+		long wanted = Math.min(this.segmentSize, Math.min(this.maxSize / LEAST_SEGMENTS, room));
+		SegmentWriter writer = SegmentWriter.create(this.live, (int) Math.max(needed, wanted), this.mapped);
+		this.active = writer;
+		this.live.segments.add(writer.segment());
+		this.size = this.size + writer.segment().size;
+		this.segmentSize = Math.min(2 * this.segmentSize, LARGEST_SEGMENT_SIZE);
+		return writer;
+	}
+
+	private void write(SegmentWriter writer, byte[] record, int messages) throws IOException {
+		try {
+			writer.append(record, messages);
+		}
+		catch (IOException ex) {
+			// Sealing cuts off what was written, so a rejected record can't be recovered.
+			seal();
+			throw ex;
+		}
+	}
+
+	private void seal() {
+		if (this.active != null) {
+			Segment segment = this.active.segment();
+			long before = segment.size;
+			this.active.seal();
+			this.active = null;
+			this.size = this.size - before + segment.size;
+			if (segment.lastTicket < segment.firstTicket || segment.lastTicket <= this.live.settledTicket) {
+				delete(this.live.segments.removeLast());
+			}
+		}
+	}
+
+	/**
+	 * Gives back a large segment that holds nothing to forward and has not been written
+	 * since the last call.
+	 */
+	void trimIfIdle() {
+		locked(() -> {
+			if (this.live.pending() == 0 && this.live.lastTicket == this.ticketAtLastTrim) {
+				this.segmentSize = FIRST_SEGMENT_SIZE;
+				if (this.active != null && this.active.segment().size > FIRST_SEGMENT_SIZE) {
+					seal();
+					this.hasRoom.signalAll();
+				}
+			}
+			this.ticketAtLastTrim = this.live.lastTicket;
+		});
+	}
+
+	/**
+	 * Waits for something to forward.
+	 * @return where it is, or {@code null} if there is nothing by the deadline or a wake
+	 */
+	@Nullable Head awaitHead(Deadline deadline) throws InterruptedException {
+		this.lock.lock();
+		try {
+			long wait;
+			while (!this.woken
+					&& (wait = (pending() > 0) ? this.linger.nanosLeft(pending()) : deadline.remainingNanos()) > 0) {
+				this.hasWork.awaitNanos(wait);
+			}
+			this.woken = false;
+			this.linger.reset();
+			return (pending() > 0) ? Head.of(this.runs.getFirst()) : null;
+		}
+		finally {
+			this.lock.unlock();
+		}
+	}
+
+	void wake() {
+		locked(() -> {
+			this.woken = true;
+			this.hasWork.signal();
+		});
+	}
+
+	private void hurry() {
+		this.linger.end();
+		this.hasWork.signal();
+	}
+
+	/**
+	 * Gives the oldest run's tickets up to the given one their outcome: frees their room,
+	 * then settles their receipts, then releases flushes.
+	 */
+	void settle(Run run, long lastTicket, Settlement settlement) {
+		long firstTicket = run.settledTicket + 1;
+		locked(() -> {
+			run.settledTicket = lastTicket;
+			this.settled = this.settled + (lastTicket - firstTicket + 1);
+			removeSettled(run);
+			this.hasRoom.signalAll();
+		});
+		if (run.recovered == null) {
+			this.receipts.settle(firstTicket, lastTicket, settlement);
+		}
+		releaseFlushes();
+	}
+
+	private void removeSettled(Run run) {
+		int keep = (run.recovered == null && this.active != null) ? 1 : 0;
+		while (run.segments.size() > keep && run.segments.getFirst().lastTicket <= run.settledTicket) {
+			delete(run.segments.removeFirst());
+		}
+		if (run.recovered != null && run.pending() == 0) {
+			run.close();
+			this.runs.remove(run);
+		}
+	}
+
+	private void delete(Segment segment) {
+		this.slot.delete(segment);
+		this.size = this.size - segment.size;
+	}
+
+	private void releaseFlushes() {
+		locked(() -> {
+			this.flushed = this.settled;
+			this.progressed.signalAll();
+		});
+	}
+
+	Lane.Flush beginFlush() {
+		long target = this.entered;
+		locked(this::hurry);
+		return (deadline) -> awaitSettled(target, deadline);
+	}
+
+	private long awaitSettled(long target, Deadline deadline) {
+		this.lock.lock();
+		try {
+			while (this.flushed < target && !deadline.hasPassed()) {
+				this.progressed.awaitNanos(deadline.remainingNanos());
+			}
+			return Math.max(0, target - this.flushed);
+		}
+		catch (InterruptedException ex) {
+			Thread.currentThread().interrupt();
+			return Math.max(0, target - this.flushed);
+		}
+		finally {
+			this.lock.unlock();
+		}
+	}
+
+	/**
+	 * Returns the files of this process's run that hold tickets after the given one.
+	 */
+	List<Path> filesAfter(long ticket) {
+		List<Path> files = new ArrayList<>();
+		locked(() -> this.live.segments.stream()
+			.filter((segment) -> segment.lastTicket > ticket)
+			.forEach((segment) -> files.add(segment.file)));
+		return files;
+	}
+
+	Run live() {
+		return this.live;
+	}
+
+	long pending() {
+		// Read first, so that a race can't make the result negative.
+		long settled = this.settled;
+		return this.entered - settled;
+	}
+
+	long size() {
+		return this.size;
+	}
+
+	boolean isClosed() {
+		return this.closed;
+	}
+
+	void close() {
+		locked(() -> {
+			this.closed = true;
+			seal();
+			hurry();
+			this.hasRoom.signalAll();
+		});
+	}
+
+	/**
+	 * Leaves what is pending on the disk, as deferred. The spool must be closed.
+	 */
+	void abandon() {
+		locked(() -> {
+			this.settled = this.entered;
+			this.runs.forEach(Run::close);
+		});
+		this.receipts.settle(this.live.settledTicket + 1, this.live.lastTicket,
+				new Settlement(new Outcome.Deferred(), null));
+		releaseFlushes();
+	}
+
+	private void locked(Runnable action) {
+		this.lock.lock();
+		try {
+			action.run();
+		}
+		finally {
+			this.lock.unlock();
+		}
+	}
+
+}

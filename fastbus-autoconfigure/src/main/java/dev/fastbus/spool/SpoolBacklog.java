@@ -1,0 +1,299 @@
+package dev.fastbus.spool;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.locks.LockSupport;
+
+import dev.fastbus.DeliveryMode;
+import dev.fastbus.DiscardReason;
+import dev.fastbus.FastbusException;
+import dev.fastbus.Outcome;
+import dev.fastbus.broadcast.Backlog;
+import dev.fastbus.broadcast.BroadcastSettings.Limits;
+import dev.fastbus.broadcast.Delivery;
+import dev.fastbus.broadcast.FailureReport;
+import dev.fastbus.broadcast.Lane.Trouble;
+import dev.fastbus.broadcast.LossNotices;
+import dev.fastbus.broadcast.Settlement;
+import dev.fastbus.broadcast.Unit;
+import dev.fastbus.log.AppendResult;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LogException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A spool as its writer's backlog. It reads units, notes their outcomes on the disk, and
+ * itself settles the tickets that must not or can't be sent.
+ * <p>
+ * Only the writer's thread calls it, until {@link #abandon}; its monitor keeps a writer
+ * that was left behind from touching the slot after that.
+ */
+final class SpoolBacklog implements Backlog {
+
+	private static final Logger logger = LoggerFactory.getLogger(SpoolBacklog.class);
+
+	private static final DeliveryMode MODE = DeliveryMode.STORE_AND_FORWARD;
+
+	private static final Duration PAUSE = Duration.ofMillis(250);
+
+	private final Spool spool;
+
+	private final Slot slot;
+
+	private final Delivery delivery;
+
+	private final WatchedLog log;
+
+	private final LossNotices losses;
+
+	private final boolean sync;
+
+	private @Nullable SegmentReader reader;
+
+	private @Nullable Run run;
+
+	private List<Unit> taken = List.of();
+
+	private long deferredByWriter;
+
+	private boolean abandoned;
+
+	private volatile long oldestAcceptedAt;
+
+	private volatile boolean oldestIsKnown;
+
+	private volatile @Nullable Trouble trouble;
+
+	SpoolBacklog(Spool spool, Slot slot, Delivery delivery, WatchedLog log, LossNotices losses, boolean sync) {
+		this.spool = spool;
+		this.slot = slot;
+		this.delivery = delivery;
+		this.log = log;
+		this.losses = losses;
+		this.sync = sync;
+	}
+
+	@Override
+	public @Nullable Slice take(Limits limits, Deadline deadline) {
+		try {
+			for (Head head = this.spool.awaitHead(deadline); head != null; head = this.spool.awaitHead(deadline)) {
+				List<Unit> units = read(head, limits);
+				if (!units.isEmpty() && !wasRefused(head.run(), units.get(0))) {
+					this.trouble = null;
+					this.run = head.run();
+					this.log.sending(head.run());
+					setTaken(units);
+					return new Slice(head.run().writer, units);
+				}
+				settleUnsent(head, units);
+				this.trouble = null;
+				if (this.spool.pending() == 0) {
+					// The writer has a notice to send before it waits.
+					return null;
+				}
+			}
+		}
+		catch (IOException | LogException ex) {
+			pause(ex);
+		}
+		catch (InterruptedException ignored) {
+			// Only close() stops a writer, which will ask again.
+		}
+		return null;
+	}
+
+	/**
+	 * Reads the units that follow the last settled ticket without a hole.
+	 */
+	private List<Unit> read(Head head, Limits limits) throws IOException {
+		List<Unit> units = new ArrayList<>();
+		long before = head.run().settledTicket;
+		long ticket = before;
+		long bytes = 0;
+		for (Unit unit = next(head, ticket); unit != null; unit = next(head, ticket)) {
+			bytes += unit.size();
+			if (unit.ticket() - unit.count() != ticket
+					|| (!units.isEmpty() && !limits.allow(unit.ticket() - before, bytes))) {
+				break;
+			}
+			units.add(unit);
+			ticket = unit.ticket();
+		}
+		return units;
+	}
+
+	private @Nullable Unit next(Head head, long after) throws IOException {
+		Segment segment = head.segment();
+		if (segment == null) {
+			return null;
+		}
+		if (this.reader == null || !this.reader.reads(segment)) {
+			closeReader();
+			this.reader = new SegmentReader(segment.file, head.run().writer);
+		}
+		Unit unit = this.reader.next(after, head.limit());
+		return (unit != null && unit.ticket() <= head.lastTicket()) ? unit : null;
+	}
+
+	private static boolean wasRefused(Run run, Unit unit) {
+		return run.recovered != null && run.recovered.refused() == unit.ticket();
+	}
+
+	/**
+	 * Settles the next tickets, which are unreadable or which the log refused just before
+	 * a crash. Discarded means certainly not stored, so the log is asked first if a dead
+	 * process may have sent them.
+	 */
+	private void settleUnsent(Head head, List<Unit> units) throws IOException {
+		Run run = head.run();
+		long lastTicket;
+		if (units.isEmpty()) {
+			Unit next = next(head, run.settledTicket);
+			lastTicket = (next != null) ? next.ticket() - next.count() : head.lastTicket();
+		}
+		else {
+			lastTicket = units.get(0).ticket();
+		}
+		AppendResult.Stored stored = (run.recovered == null) ? null
+				: this.log.fence(run.writer, 0, true, Deadline.after(this.delivery.settings().writeTimeout()))
+					.lastStored();
+		synchronized (this) {
+			if (this.abandoned) {
+				return;
+			}
+			if (stored != null && stored.lastTicket() > run.settledTicket) {
+				long through = Math.min(lastTicket, stored.lastTicket());
+				Outcome outcome = new Outcome.Stored(stored.first(), false);
+				this.delivery.observer().settled(MODE, outcome, through - run.settledTicket);
+				advance(run, through, new Settlement(outcome, null));
+			}
+			else if (units.isEmpty()) {
+				discard(run, List.of(), lastTicket, DiscardReason.SPOOL_DAMAGED, describeDamage(head, lastTicket));
+			}
+			else {
+				boolean unexpected = Objects.requireNonNull(run.recovered).unexpected();
+				discard(run, units.subList(0, 1), lastTicket,
+						unexpected ? DiscardReason.UNEXPECTED_SEQUENCE : DiscardReason.REFUSED,
+						"The database refused this just before its process ended, which may have reported it already");
+			}
+		}
+	}
+
+	private String describeDamage(Head head, long lastTicket) throws IOException {
+		Segment segment = head.segment();
+		Path aside = (segment != null) ? this.slot.setAside(segment) : null;
+		boolean uncounted = segment != null && segment.endUnknown && lastTicket == segment.lastTicket;
+		return "The spool is damaged: messages " + (head.run().settledTicket + 1) + " to " + lastTicket + " of "
+				+ head.run().directory + " cannot be read"
+				+ (uncounted ? " (the last stands for an unknown number, as the file's header is lost too). " : ". ")
+				+ ((aside != null) ? "The file is kept as " + aside : "Their file is missing");
+	}
+
+	private void discard(Run run, List<Unit> units, long lastTicket, DiscardReason reason, String why) {
+		Outcome outcome = new Outcome.Discarded(reason);
+		FastbusException cause = new FastbusException(why);
+		if (units.isEmpty()) {
+			this.losses.addAnyChannel();
+		}
+		else if (reason != DiscardReason.UNEXPECTED_SEQUENCE) {
+			this.losses.add(units);
+		}
+		this.delivery.failures()
+			.report(new FailureReport(MODE, List.copyOf(units), lastTicket - run.settledTicket, outcome, cause, 0));
+		advance(run, lastTicket, new Settlement(outcome, cause));
+	}
+
+	@Override
+	public synchronized void settle(List<Unit> units, Settlement settlement) {
+		if (settlement.outcome() instanceof Outcome.Deferred) {
+			this.deferredByWriter += Unit.count(units);
+			return;
+		}
+		setTaken(this.taken.subList(units.size(), this.taken.size()));
+		advance(Objects.requireNonNull(this.run), units.get(units.size() - 1).ticket(), settlement);
+	}
+
+	private void advance(Run run, long lastTicket, Settlement settlement) {
+		Throwable cause = settlement.cause();
+		if (cause != null && settlement.outcome() instanceof Outcome.Discarded discarded
+				&& discarded.reason() != DiscardReason.UNEXPECTED_SEQUENCE) {
+			// The error handlers run later, and a kill may come first.
+			logger.warn("Messages {} to {} of {} are {}: {}", run.settledTicket + 1, lastTicket, run.directory,
+					discarded, cause.getMessage());
+			this.log.lost();
+		}
+		// Once the log has later tickets, only this note tells discarded from stored.
+		run.note(lastTicket, 0, false, this.sync && cause != null);
+		if (lastTicket - run.settledTicket == this.spool.pending()) {
+			this.oldestIsKnown = false;
+		}
+		this.spool.settle(run, lastTicket, settlement);
+		if (run.recovered != null && run.pending() == 0) {
+			closeReader();
+		}
+	}
+
+	private void setTaken(List<Unit> units) {
+		this.taken = units.isEmpty() ? List.of() : units;
+		if (!units.isEmpty()) {
+			this.oldestAcceptedAt = units.get(0).acceptedAt();
+			this.oldestIsKnown = true;
+		}
+	}
+
+	private void pause(Exception cause) {
+		if (this.trouble == null) {
+			logger.warn("Forwarding from {} is paused: {}", this.slot.directory(), cause.toString());
+		}
+		this.trouble = new Trouble(cause, Instant.now(), true);
+		closeReader();
+		if (!this.spool.isClosed()) {
+			LockSupport.parkNanos(PAUSE.toNanos());
+		}
+	}
+
+	@Override
+	public void wake() {
+		this.spool.wake();
+	}
+
+	@Nullable Trouble trouble() {
+		return this.trouble;
+	}
+
+	Duration oldestAge() {
+		boolean known = this.oldestIsKnown && this.spool.pending() > 0;
+		return Duration.ofNanos(known ? Math.max(0, System.nanoTime() - this.oldestAcceptedAt) : 0);
+	}
+
+	/**
+	 * Defers all that is left, once the writer has finished.
+	 */
+	synchronized void abandon() {
+		this.abandoned = true;
+		long pending = this.spool.pending();
+		if (pending > 0) {
+			this.delivery.observer().settled(MODE, new Outcome.Deferred(), pending - this.deferredByWriter);
+			logger.warn("{} message(s) stay in {} for the next process that uses the spool", pending,
+					this.slot.directory());
+		}
+		closeReader();
+		this.spool.abandon();
+	}
+
+	private void closeReader() {
+		SegmentReader reader = this.reader;
+		this.reader = null;
+		if (reader != null) {
+			reader.close();
+		}
+	}
+
+}

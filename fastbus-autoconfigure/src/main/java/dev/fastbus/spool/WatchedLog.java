@@ -1,0 +1,110 @@
+package dev.fastbus.spool;
+
+import java.util.Objects;
+import java.util.UUID;
+
+import dev.fastbus.log.Append;
+import dev.fastbus.log.AppendResult;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.Fence;
+import dev.fastbus.log.LogAppender;
+import dev.fastbus.log.LogException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The log as one slot's writer sees it. It puts two things on the disk that the writer
+ * keeps only in memory: that a unit was refused, before anyone is told so, and that
+ * receivers are owed a loss notice, until the log has it.
+ */
+final class WatchedLog implements LogAppender {
+
+	private final LogAppender log;
+
+	private final Slot slot;
+
+	private final boolean sync;
+
+	private @Nullable Run run;
+
+	private long losses;
+
+	private long noticeTicket;
+
+	private long lossesInNotice;
+
+	private volatile boolean owesNotice;
+
+	WatchedLog(LogAppender log, Slot slot, boolean sync) {
+		this.log = log;
+		this.slot = slot;
+		this.sync = sync;
+		this.owesNotice = slot.owesNotice();
+	}
+
+	/**
+	 * Names the run whose units are sent next.
+	 */
+	void sending(Run run) {
+		this.run = run;
+	}
+
+	boolean owesNotice() {
+		return this.owesNotice;
+	}
+
+	/**
+	 * Notes a loss that the writer's next new notice will cover.
+	 */
+	void lost() {
+		this.losses++;
+		if (!this.owesNotice) {
+			this.owesNotice = true;
+			this.slot.setOwesNotice(true, this.sync);
+		}
+	}
+
+	@Override
+	public AppendResult append(Append append, Deadline deadline) {
+		return (append.notice() != null) ? appendNotice(append, deadline) : appendMessages(append, deadline);
+	}
+
+	private AppendResult appendNotice(Append append, Deadline deadline) {
+		if (append.lastTicket() != this.noticeTicket) {
+			this.noticeTicket = append.lastTicket();
+			this.lossesInNotice = this.losses;
+		}
+		AppendResult result = this.log.append(append, deadline);
+		if (this.owesNotice && this.lossesInNotice == this.losses) {
+			this.slot.setOwesNotice(false, this.sync);
+			this.owesNotice = false;
+		}
+		return result;
+	}
+
+	private AppendResult appendMessages(Append append, Deadline deadline) {
+		try {
+			AppendResult result = this.log.append(append, deadline);
+			if (result instanceof AppendResult.Unexpected) {
+				refused(append, true);
+			}
+			return result;
+		}
+		catch (LogException ex) {
+			if (ex.kind() == LogException.Kind.CONTENT && append.firstTicket() == append.lastTicket()) {
+				refused(append, false);
+			}
+			throw ex;
+		}
+	}
+
+	private void refused(Append append, boolean unexpected) {
+		Run run = Objects.requireNonNull(this.run);
+		run.note(run.settledTicket, append.firstTicket(), unexpected, this.sync);
+	}
+
+	@Override
+	public Fence fence(UUID writer, long generation, boolean permanent, Deadline deadline) {
+		return this.log.fence(writer, generation, permanent, deadline);
+	}
+
+}
