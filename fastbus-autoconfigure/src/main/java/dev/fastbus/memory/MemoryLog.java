@@ -1,0 +1,269 @@
+package dev.fastbus.memory;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+
+import dev.fastbus.Position;
+import dev.fastbus.log.Append;
+import dev.fastbus.log.AppendResult;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.Expectation;
+import dev.fastbus.log.Fence;
+import dev.fastbus.log.LogException;
+import dev.fastbus.log.LogHistory;
+import dev.fastbus.log.LogRange;
+import dev.fastbus.log.LogTrimmer;
+import dev.fastbus.log.MessageLog;
+import dev.fastbus.log.Page;
+import dev.fastbus.log.Read;
+import dev.fastbus.log.StoredBatch;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A log on the heap, under one lock, with switches for what befalls a real one. Past its
+ * size it trims its oldest batches, as retention would.
+ */
+public final class MemoryLog implements MessageLog, LogHistory, LogTrimmer {
+
+	private static final int MAX_KEYS = 1_000_000;
+
+	private static final Duration WRITER_MEMORY = Duration.ofDays(30);
+
+	private final long maxBytes;
+
+	private final Map<UUID, Writer> writers = new HashMap<>();
+
+	private final Map<String, Claim> keys = new HashMap<>();
+
+	private final List<Runnable> hints = new CopyOnWriteArrayList<>();
+
+	private final Consumer<StoredBatch> observer;
+
+	private final Position initialHead;
+
+	private Batches batches = new Batches();
+
+	private volatile boolean down;
+
+	/**
+	 * Creates an empty log.
+	 * @param maxBytes the most that it keeps
+	 * @param observer sees each batch as it is stored, under the log's lock
+	 */
+	public MemoryLog(long maxBytes, Consumer<StoredBatch> observer) {
+		this.observer = observer;
+		this.maxBytes = maxBytes;
+		this.initialHead = this.batches.head();
+	}
+
+	@Override
+	public synchronized AppendResult append(Append append, Deadline deadline) {
+		if (append.messages().isEmpty() == (append.notice() == null)) {
+			throw new IllegalArgumentException("A batch must have either messages or a notice");
+		}
+		requireUsable(deadline);
+		Writer writer = this.writers.computeIfAbsent(append.writer(), (id) -> new Writer());
+		AppendResult refusal = refusal(append, writer);
+		if (refusal != null) {
+			return refusal;
+		}
+		requireRoomForKeys(append.keys().size());
+		StoredBatch batch = this.batches.add(append.messages(), append.notice());
+		for (Append.Key key : append.keys()) {
+			this.keys.put(key.value(),
+					new Claim(batch.positionOf(batch.firstSequence() + key.index()), Deadline.after(key.window())));
+		}
+		AppendResult.Stored stored = new AppendResult.Stored(append.firstTicket(), append.lastTicket(),
+				batch.positionOf(batch.firstSequence()));
+		writer.lastStored = stored;
+		writer.touch();
+		// The newest batch stays whatever its size, or nobody could ever receive it.
+		this.batches.trim(new Limits(null, Math.max(this.maxBytes, batch.size()), 0));
+		this.observer.accept(batch);
+		hint();
+		return stored;
+	}
+
+	private @Nullable AppendResult refusal(Append append, Writer writer) {
+		if (writer.lastStored != null && append.firstTicket() <= writer.lastStored.lastTicket()) {
+			return writer.lastStored;
+		}
+		if (append.generation() < writer.generation) {
+			return new AppendResult.Fenced(writer.generation);
+		}
+		Map<String, Position> originals = new HashMap<>();
+		for (Append.Key key : append.keys()) {
+			Claim claim = this.keys.get(key.value());
+			if (claim != null && !claim.expiry().hasPassed()) {
+				originals.put(key.value(), claim.position());
+			}
+		}
+		if (!originals.isEmpty()) {
+			return new AppendResult.Repeated(originals);
+		}
+		for (Expectation expectation : append.expectations()) {
+			String channel = expectation.channel();
+			long actual = (channel != null) ? this.batches.lastSequenceOn(channel) : this.batches.head().sequence();
+			if (actual != expectation.sequence()) {
+				return new AppendResult.Unexpected(expectation, actual);
+			}
+		}
+		return null;
+	}
+
+	// Forgetting a key early would let a repeat in without a word.
+	private void requireRoomForKeys(int count) {
+		if (this.keys.size() + count > MAX_KEYS) {
+			forgetExpired();
+		}
+		if (this.keys.size() + count > MAX_KEYS) {
+			throw new LogException(LogException.Kind.TRANSIENT, "the memory store holds at most " + MAX_KEYS
+					+ " idempotency keys; shorten fastbus.idempotency-window", null);
+		}
+	}
+
+	@Override
+	public synchronized Fence fence(UUID id, long generation, boolean permanent, Deadline deadline) {
+		requireUsable(deadline);
+		Writer writer = this.writers.computeIfAbsent(id, (key) -> new Writer());
+		writer.generation = Math.max(writer.generation, generation) + 1;
+		writer.permanent |= permanent;
+		writer.touch();
+		return new Fence(writer.generation, writer.lastStored);
+	}
+
+	@Override
+	public synchronized Page read(Read read, Deadline deadline) {
+		requireUsable(deadline);
+		return this.batches.read(read);
+	}
+
+	@Override
+	public synchronized LogRange range(Deadline deadline) {
+		requireUsable(deadline);
+		return this.batches.range();
+	}
+
+	@Override
+	public synchronized Seek seek(Instant time, Deadline deadline) {
+		requireUsable(deadline);
+		return this.batches.seek(time);
+	}
+
+	@Override
+	public synchronized Latest latest(Query query, Deadline deadline) {
+		requireUsable(deadline);
+		return this.batches.latest(query);
+	}
+
+	@Override
+	public Watch watch(Runnable hint) {
+		// An object of its own, so that closing twice can't remove an equal registration.
+		Runnable registration = hint::run;
+		this.hints.add(registration);
+		return () -> this.hints.remove(registration);
+	}
+
+	@Override
+	public CompletionStage<Position> ready() {
+		return CompletableFuture.completedStage(this.initialHead);
+	}
+
+	@Override
+	public synchronized Step trim(Limits limits, Deadline deadline) {
+		requireUsable(deadline);
+		return this.batches.trim(limits);
+	}
+
+	@Override
+	public synchronized boolean purge(Deadline deadline) {
+		requireUsable(deadline);
+		forgetExpired();
+		return false;
+	}
+
+	private void forgetExpired() {
+		this.keys.values().removeIf((claim) -> claim.expiry().hasPassed());
+		this.writers.values().removeIf((writer) -> !writer.permanent && writer.forgetAt.hasPassed());
+	}
+
+	public synchronized Position head() {
+		return this.batches.head();
+	}
+
+	/**
+	 * Begins or ends an outage, in which every call fails with no effect.
+	 * @param down whether calls fail
+	 */
+	public synchronized void setDown(boolean down) {
+		this.down = down;
+		hint();
+	}
+
+	public boolean isDown() {
+		return this.down;
+	}
+
+	/**
+	 * Acts as if more entries had been stored, and everything trimmed before anyone read
+	 * them.
+	 * @param entries how many
+	 */
+	public synchronized void expireUnread(long entries) {
+		this.batches.skip(entries);
+		hint();
+	}
+
+	/**
+	 * Starts an empty history, in which no earlier position is valid.
+	 */
+	public synchronized void reset() {
+		this.batches = new Batches();
+		this.keys.clear();
+		hint();
+	}
+
+	void requireUsable(Deadline deadline) {
+		if (this.down) {
+			throw new LogException(LogException.Kind.TRANSIENT, "the memory store is in a provoked outage", null);
+		}
+		if (Thread.currentThread().isInterrupted()) {
+			throw new LogException(LogException.Kind.TRANSIENT, "interrupted before anything was sent", null);
+		}
+		if (deadline.hasPassed()) {
+			throw new LogException(LogException.Kind.TRANSIENT, "timed out before anything was sent", null);
+		}
+	}
+
+	private void hint() {
+		this.hints.forEach(Runnable::run);
+	}
+
+	private record Claim(Position position, Deadline expiry) {
+	}
+
+	private static final class Writer {
+
+		private long generation;
+
+		private boolean permanent;
+
+		private AppendResult.@Nullable Stored lastStored;
+
+		private Deadline forgetAt = Deadline.after(WRITER_MEMORY);
+
+		void touch() {
+			this.forgetAt = Deadline.after(WRITER_MEMORY);
+		}
+
+	}
+
+}

@@ -1,0 +1,106 @@
+package dev.fastbus.testbus;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+
+import dev.fastbus.ReceivedMessage;
+import dev.fastbus.log.Append;
+import dev.fastbus.log.ChannelPattern;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LossNotice;
+import dev.fastbus.log.PayloadCodec;
+import dev.fastbus.memory.MemoryLog;
+import dev.fastbus.test.TestBus;
+
+/**
+ * Provokes faults in the log itself, so that the real receiver finds and reports them.
+ */
+public final class MemoryTestBus implements TestBus {
+
+	private final MemoryLog log;
+
+	private final SentMessages sent;
+
+	private final Deliveries deliveries;
+
+	private final PayloadCodec codec;
+
+	private final Duration timeout;
+
+	public MemoryTestBus(MemoryLog log, SentMessages sent, Deliveries deliveries, PayloadCodec codec,
+			Duration timeout) {
+		this.log = log;
+		this.sent = sent;
+		this.deliveries = deliveries;
+		this.codec = codec;
+		this.timeout = timeout;
+	}
+
+	@Override
+	public void awaitDelivery() {
+		awaitDelivery(this.timeout);
+	}
+
+	@Override
+	public void awaitDelivery(Duration timeout) {
+		if (timeout == null) {
+			throw new IllegalArgumentException("The timeout must not be null");
+		}
+		this.deliveries.awaitHandled(Deadline.after(timeout));
+	}
+
+	@Override
+	public List<ReceivedMessage> sent(String pattern) {
+		ChannelPattern channels = ChannelPattern.parse(pattern);
+		if (!this.log.isDown()) {
+			this.deliveries.awaitStored(Deadline.after(this.timeout));
+		}
+		return this.sent.list(channels, this.codec);
+	}
+
+	@Override
+	public void startOutage() {
+		this.log.setDown(true);
+	}
+
+	@Override
+	public void endOutage() {
+		this.log.setDown(false);
+	}
+
+	@Override
+	public void provokeExpired(long missed) {
+		if (missed < 1) {
+			throw new IllegalArgumentException("The missed count must be 1 or more, not " + missed);
+		}
+		provoke(() -> this.log.expireUnread(missed));
+	}
+
+	@Override
+	public void provokeDiscarded(String channel) {
+		Append notice = Append.of(UUID.randomUUID(), 0, 1,
+				new LossNotice(Set.of(ChannelPattern.requireChannel(channel))));
+		provoke(() -> this.log.append(notice, Deadline.after(this.timeout)));
+	}
+
+	@Override
+	public void provokeLogReset() {
+		provoke(this.log::reset);
+	}
+
+	@Override
+	public void reset() {
+		endOutage();
+		awaitDelivery();
+		this.sent.clear();
+	}
+
+	private void provoke(Runnable fault) {
+		awaitDelivery();
+		fault.run();
+		awaitDelivery();
+	}
+
+}

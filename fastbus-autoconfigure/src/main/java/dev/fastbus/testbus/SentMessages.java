@@ -1,0 +1,63 @@
+package dev.fastbus.testbus;
+
+import java.util.ArrayList;
+import java.util.List;
+
+import dev.fastbus.FastbusException;
+import dev.fastbus.ReceivedMessage;
+import dev.fastbus.log.ChannelPattern;
+import dev.fastbus.log.LogMessage;
+import dev.fastbus.log.PayloadCodec;
+import dev.fastbus.log.StoredBatch;
+import dev.fastbus.receive.StoredMessage;
+
+/**
+ * Remembers what a log stores, apart from the log, so that a provoked gap erases none of
+ * it.
+ */
+public final class SentMessages {
+
+	private final long maxBytes;
+
+	private final List<StoredBatch> batches = new ArrayList<>();
+
+	private long bytes;
+
+	public SentMessages(long maxBytes) {
+		this.maxBytes = maxBytes;
+	}
+
+	public synchronized void add(StoredBatch batch) {
+		this.bytes += batch.size();
+		if (this.bytes > this.maxBytes) {
+			this.batches.clear();
+		}
+		else {
+			this.batches.add(batch);
+		}
+	}
+
+	synchronized void clear() {
+		this.batches.clear();
+		this.bytes = 0;
+	}
+
+	synchronized List<ReceivedMessage> list(ChannelPattern pattern, PayloadCodec codec) {
+		if (this.bytes > this.maxBytes) {
+			throw new FastbusException("Cannot list what was sent: it took " + this.bytes
+					+ " bytes. Call reset() between tests, or raise fastbus.memory.max-size.");
+		}
+		List<ReceivedMessage> messages = new ArrayList<>();
+		for (StoredBatch batch : this.batches) {
+			long sequence = batch.firstSequence();
+			for (LogMessage message : batch.messages()) {
+				if (pattern.matches(message.channel())) {
+					messages.add(new StoredMessage(message, batch.positionOf(sequence), batch.timestamp(), codec));
+				}
+				sequence++;
+			}
+		}
+		return List.copyOf(messages);
+	}
+
+}

@@ -1,0 +1,13 @@
+package dev.fastbus.memory;
+
+import dev.fastbus.log.MessageLogContract;
+
+class MemoryLogTests extends MessageLogContract<MemoryLog> {
+
+	@Override
+	protected MemoryLog createLog() {
+		return new MemoryLog(64 << 20, (batch) -> {
+		});
+	}
+
+}
