@@ -1,0 +1,53 @@
+package dev.fastbus.autoconfigure;
+
+import dev.fastbus.broadcast.Delivery;
+import dev.fastbus.broadcast.Lanes;
+import dev.fastbus.broadcast.Transactions;
+import dev.fastbus.postgres.PostgresDatabase;
+import dev.fastbus.postgres.PostgresStaging;
+import dev.fastbus.transaction.SpringTransactions;
+import dev.fastbus.transaction.StagingLane;
+import dev.fastbus.transaction.TransactionWatcher;
+
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.context.annotation.Bean;
+
+/**
+ * Auto-configuration for broadcasts in transactions and from SQL.
+ */
+@AutoConfiguration(after = { FastbusAutoConfiguration.class, FastbusPostgresAutoConfiguration.class })
+@ConditionalOnFastbus
+@ConditionalOnBean(Lanes.class)
+public final class FastbusTransactionAutoConfiguration {
+
+	@Bean
+	static TransactionWatcher fastbusTransactionWatcher() {
+		return new TransactionWatcher();
+	}
+
+	@Bean
+	@ConditionalOnBean(PostgresDatabase.class)
+	PostgresStaging fastbusStaging(PostgresDatabase database) {
+		return new PostgresStaging(database);
+	}
+
+	@Bean
+	@ConditionalOnBean(PostgresDatabase.class)
+	StagingLane fastbusStagingLane(PostgresStaging staging, Delivery delivery, FastbusProperties properties) {
+		return new StagingLane(staging, delivery, properties.pollInterval());
+	}
+
+	@Bean
+	@ConditionalOnMissingBean(Transactions.class)
+	SpringTransactions fastbusTransactions(Delivery delivery, Lanes lanes, ObjectProvider<PostgresStaging> staging,
+			ObjectProvider<StagingLane> lane, TransactionWatcher watcher) {
+		SpringTransactions transactions = new SpringTransactions(delivery, lanes, staging.getIfAvailable(),
+				lane.getIfAvailable());
+		watcher.reportTo(transactions);
+		return transactions;
+	}
+
+}

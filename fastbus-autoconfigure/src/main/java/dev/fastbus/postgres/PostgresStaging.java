@@ -1,0 +1,204 @@
+package dev.fastbus.postgres;
+
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ThreadLocalRandom;
+
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LogException;
+import dev.fastbus.log.LogMessage;
+import dev.fastbus.log.Staging;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The staging table. Units go in on the caller's connection, and are moved out on
+ * fastbus's own. The rules are in the migration {@code V3__staging.sql}.
+ */
+public final class PostgresStaging implements Staging {
+
+	// URLs differ for one database, and a restored copy has its original's identifiers.
+	// The microsecond at which a server started is its own, and also shows a restart.
+	private static final String IDENTITY = "(extract(epoch FROM pg_catalog.pg_postmaster_start_time()) "
+			+ "|| '/' || pg_catalog.current_database())";
+
+	private static final String DESCRIBE = "SELECT " + IDENTITY + ", CASE WHEN NOT pg_catalog.current_setting("
+			+ "'transaction_read_only')::boolean THEN pg_catalog.txid_current() END";
+
+	// After a crash or a failover, the same id may be another transaction's.
+	private static final String STATUS = "SELECT CASE WHEN " + IDENTITY + " = ? THEN pg_catalog.txid_status(?) END";
+
+	private static final String STAGE = "INSERT INTO ${schema}.staged "
+			+ "(token, channels, ends, body, headers, lifetimes, key, key_window_ms) "
+			+ "VALUES (?, ?::text[], ?, ?, ?::text[], ?::bigint[], ?::text, ?) RETURNING id";
+
+	private static final String MOVE = "SELECT *, " + IDENTITY
+			+ " AS identity FROM ${schema}.move_staged(?, ?, ?, ?, ?)";
+
+	private static final int BUFFER_SIZE = 1024;
+
+	private final PostgresDatabase database;
+
+	private volatile String identity = "";
+
+	public PostgresStaging(PostgresDatabase database) {
+		this.database = database;
+	}
+
+	/**
+	 * Asks the server about the caller's transaction.
+	 * @param caller its connection
+	 * @return the answer
+	 * @throws LogException if the statement fails, which aborts the transaction
+	 */
+	public ServerTransaction describe(CallerConnection caller) {
+		return queryRow(caller, DESCRIBE, (row) -> new ServerTransaction(row.getString(1), row.getLong(2)));
+	}
+
+	/**
+	 * Tells whether a transaction is on the database that holds the log.
+	 * @param transaction the transaction
+	 * @param deadline when to give up, if the log's database has to be asked
+	 * @return whether it can stage
+	 */
+	public boolean isHere(ServerTransaction transaction, Deadline deadline) {
+		if (transaction.database().equals(this.identity)) {
+			return true;
+		}
+		String current = this.database.call(Lane.READ, deadline,
+				(session) -> session.queryRow("SELECT " + IDENTITY, (row) -> row.getString(1)));
+		this.identity = current;
+		return transaction.database().equals(current);
+	}
+
+	/**
+	 * Inserts a unit in the caller's transaction.
+	 * @param caller its connection
+	 * @param messages the unit
+	 * @param key its idempotency key, if it has one
+	 * @param window how long the key refuses repeats
+	 * @return the unit's name
+	 * @throws LogException if the statement fails, which aborts the transaction
+	 */
+	public Ref stage(CallerConnection caller, List<LogMessage> messages, @Nullable String key, Duration window) {
+		EncodedBatch batch = new EncodedBatch(messages);
+		long token = ThreadLocalRandom.current().nextLong();
+		return queryRow(caller, STAGE, (row) -> new Ref(row.getLong(1), token), token,
+				messages.stream().map(LogMessage::channel).toArray(String[]::new), batch.ends(),
+				batch.body(new byte[BUFFER_SIZE]), batch.headers(), batch.lifetimes(), key,
+				Appends.intervalMillis(window));
+	}
+
+	/**
+	 * Asks, on one of fastbus's connections, how a transaction ended.
+	 * @param transaction one that is not read-only
+	 * @param deadline when to give up
+	 * @return its status
+	 */
+	public TransactionStatus statusOf(ServerTransaction transaction, Deadline deadline) {
+		String status = this.database.call(Lane.READ, deadline, (session) -> session.queryRow(STATUS,
+				(row) -> String.valueOf(row.getString(1)), transaction.database(), transaction.id()));
+		return switch (status) {
+			case "committed" -> TransactionStatus.COMMITTED;
+			case "aborted" -> TransactionStatus.ABORTED;
+			case "in progress" -> TransactionStatus.IN_PROGRESS;
+			default -> TransactionStatus.UNKNOWABLE;
+		};
+	}
+
+	@Override
+	public Step move(int maxMessages, long maxBytes, List<Ref> settled, Deadline deadline) {
+		return this.database.call(Lane.UPKEEP, deadline, (session) -> session.queryRow(MOVE, (row) -> {
+			this.identity = row.getString("identity");
+			return new Step(row.getBoolean("more"), row.getInt("refused"), row.getString("refusal"));
+		}, PostgresDatabase.lockTimeoutMillis(deadline), maxMessages, maxBytes, ids(settled), tokens(settled)));
+	}
+
+	@Override
+	public Map<Ref, Fate> fates(List<Ref> units, Deadline deadline) {
+		return this.database.call(Lane.UPKEEP, deadline,
+				(session) -> session.query("SELECT * FROM ${schema}.staged_fates(?, ?)", (rows) -> {
+					Map<Ref, Fate> fates = new HashMap<>();
+					while (rows.next()) {
+						fates.put(units.get(rows.getInt("place") - 1), fate(rows));
+					}
+					return fates;
+				}, ids(units), tokens(units)));
+	}
+
+	@Override
+	public boolean purge(Deadline deadline) {
+		return this.database.call(Lane.UPKEEP, deadline,
+				(session) -> session.queryRow("SELECT ${schema}.purge_staged()", (row) -> row.getBoolean(1)));
+	}
+
+	private static Fate fate(ResultSet row) throws SQLException {
+		if (row.getObject("sequence") != null) {
+			return new Fate.Moved(Reads.position(row), row.getBoolean("duplicate"));
+		}
+		String refusal = row.getString("refusal");
+		return (refusal != null) ? new Fate.Refused(refusal) : new Fate.Missing();
+	}
+
+	private static long[] ids(List<Ref> units) {
+		return units.stream().mapToLong(Ref::id).toArray();
+	}
+
+	private static long[] tokens(List<Ref> units) {
+		return units.stream().mapToLong(Ref::token).toArray();
+	}
+
+	private <T> T queryRow(CallerConnection caller, String sql, Session.Reader<T> reader,
+			@Nullable Object... parameters) {
+		try (PreparedStatement statement = caller.connection().prepareStatement(this.database.schema().qualify(sql))) {
+			for (int i = 0; i < parameters.length; i++) {
+				statement.setObject(i + 1, parameters[i]);
+			}
+			try (ResultSet row = statement.executeQuery()) {
+				row.next();
+				return reader.read(row);
+			}
+		}
+		catch (SQLException ex) {
+			throw SqlErrors.translate(ex, SqlErrors.Phase.SENT, caller.isAlive());
+		}
+	}
+
+	/**
+	 * A caller's transaction, as its server knows it.
+	 *
+	 * @param database identifies the database, until its server restarts
+	 * @param id the transaction's id, or 0 if it is read-only
+	 */
+	public record ServerTransaction(String database, long id) {
+
+		public boolean isReadOnly() {
+			return this.id == 0;
+		}
+
+	}
+
+	/**
+	 * How a transaction ended.
+	 */
+	public enum TransactionStatus {
+
+		/** It committed. */
+		COMMITTED,
+
+		/** It rolled back. */
+		ABORTED,
+
+		/** It has not ended, or the server has not yet noticed that its client is gone. */
+		IN_PROGRESS,
+
+		/** It ran on another database, or the server has restarted since. */
+		UNKNOWABLE
+
+	}
+
+}

@@ -1,0 +1,10 @@
+package dev.fastbus.transaction;
+
+/**
+ * How a transaction really ended, which is not always what its manager reports.
+ */
+enum Ending {
+
+	COMMITTED, ROLLED_BACK, UNKNOWN
+
+}

@@ -1,0 +1,124 @@
+package dev.fastbus.transaction;
+
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+
+import dev.fastbus.BroadcastFailedException;
+import dev.fastbus.BroadcastRejectedException;
+import dev.fastbus.DeliveryMode;
+import dev.fastbus.DiscardReason;
+import dev.fastbus.FastbusException;
+import dev.fastbus.Outcome;
+import dev.fastbus.Receipt;
+import dev.fastbus.broadcast.Delivery;
+import dev.fastbus.broadcast.FailureReport;
+import dev.fastbus.broadcast.SettableReceipt;
+import dev.fastbus.broadcast.Unit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Passes on what a transaction held, once its end is known. Nothing here throws: the
+ * caller's data is committed, and an exception would say otherwise.
+ */
+final class Handover {
+
+	private final Delivery delivery;
+
+	private final @Nullable StagingLane lane;
+
+	Handover(Delivery delivery, @Nullable StagingLane lane) {
+		this.delivery = delivery;
+		this.lane = lane;
+	}
+
+	void ended(List<Held> units, Ending ending) {
+		switch (ending) {
+			case COMMITTED -> committed(units);
+			case ROLLED_BACK -> rolledBack(units);
+			case UNKNOWN -> units.forEach(this::inDoubt);
+		}
+	}
+
+	void rolledBack(List<Held> units) {
+		for (Held held : units) {
+			held.receipt().release().settle(new Outcome.Discarded(DiscardReason.ROLLED_BACK), null);
+		}
+	}
+
+	private void committed(List<Held> units) {
+		List<Held> staged = new ArrayList<>();
+		List<Held> queued = new ArrayList<>();
+		units.forEach((held) -> ((held.staged() != null) ? staged : queued).add(held));
+		if (this.lane != null && !staged.isEmpty()) {
+			this.lane.committed(staged);
+		}
+		// Or each further unit would wait fastbus.queue.max-wait for the same answer.
+		Map<DeliveryMode, BroadcastRejectedException> full = new EnumMap<>(DeliveryMode.class);
+		for (Held held : queued) {
+			BroadcastRejectedException rejection = full.get(held.outbox().mode());
+			if (rejection == null) {
+				rejection = offer(held);
+			}
+			if (rejection != null) {
+				discard(held, rejection);
+				if (rejection.reason() == BroadcastRejectedException.Reason.QUEUE_FULL) {
+					full.put(held.outbox().mode(), rejection);
+				}
+			}
+		}
+	}
+
+	private static @Nullable BroadcastRejectedException offer(Held held) {
+		SettableReceipt receipt = held.receipt().release();
+		try {
+			forward(held.outbox().accept(held.unit()), receipt);
+			return null;
+		}
+		catch (BroadcastFailedException ex) {
+			// The outbox has reported it.
+			receipt.settle(ex.outcome(), ex.getCause());
+			return null;
+		}
+		catch (BroadcastRejectedException ex) {
+			return ex;
+		}
+	}
+
+	private static void forward(Receipt from, SettableReceipt to) {
+		if (from instanceof SettableReceipt settable) {
+			// At once, so that a flush that returns has settled the caller's receipt too.
+			settable.onSettled((outcome) -> to.settle(outcome, null));
+		}
+		else {
+			from.outcome().thenAccept((outcome) -> to.settle(outcome, null));
+		}
+	}
+
+	private static void discard(Held held, BroadcastRejectedException rejection) {
+		DiscardReason reason = switch (rejection.reason()) {
+			case QUEUE_FULL, TOO_LARGE -> DiscardReason.QUEUE_FULL;
+			case INTERRUPTED -> DiscardReason.INTERRUPTED;
+			case STOPPED -> DiscardReason.SHUTDOWN;
+			case SPOOL_UNAVAILABLE, TRANSACTION -> DiscardReason.WRITE_FAILED;
+		};
+		held.unit().setReceipt(held.receipt().release());
+		held.outbox().acceptAndDiscard(held.unit(), reason, rejection);
+	}
+
+	private void inDoubt(Held held) {
+		Unit unit = held.unit();
+		DeliveryMode mode = held.outbox().mode();
+		FastbusException cause = new FastbusException("The transaction's commit failed, and the database could not "
+				+ "say whether it took effect. " + ((held.staged() != null) ? "If it did, the message will be stored."
+						: "The message was not sent; send it again if the transaction's changes are there."));
+		if (this.lane != null && held.staged() == null) {
+			this.lane.giveNotice(unit);
+		}
+		this.delivery.observer().accepted(mode, unit.count());
+		this.delivery.failures().report(FailureReport.of(mode, List.of(unit), new Outcome.InDoubt(), cause, 0));
+		held.receipt().release().settle(new Outcome.InDoubt(), cause);
+	}
+
+}

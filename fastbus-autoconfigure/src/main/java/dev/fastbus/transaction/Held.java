@@ -1,0 +1,17 @@
+package dev.fastbus.transaction;
+
+import dev.fastbus.broadcast.Outbox;
+import dev.fastbus.broadcast.Unit;
+import dev.fastbus.log.Staging;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A unit that waits for the end of its transaction.
+ *
+ * @param unit the unit
+ * @param outbox the outbox of its mode
+ * @param receipt the caller's receipt
+ * @param staged its row in the staging table, or {@code null} if it is only in memory
+ */
+record Held(Unit unit, Outbox outbox, HeldReceipt receipt, Staging.@Nullable Ref staged) {
+}

@@ -1,0 +1,218 @@
+package dev.fastbus.transaction;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+
+import dev.fastbus.broadcast.BroadcastSettings;
+import dev.fastbus.broadcast.Delivery;
+import dev.fastbus.broadcast.Lane.Trouble;
+import dev.fastbus.broadcast.Unit;
+import dev.fastbus.log.Append;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LogException;
+import dev.fastbus.log.LogMessage;
+import dev.fastbus.log.LossNotice;
+import dev.fastbus.log.Staging;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The loop that moves staged units into the log: at once after a commit on this instance,
+ * and each poll interval for those that come from SQL or from an instance that has died.
+ * It runs until its thread is interrupted.
+ */
+final class Mover implements Runnable {
+
+	private static final Logger logger = LoggerFactory.getLogger(Mover.class);
+
+	private static final Duration PURGE_INTERVAL = Duration.ofMinutes(10);
+
+	private static final int MAX_FATES = 10_000;
+
+	private static final int MAX_NOTICE_CHANNELS = 1_000;
+
+	private final Staging staging;
+
+	private final StagedUnits units;
+
+	private final Delivery delivery;
+
+	private final Duration pollInterval;
+
+	private final Semaphore work = new Semaphore(0);
+
+	private final Set<String> owedNotice = new HashSet<>();
+
+	private final UUID noticeWriter = UUID.randomUUID();
+
+	private long lastNoticeTicket;
+
+	private List<Staging.Ref> settled = List.of();
+
+	private Deadline nextPurge = Deadline.after(Duration.ZERO);
+
+	private volatile @Nullable Trouble trouble;
+
+	Mover(Staging staging, StagedUnits units, Delivery delivery, Duration pollInterval) {
+		this.staging = staging;
+		this.units = units;
+		this.delivery = delivery;
+		this.pollInterval = pollInterval;
+	}
+
+	void wake() {
+		if (this.work.availablePermits() == 0) {
+			this.work.release();
+		}
+	}
+
+	@Nullable Trouble trouble() {
+		return this.trouble;
+	}
+
+	void giveNotice(Unit lost) {
+		owe(lost.messages().stream().map(LogMessage::channel).toList());
+		wake();
+	}
+
+	@Override
+	public void run() {
+		int failures = 0;
+		try {
+			while (!Thread.currentThread().isInterrupted()) {
+				try {
+					this.work.drainPermits();
+					boolean more = turn();
+					failures = 0;
+					recovered();
+					if (!more) {
+						var unused = this.work.tryAcquire(Deadline.after(this.pollInterval).remainingNanos(),
+								TimeUnit.NANOSECONDS);
+					}
+				}
+				catch (RuntimeException ex) {
+					failed(ex);
+					pause(this.delivery.settings().retry().backoff().after(++failures));
+				}
+			}
+		}
+		catch (InterruptedException ex) {
+			Thread.currentThread().interrupt();
+		}
+	}
+
+	// The first commit after an outage shows that it is over, but commits must not turn
+	// the failing attempts for earlier ones into a busy loop.
+	private void pause(Duration backoff) throws InterruptedException {
+		if (this.units.isEmpty()) {
+			var unused = this.work.tryAcquire(backoff.toNanos(), TimeUnit.NANOSECONDS);
+		}
+		else {
+			TimeUnit.NANOSECONDS.sleep(backoff.toNanos());
+		}
+	}
+
+	/** Takes one step, and says whether another should follow at once. */
+	private boolean turn() {
+		boolean more;
+		try {
+			more = move();
+		}
+		catch (LogException ex) {
+			if (!ex.kind().isRetryable()) {
+				// Another instance may be able to move them.
+				settle();
+			}
+			throw ex;
+		}
+		more |= settle();
+		sendNotice();
+		if (this.nextPurge.hasPassed() && !this.staging.purge(deadline())) {
+			this.nextPurge = Deadline.after(PURGE_INTERVAL);
+		}
+		return more;
+	}
+
+	private boolean move() {
+		BroadcastSettings.Limits batch = this.delivery.settings().batch();
+		Staging.Step step = this.staging.move(batch.messages(), batch.bytes(), this.settled, deadline());
+		this.settled = List.of();
+		if (step.refused() > 0) {
+			logger.error("The log refused {} committed message(s) ({}). Receivers get a gap, and the table "
+					+ "refused_message in fastbus's schema keeps them for 30 days.", step.refused(), step.refusal());
+		}
+		return step.more();
+	}
+
+	private boolean settle() {
+		List<Staging.Ref> awaited = this.units.oldest(MAX_FATES);
+		if (awaited.isEmpty()) {
+			return false;
+		}
+		this.settled = this.units.settle(awaited, this.staging.fates(awaited, deadline()));
+		return !this.settled.isEmpty() && !this.units.isEmpty();
+	}
+
+	// An unanswered attempt may lead to a second notice, which does no harm.
+	private void sendNotice() {
+		Set<String> channels;
+		synchronized (this.owedNotice) {
+			channels = Set.copyOf(this.owedNotice);
+			this.owedNotice.clear();
+		}
+		if (channels.isEmpty()) {
+			return;
+		}
+		LossNotice notice = (channels.size() > MAX_NOTICE_CHANNELS) ? LossNotice.ANY_CHANNEL : new LossNotice(channels);
+		try {
+			this.delivery.log().append(Append.of(this.noticeWriter, 0, ++this.lastNoticeTicket, notice), deadline());
+		}
+		catch (LogException ex) {
+			owe(List.copyOf(channels));
+			throw ex;
+		}
+	}
+
+	private void owe(List<String> channels) {
+		synchronized (this.owedNotice) {
+			for (String channel : channels) {
+				if (this.owedNotice.size() <= MAX_NOTICE_CHANNELS) {
+					this.owedNotice.add(channel);
+				}
+			}
+		}
+	}
+
+	private void failed(RuntimeException failure) {
+		boolean mayPass = failure instanceof LogException ex && ex.kind().isRetryable();
+		if (Thread.currentThread().isInterrupted() || (mayPass && this.units.isEmpty())) {
+			logger.debug("Could not look for staged messages: {}", failure.getMessage());
+			return;
+		}
+		Trouble last = this.trouble;
+		if (last == null || !last.ongoing()) {
+			logger.warn("Messages from committed transactions cannot be moved into the log, and stay in the staging "
+					+ "table until they can: {}", failure.toString());
+		}
+		this.trouble = new Trouble(failure, Instant.now(), true);
+	}
+
+	private void recovered() {
+		Trouble last = this.trouble;
+		if (last != null && last.ongoing()) {
+			this.trouble = new Trouble(last.cause(), last.at(), false);
+		}
+	}
+
+	private Deadline deadline() {
+		return Deadline.after(this.delivery.settings().writeTimeout());
+	}
+
+}

@@ -1,0 +1,149 @@
+package dev.fastbus.transaction;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+
+import dev.fastbus.BroadcastRejectedException;
+import dev.fastbus.BroadcastRejectedException.Reason;
+import dev.fastbus.DeliveryMode;
+import dev.fastbus.broadcast.BroadcastSettings;
+import dev.fastbus.broadcast.Delivery;
+import dev.fastbus.broadcast.Lane;
+import dev.fastbus.broadcast.Rejections;
+import dev.fastbus.broadcast.Unit;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.Staging;
+import dev.fastbus.log.Threads;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The lane of {@code sync} messages between their transaction's commit and their place in
+ * the log. They are safe in the staging table, so they wait out an outage, and those left
+ * at shutdown are deferred.
+ */
+public final class StagingLane implements Lane {
+
+	// An interrupted call to the database ends promptly, even if the shutdown has no time.
+	private static final Duration TIME_TO_END = Duration.ofSeconds(1);
+
+	private final BroadcastSettings settings;
+
+	private final StagedUnits units;
+
+	private final Mover mover;
+
+	private final ThreadLocal<Long> lastTicketOfThread = new ThreadLocal<>();
+
+	private @Nullable Thread thread;
+
+	private Deadline drainEnd = Deadline.after(Duration.ZERO);
+
+	public StagingLane(Staging staging, Delivery delivery, Duration pollInterval) {
+		this.settings = delivery.settings();
+		this.units = new StagedUnits(delivery);
+		this.mover = new Mover(staging, this.units, delivery, pollInterval);
+	}
+
+	/** Holds a transaction back while earlier ones have left too much unmoved. */
+	void awaitRoom(Unit unit) {
+		try {
+			if (!this.units.awaitRoom(unit, Deadline.after(this.settings.maxWait()))) {
+				Status status = status();
+				throw new BroadcastRejectedException(Reason.QUEUE_FULL, String.format(Locale.ROOT,
+						"No room for a sync message after %dms: %,d committed messages (%,d bytes) wait to be moved "
+								+ "into the log and %s. Nothing was accepted. Raise fastbus.queue.max-messages and "
+								+ ".max-size.",
+						this.settings.maxWait().toMillis(), status.messages(), status.bytes(),
+						Trouble.describe(status.trouble())), null);
+			}
+		}
+		catch (InterruptedException ex) {
+			throw Rejections.interrupted(ex);
+		}
+	}
+
+	void committed(List<Held> staged) {
+		this.units.add(staged);
+		this.lastTicketOfThread.set(staged.get(staged.size() - 1).unit().ticket());
+		this.mover.wake();
+	}
+
+	/** Keeps a direct write from overtaking what the calling thread has committed. */
+	void awaitThreadsUnits() {
+		Long ticket = this.units.isEmpty() ? null : this.lastTicketOfThread.get();
+		if (ticket == null) {
+			return;
+		}
+		try {
+			if (!this.units.awaitThrough(ticket, Deadline.after(this.settings.writeTimeout()))) {
+				throw new BroadcastRejectedException(Reason.TRANSACTION,
+						"The sync messages of this thread's last transaction must be stored first, and still aren't "
+								+ "after fastbus.write-timeout (" + this.settings.writeTimeout().toMillis() + "ms): "
+								+ Trouble.describe(this.mover.trouble()) + ". Nothing was accepted.",
+						null);
+			}
+			this.lastTicketOfThread.remove();
+		}
+		catch (InterruptedException ex) {
+			throw Rejections.interrupted(ex);
+		}
+	}
+
+	/** Tells receivers of a unit that its transaction may have committed without. */
+	void giveNotice(Unit lost) {
+		this.mover.giveNotice(lost);
+	}
+
+	@Override
+	public DeliveryMode mode() {
+		return DeliveryMode.SYNC;
+	}
+
+	@Override
+	public void start() {
+		this.units.open();
+		this.thread = Threads.create("staging", this.mover);
+		this.thread.start();
+	}
+
+	@Override
+	public Flush beginFlush() {
+		long ticket = this.units.lastTicket();
+		return (deadline) -> {
+			try {
+				this.units.awaitThrough(ticket, deadline);
+			}
+			catch (InterruptedException ex) {
+				Thread.currentThread().interrupt();
+			}
+			return this.units.countThrough(ticket);
+		};
+	}
+
+	@Override
+	public Status status() {
+		return this.units.status().with(this.mover.trouble());
+	}
+
+	@Override
+	public void close(Drain drain) {
+		this.drainEnd = drain.attempts();
+	}
+
+	@Override
+	public void awaitDrain() {
+		beginFlush().await(this.drainEnd);
+	}
+
+	@Override
+	public void finish() {
+		if (this.thread != null) {
+			this.thread.interrupt();
+			Threads.join(this.thread, Deadline.after(TIME_TO_END));
+			this.thread = null;
+		}
+		this.units.close();
+	}
+
+}

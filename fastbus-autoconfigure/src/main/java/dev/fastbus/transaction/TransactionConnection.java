@@ -1,0 +1,152 @@
+package dev.fastbus.transaction;
+
+import java.time.Duration;
+import java.util.concurrent.locks.LockSupport;
+
+import dev.fastbus.BroadcastRejectedException;
+import dev.fastbus.FastbusException;
+import dev.fastbus.broadcast.BroadcastSettings;
+import dev.fastbus.broadcast.Unit;
+import dev.fastbus.log.Backoff;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LogException;
+import dev.fastbus.log.Staging;
+import dev.fastbus.postgres.CallerConnection;
+import dev.fastbus.postgres.PostgresStaging;
+import dev.fastbus.postgres.PostgresStaging.ServerTransaction;
+import dev.fastbus.postgres.PostgresStaging.TransactionStatus;
+import org.jspecify.annotations.Nullable;
+
+import org.springframework.jdbc.datasource.ConnectionHolder;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+
+/**
+ * The database's side of one transaction: stages units in it, and finds out how it ended.
+ */
+final class TransactionConnection {
+
+	private static final Backoff BACKOFF = new Backoff(Duration.ofMillis(10), Duration.ofMillis(500));
+
+	private static final String ADVICE = "Use a queued mode, or broadcast outside the transaction.";
+
+	private final @Nullable CallerConnection caller;
+
+	private final @Nullable PostgresStaging staging;
+
+	private final BroadcastSettings settings;
+
+	private @Nullable ServerTransaction transaction;
+
+	private boolean here;
+
+	TransactionConnection(@Nullable ConnectionHolder holder, @Nullable PostgresStaging staging,
+			BroadcastSettings settings) {
+		this.caller = (holder != null) ? CallerConnection.of(holder.getConnection()) : null;
+		this.staging = staging;
+		this.settings = settings;
+	}
+
+	boolean isAborted() {
+		return this.caller != null && this.caller.isAborted();
+	}
+
+	Staging.Ref stage(Unit unit) {
+		if (!unit.conditions().expectations().isEmpty()) {
+			throw rejected("it has an expected sequence, which could only be checked after the commit", ADVICE, null);
+		}
+		if (TransactionSynchronizationManager.isCurrentTransactionReadOnly()) {
+			throw rejected("the transaction is read-only", ADVICE, null);
+		}
+		if (this.caller == null || this.staging == null) {
+			throw rejected("the transaction has no open JDBC connection to PostgreSQL", ADVICE, null);
+		}
+		if (this.caller.isAborted()) {
+			throw rejected("an earlier statement failed, and PostgreSQL has aborted the transaction", "Roll it back.",
+					null);
+		}
+		try {
+			requireWritableHere(this.staging, describe(this.staging, this.caller));
+			return this.staging.stage(this.caller, unit.messages(), unit.conditions().key(),
+					this.settings.idempotencyWindow());
+		}
+		catch (LogException ex) {
+			throw rejected("the database failed (" + ex.getMessage() + ")", "Roll the transaction back.", ex);
+		}
+	}
+
+	private void requireWritableHere(PostgresStaging staging, ServerTransaction transaction) {
+		if (transaction.isReadOnly()) {
+			throw rejected("the transaction is read-only", ADVICE, null);
+		}
+		this.here = this.here || staging.isHere(transaction, Deadline.after(this.settings.writeTimeout()));
+		if (!this.here) {
+			throw rejected("the transaction is on another database than the log", ADVICE, null);
+		}
+	}
+
+	/** Learns the transaction's id, in case the answer to its commit gets lost. */
+	void prepareToCommit() {
+		if (this.caller == null || this.staging == null || this.caller.isAborted()
+				|| TransactionSynchronizationManager.isCurrentTransactionReadOnly()) {
+			return;
+		}
+		try {
+			describe(this.staging, this.caller);
+		}
+		catch (LogException ex) {
+			// Swallowing this would let an aborted transaction pass for a committed one.
+			throw new FastbusException("The transaction failed just before its commit: " + ex.getMessage(), ex);
+		}
+	}
+
+	private ServerTransaction describe(PostgresStaging staging, CallerConnection caller) {
+		if (this.transaction == null) {
+			this.transaction = staging.describe(caller);
+		}
+		return this.transaction;
+	}
+
+	/**
+	 * Finds out, within the write timeout, what came of a commit that threw. The manager
+	 * is no guide: JPA's reports a rollback when the reply is lost, and JDBC's reports an
+	 * unknown status when a deferred constraint fails.
+	 * @param reported what the manager says, which counts only for other databases
+	 */
+	Ending afterFailedCommit(Ending reported) {
+		if (this.caller == null) {
+			return reported;
+		}
+		boolean answered = this.caller.hasHeardTheEnd();
+		Deadline deadline = Deadline.after(this.settings.writeTimeout());
+		TransactionStatus status = ask(deadline);
+		for (int asked = 1; status == TransactionStatus.IN_PROGRESS && !answered && !deadline.hasPassed()
+				&& !Thread.currentThread().isInterrupted(); asked++) {
+			LockSupport.parkNanos(Math.min(BACKOFF.after(asked).toNanos(), deadline.remainingNanos()));
+			status = ask(deadline);
+		}
+		if (status == TransactionStatus.COMMITTED) {
+			return Ending.COMMITTED;
+		}
+		return (status == TransactionStatus.ABORTED || answered) ? Ending.ROLLED_BACK : Ending.UNKNOWN;
+	}
+
+	private TransactionStatus ask(Deadline deadline) {
+		if (this.staging == null || this.transaction == null || this.transaction.isReadOnly()) {
+			return TransactionStatus.UNKNOWABLE;
+		}
+		try {
+			return this.staging.statusOf(this.transaction, deadline);
+		}
+		catch (LogException ex) {
+			return ex.kind().isRetryable() ? TransactionStatus.IN_PROGRESS : TransactionStatus.UNKNOWABLE;
+		}
+	}
+
+	private static BroadcastRejectedException rejected(String why, String advice, @Nullable Throwable cause) {
+		return new BroadcastRejectedException(BroadcastRejectedException.Reason.TRANSACTION,
+				"A sync broadcast is written in the caller's transaction, but " + why + ". Nothing was accepted. "
+						+ advice,
+				cause);
+	}
+
+}
