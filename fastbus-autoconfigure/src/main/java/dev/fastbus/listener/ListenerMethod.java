@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 import dev.fastbus.BroadcastListener;
 import dev.fastbus.FastbusException;
@@ -21,6 +22,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.core.GenericTypeResolver;
 import org.springframework.core.ResolvableType;
+import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /**
@@ -62,7 +64,7 @@ final class ListenerMethod {
 			this.pattern = ChannelPattern.parse(placeholders.apply(declaration.annotation().value()));
 			String durable = declaration.annotation().durable();
 			this.durable = durable.isEmpty() ? null : Text.requireName(placeholders.apply(durable), "durable name");
-			this.invocable = invocable(method, bean);
+			this.invocable = invocable(declaration, bean);
 			if (!this.takesGap) {
 				parameterTypes(declaration).forEach((type) -> this.arguments.add(argument(type, codec)));
 			}
@@ -72,15 +74,27 @@ final class ListenerMethod {
 		}
 	}
 
-	private static Method invocable(Method method, Object bean) {
+	private static Method invocable(Declaration declaration, Object bean) {
+		Method method = declaration.method();
 		int modifiers = method.getModifiers();
 		require(!Modifier.isStatic(modifiers), "It must not be static");
 		require(method.getReturnType() == void.class, "It must return void, since nothing would use its result");
 		require(!AopUtils.isCglibProxy(bean) || !(Modifier.isFinal(modifiers) || Modifier.isPrivate(modifiers)),
 				"It must not be final or private, since the bean's proxy could not pass the call on");
-		Method invocable = AopUtils.selectInvocableMethod(method, bean.getClass());
+		Method invocable = AopUtils.selectInvocableMethod(
+				AopUtils.isJdkDynamicProxy(bean) ? inInterface(declaration) : method, bean.getClass());
 		ReflectionUtils.makeAccessible(invocable);
 		return invocable;
+	}
+
+	// Spring matches by parameter types, which differ if the interface is generic.
+	private static Method inInterface(Declaration declaration) {
+		return ClassUtils.getAllInterfacesForClassAsSet(declaration.beanType())
+			.stream()
+			.flatMap((type) -> Stream.of(type.getMethods()))
+			.filter((each) -> AopUtils.getMostSpecificMethod(each, declaration.beanType()).equals(declaration.method()))
+			.findFirst()
+			.orElse(declaration.method());
 	}
 
 	private static List<Type> parameterTypes(Declaration declaration) {

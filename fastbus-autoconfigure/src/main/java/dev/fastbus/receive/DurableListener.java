@@ -199,6 +199,8 @@ final class DurableListener implements Subscription {
 			catch (LogException ex) {
 				logger.debug("Could not read the progress of {}: {}", this, ex.getMessage());
 			}
+			// If the owner is here, it saves its progress past other channels now.
+			this.shared.wake().run();
 			Retries.pause(deadline.earlier(Deadline.after(PROGRESS_POLL)).remaining());
 		}
 		return false;

@@ -21,8 +21,8 @@ import org.slf4j.LoggerFactory;
  * of threads for one message to a thousand subscriptions.
  * <p>
  * While tasks wait, one worker is the <em>spare</em>. It takes a task, and calls a new
- * spare, as soon as fewer workers than there are processors began their turn within the last
- * two milliseconds. Tasks stay queued from {@link #pause()} to {@link #resume()}.
+ * spare, at once if a processor is free. Otherwise it watches the queue, and joins in after
+ * the first millisecond in which that hardly moved. Tasks stay queued from {@link #pause()} to {@link #resume()}.
  */
 final class Workers {
 
@@ -30,7 +30,12 @@ final class Workers {
 
 	private static final int PROCESSORS = Runtime.getRuntime().availableProcessors();
 
-	private static final long PATIENCE = TimeUnit.MILLISECONDS.toNanos(2);
+	private static final long PATIENCE = TimeUnit.MILLISECONDS.toNanos(1);
+
+	private static final int BRISK_TURNS = 4;
+
+	// A turn this long is taken to be waiting for something other than a processor.
+	private static final long BLOCKED = TimeUnit.MILLISECONDS.toNanos(50);
 
 	private static final long KEEP_ALIVE = TimeUnit.SECONDS.toNanos(30);
 
@@ -50,6 +55,8 @@ final class Workers {
 	private final Runnable atLimit;
 
 	private @Nullable Worker spare;
+
+	private long turns;
 
 	private volatile boolean paused;
 
@@ -143,7 +150,7 @@ final class Workers {
 		long now = System.nanoTime();
 		int running = 0;
 		for (Worker worker : this.workers) {
-			if (worker.inTurn && now - worker.turnStart < PATIENCE) {
+			if (worker.inTurn && now - worker.turnStart < BLOCKED) {
 				running++;
 			}
 		}
@@ -214,16 +221,21 @@ final class Workers {
 		}
 
 		private @Nullable Task awaitTask() {
+			boolean sluggish = false;
 			while (!Workers.this.paused) {
 				if (Workers.this.queue.isEmpty()) {
+					sluggish = false;
 					if (!rest()) {
 						return null;
 					}
 				}
-				else if (isSpare() && processorsAreBusy()) {
+				else if (isSpare() && !sluggish && processorsAreBusy()) {
+					long before = Workers.this.turns;
 					await(PATIENCE);
+					sluggish = Workers.this.turns - before < BRISK_TURNS;
 				}
 				else {
+					Workers.this.turns++;
 					return Workers.this.queue.poll();
 				}
 			}

@@ -1,0 +1,102 @@
+package dev.fastbus.listener;
+
+import java.util.List;
+import java.util.function.UnaryOperator;
+
+import dev.fastbus.BroadcastListener;
+import dev.fastbus.FastbusException;
+import dev.fastbus.Gap;
+import dev.fastbus.ReceivedMessage;
+import dev.fastbus.log.ChannelPattern;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+import org.springframework.aop.framework.ProxyFactory;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+
+class ListenerSignatureTests {
+
+	@ParameterizedTest
+	@CsvSource(delimiter = '|', textBlock = """
+			nothing       | It must take a payload
+			twoPayloads   | It must take a payload
+			gapAndMessage | It must take a payload
+			manyMessages  | one ReceivedMessage at a time
+			result        | It must return void
+			shared        | It must not be static
+			unproxyable   | It must not be final or private
+			badPattern    | has an empty segment
+			twin          | another gap method for 'a'
+			loneGap       | exactly one method for the messages of durable = 'd'
+			""")
+	void methodThatCannotListenIsRefusedByName(String method, String reason) {
+		Object proxy = new ProxyFactory(new Mistakes()).getProxy();
+
+		assertThatExceptionOfType(FastbusException.class)
+			.isThrownBy(() -> ListenerGroups.of(Declaration.findAll("mistakes", Mistakes.class)
+				.stream()
+				.filter((declaration) -> declaration.method().getName().startsWith(method))
+				.map((declaration) -> new ListenerMethod(declaration, proxy, UnaryOperator.identity(), null))
+				.toList()))
+			.withMessageContainingAll("Mistakes." + method, "bean 'mistakes'", reason);
+	}
+
+	@ParameterizedTest
+	@CsvSource({ "**, a.**, true", "a.**, a, true", "a.*, a.b, true", "*.**, a.*.c, true", "a.*, a.*, true",
+			"a.b, a.*, false", "a.*, a.**, false", "a.*, a.b.c, false", "a.b.**, a.**, false", "a.**, b.c, false" })
+	void patternCoversAnotherIfItMatchesAllItsChannels(String wide, String narrow, boolean covers) {
+		assertThat(ListenerGroups.covers(ChannelPattern.parse(wide), ChannelPattern.parse(narrow))).isEqualTo(covers);
+	}
+
+	static class Mistakes {
+
+		@BroadcastListener("a")
+		static void shared(String text) {
+		}
+
+		@BroadcastListener("a")
+		void nothing() {
+		}
+
+		@BroadcastListener("a")
+		void twoPayloads(String first, String second) {
+		}
+
+		@BroadcastListener("a")
+		void gapAndMessage(Gap gap, ReceivedMessage message) {
+		}
+
+		@BroadcastListener("a")
+		void manyMessages(List<ReceivedMessage> messages) {
+		}
+
+		@BroadcastListener("a")
+		String result(String text) {
+			return text;
+		}
+
+		@BroadcastListener("a")
+		final void unproxyable(String text) {
+		}
+
+		@BroadcastListener("a..b")
+		void badPattern(String text) {
+		}
+
+		@BroadcastListener("a")
+		void twinOne(Gap gap) {
+		}
+
+		@BroadcastListener("a")
+		void twinTwo(Gap gap) {
+		}
+
+		@BroadcastListener(value = "a", durable = "d")
+		void loneGap(Gap gap) {
+		}
+
+	}
+
+}

@@ -1,0 +1,8 @@
+package dev.fastbus.receive;
+
+import org.junit.jupiter.api.Tag;
+
+@Tag("storage")
+class DirectReceivingTests extends ReceivingContract {
+
+}

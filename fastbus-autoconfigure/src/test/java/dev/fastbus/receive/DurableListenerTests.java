@@ -1,0 +1,217 @@
+package dev.fastbus.receive;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+
+import dev.fastbus.BroadcastListener;
+import dev.fastbus.DurableListenerInfo;
+import dev.fastbus.DurableListeners;
+import dev.fastbus.Gap;
+import dev.fastbus.Position;
+import dev.fastbus.ReceivedMessage;
+import dev.fastbus.StartPosition;
+import dev.fastbus.Subscription;
+import dev.fastbus.TestInstance;
+import dev.fastbus.receive.DurableStatus.State;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+import static dev.fastbus.receive.Bus.catchUp;
+import static dev.fastbus.receive.Bus.send;
+import static dev.fastbus.receive.Bus.trimThrough;
+import static dev.fastbus.receive.Inbox.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+
+class DurableListenerTests {
+
+	private static final String[] QUICK = { "fastbus.durable.lease=3s", "fastbus.durable.initial-backoff=1ms",
+			"fastbus.durable.max-attempts=3" };
+
+	@RegisterExtension
+	final Bus bus = new Bus();
+
+	@Test
+	void sixInstancesMakeSixPlainCallsAndOneDurableCall() {
+		Archive archive = new Archive();
+		List<TestInstance> instances = new ArrayList<>();
+		for (int i = 0; i < 6; i++) {
+			instances.add(start(archive));
+		}
+
+		send(instances.get(5), "audit.login", "m");
+
+		archive.plain.expect("m", "m", "m", "m", "m", "m");
+		archive.durable.expect("m");
+		instances.forEach(TestInstance::close);
+		assertThat(archive.durable.entries()).containsExactly("m");
+	}
+
+	@Test
+	void listenerResumesAfterARestartAndGetsTheGapIfItWasOffPastRetention() {
+		TestInstance sender = this.bus.start();
+		send(sender, "audit.a", "before");
+		Archive archive = new Archive();
+		TestInstance first = start(archive);
+		send(sender, "audit.a", "1");
+		archive.durable.expect("1");
+		first.close();
+
+		send(sender, "audit.a", "2");
+		DurableListenerInfo off = sender.bean(DurableListeners.class).find("archive").orElseThrow();
+		assertThat(off.lag()).isOne();
+		assertThat(off.isOwned()).isFalse();
+		TestInstance second = start(archive);
+		archive.durable.expect("1", "2");
+		second.context().stop();
+		trimThrough(sender, send(sender, "audit.a", "3", "4"));
+		send(sender, "audit.a", "5");
+		second.context().start();
+
+		archive.durable.expect("1", "2", "EXPIRED:2", "5");
+	}
+
+	@Test
+	void ownerThatStopsHandsOverWithoutWaitingForItsLease() {
+		Archive first = new Archive();
+		Archive second = new Archive();
+		TestInstance owner = start(first, "fastbus.durable.lease=1h");
+		send(owner, "audit.a", "1");
+		first.durable.expect("1");
+		TestInstance standby = start(second, "fastbus.durable.lease=300ms");
+
+		owner.close();
+		send(standby, "audit.a", "2");
+
+		second.durable.expect("2");
+	}
+
+	@Test
+	void savedPositionAdvancesPastMessagesThatDoNotMatch() {
+		TestInstance instance = this.bus.start(QUICK);
+		Subscription subscription = subscribe(instance, new Inbox());
+
+		Position last = send(instance, "other", "1", "2");
+
+		catchUp(subscription);
+		assertThat(instance.bean(DurableListeners.class).list()).singleElement().satisfies((info) -> {
+			assertThat(info.position()).isEqualTo(last);
+			assertThat(info.isOwned()).isTrue();
+		});
+	}
+
+	@Test
+	void failingMessageIsRetriedAndThenStopsTheListenerUntilItIsMoved() {
+		TestInstance instance = this.bus.start(QUICK);
+		DurableListeners listeners = instance.bean(DurableListeners.class);
+		AtomicInteger flaky = new AtomicInteger();
+		Inbox inbox = after((text) -> {
+			if (text.equals("poison") || (text.equals("flaky") && flaky.incrementAndGet() < 3)) {
+				throw new IllegalStateException("secret " + text);
+			}
+		});
+		subscribe(instance, inbox);
+
+		Position poison = send(instance, "a", "flaky", "poison");
+		send(instance, "a", "next");
+
+		eventually().until(() -> listeners.find("d").orElseThrow().failure().isPresent());
+		assertThat(listeners.find("d").orElseThrow().failure())
+			.hasValue("java.lang.IllegalStateException at message 2 on 'a'");
+		assertThat(listeners.find("d").orElseThrow().lag()).isEqualTo(2);
+		assertThat(state(instance)).isEqualTo(State.STOPPED);
+		assertThat(instance.registry().get("fastbus.durable.stopped").gauge().value()).isOne();
+		assertThat(instance.count("receive.failures")).isEqualTo(5);
+		listeners.move("d", StartPosition.after(poison));
+		inbox.expect("flaky", "flaky", "flaky", "poison", "poison", "poison", "next");
+		assertThat(listeners.find("d").orElseThrow().failure()).isEmpty();
+	}
+
+	@Test
+	void failingMessageIsSkippedAndCountedIfSoConfigured() {
+		TestInstance instance = this.bus.start((builder) -> builder.with(QUICK)
+			.with("fastbus.durable.listeners.d.on-failure=skip", "fastbus.durable.listeners.d.max-attempts=2"));
+		Inbox inbox = after((text) -> assertThat(text).isNotEqualTo("poison"));
+		subscribe(instance, inbox);
+
+		send(instance, "a", "poison", "next");
+
+		inbox.expect("poison", "poison", "next");
+		assertThat(instance.count("durable.skipped")).isOne();
+	}
+
+	@Test
+	void listenerCanBeRewoundAndDeleted() {
+		TestInstance instance = this.bus.start(QUICK);
+		DurableListeners listeners = instance.bean(DurableListeners.class);
+		Inbox inbox = new Inbox();
+		Subscription subscription = subscribe(instance, inbox);
+		send(instance, "a", "1", "2");
+		catchUp(subscription);
+
+		listeners.move("d", StartPosition.earliest());
+		inbox.expect("1", "2", "1", "2");
+		assertThatIllegalArgumentException().isThrownBy(() -> subscribe(instance, inbox))
+			.withMessageContaining("already subscribed");
+		assertThat(listeners.delete("d")).isTrue();
+
+		eventually().until(() -> state(instance) == State.DELETED);
+		assertThat(listeners.list()).isEmpty();
+		assertThat(listeners.delete("d")).isFalse();
+		assertThatIllegalArgumentException().isThrownBy(() -> listeners.move("d", StartPosition.now()))
+			.withMessage("There is no durable listener 'd'");
+		subscribe(instance, inbox);
+		send(instance, "a", "3");
+		inbox.expect("1", "2", "1", "2", "3");
+	}
+
+	private TestInstance start(Archive archive, String... properties) {
+		return this.bus.start((builder) -> builder.with(properties).withBean("archive", Archive.class, archive));
+	}
+
+	private static Subscription subscribe(TestInstance instance, Inbox inbox) {
+		return instance.bean(DurableListeners.class).subscribe("d", "a", StartPosition.now(), inbox);
+	}
+
+	private static State state(TestInstance instance) {
+		return instance.bean(DurableSubscriptions.class).status().get(0).state();
+	}
+
+	private static Inbox after(Consumer<String> action) {
+		return new Inbox() {
+
+			@Override
+			public void onMessage(ReceivedMessage message) {
+				super.onMessage(message);
+				action.accept(message.text());
+			}
+
+		};
+	}
+
+	static class Archive {
+
+		final Inbox plain = new Inbox();
+
+		final Inbox durable = new Inbox();
+
+		@BroadcastListener("audit.**")
+		void watch(String text) {
+			this.plain.add(text);
+		}
+
+		@BroadcastListener(value = "audit.**", durable = "archive")
+		void keep(String text) {
+			this.durable.add(text);
+		}
+
+		@BroadcastListener(value = "audit.**", durable = "archive")
+		void missed(Gap gap) {
+			this.durable.onGap(gap);
+		}
+
+	}
+
+}
