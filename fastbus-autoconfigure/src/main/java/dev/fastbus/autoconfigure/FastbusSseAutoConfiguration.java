@@ -1,7 +1,7 @@
 package dev.fastbus.autoconfigure;
 
 import dev.fastbus.Receiver;
-import dev.fastbus.log.MessageLog;
+import dev.fastbus.log.LogReader;
 import dev.fastbus.log.PayloadCodec;
 import dev.fastbus.web.BroadcastStreams;
 import dev.fastbus.web.sse.ServletBroadcastStreams;
@@ -27,7 +27,7 @@ public final class FastbusSseAutoConfiguration {
 	private static final int PHASE = SmartLifecycle.DEFAULT_PHASE;
 
 	@Bean
-	ServletBroadcastStreams fastbusBroadcastStreams(FastbusSseProperties properties, Receiver receiver, MessageLog log,
+	ServletBroadcastStreams fastbusBroadcastStreams(FastbusSseProperties properties, Receiver receiver, LogReader log,
 			PayloadCodec codec) {
 		return new ServletBroadcastStreams(receiver, log, codec, properties.toSettings());
 	}

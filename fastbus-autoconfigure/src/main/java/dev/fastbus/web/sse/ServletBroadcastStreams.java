@@ -89,10 +89,6 @@ public final class ServletBroadcastStreams implements BroadcastStreams {
 		List.copyOf(this.streams).forEach(EventStream::close);
 	}
 
-	int count() {
-		return this.streams.size();
-	}
-
 	private void serve(String pattern, HttpServletRequest request, HttpServletResponse response,
 			@Nullable Supplier<? extends @Nullable Object> snapshot) {
 		response.setHeader("Cache-Control", "no-store");
