@@ -16,8 +16,7 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-
-import org.springframework.context.Lifecycle;
+import tools.jackson.databind.util.RawValue;
 
 import static dev.fastbus.TestInstance.TIMEOUT;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -171,6 +170,15 @@ class EventStreamTests {
 	}
 
 	@Test
+	void snapshotWithLineBreaksStaysOneEvent() throws IOException {
+		web.snapshotFrom(() -> new RawValue("[1,\r\n\n2]"));
+
+		try (SseClient client = new SseClient(web, "/state/indented")) {
+			assertThat(client.next().json()).hasToString("[1,2]");
+		}
+	}
+
+	@Test
 	void resumingNeedsNoSnapshot() throws IOException {
 		Position seen = web.send("again", "1");
 		web.send("again", "2");
@@ -233,10 +241,8 @@ class EventStreamTests {
 
 	@Test
 	void stopEndsStreamsAndStartServesAgain() throws IOException {
-		Lifecycle lifecycle = web.context()
-			.getBean("fastbusBroadcastStreamsLifecycle", Lifecycle.class);
 		try (SseClient open = admitted()) {
-			lifecycle.stop();
+			web.streams().stop();
 
 			assertThat(open.untilEnd()).isEmpty();
 			try (SseClient late = new SseClient(web, "/events/limit")) {
@@ -244,7 +250,7 @@ class EventStreamTests {
 			}
 		}
 		finally {
-			lifecycle.start();
+			web.streams().start();
 		}
 		admitted().close();
 	}

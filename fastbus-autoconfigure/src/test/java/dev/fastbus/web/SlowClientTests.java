@@ -103,7 +103,8 @@ class SlowClientTests {
 	}
 
 	@Test
-	void clientThatNeverReadsAgainGivesUpItsPlace() throws IOException {
+	@ExtendWith(OutputCaptureExtension.class)
+	void clientThatNeverReadsAgainQuietlyGivesUpItsPlace(CapturedOutput output) throws IOException {
 		try (WebInstance web = WebInstance.start(this.database, "fastbus.sse.stall-timeout=200ms",
 				"fastbus.sse.max-streams=1", "server.tomcat.connection-timeout=2s")) {
 			connect(web, "/events/bulk", null);
@@ -115,6 +116,7 @@ class SlowClientTests {
 				.pollInterval(Duration.ofMillis(200))
 				.until(() -> connect(web, "/events/other", null).next() != null);
 		}
+		assertThat(output.getAll()).as("signs of an error page").doesNotContain("HandlerExceptionResolver");
 	}
 
 	private SseClient connect(WebInstance web, String path, String lastEventId) throws IOException {

@@ -28,7 +28,9 @@ import org.springframework.boot.tomcat.autoconfigure.servlet.TomcatServletWebSer
 import org.springframework.boot.webmvc.autoconfigure.DispatcherServletAutoConfiguration;
 import org.springframework.boot.webmvc.autoconfigure.WebMvcAutoConfiguration;
 import org.springframework.boot.webmvc.autoconfigure.error.ErrorMvcAutoConfiguration;
+import org.springframework.boot.websocket.autoconfigure.servlet.WebSocketMessagingAutoConfiguration;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.Lifecycle;
 import org.springframework.util.ClassUtils;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
@@ -49,7 +51,7 @@ record WebInstance(ConfigurableApplicationContext context, int port) implements 
 		List<Class<?>> automatic = new ArrayList<>(List.of(DataSourceAutoConfiguration.class,
 				JdbcTemplateAutoConfiguration.class, TomcatServletWebServerAutoConfiguration.class,
 				DispatcherServletAutoConfiguration.class, WebMvcAutoConfiguration.class,
-				ErrorMvcAutoConfiguration.class));
+				ErrorMvcAutoConfiguration.class, WebSocketMessagingAutoConfiguration.class));
 		for (String name : ImportCandidates.load(AutoConfiguration.class, null)) {
 			if (name.startsWith("dev.fastbus.")) {
 				automatic.add(ClassUtils.resolveClassName(name, null));
@@ -94,6 +96,10 @@ record WebInstance(ConfigurableApplicationContext context, int port) implements 
 	Position send(OutgoingMessage message) {
 		return ((Outcome.Stored) broadcaster().withMode(DeliveryMode.SYNC).broadcast(message).await(TIMEOUT))
 			.position();
+	}
+
+	Lifecycle streams() {
+		return this.context.getBean("fastbusBroadcastStreamsLifecycle", Lifecycle.class);
 	}
 
 	int subscriptions() {

@@ -86,12 +86,16 @@ final class Connection implements WriteListener, AsyncListener {
 	 */
 	void close() {
 		if (markClosed()) {
-			try {
-				this.context.complete();
-			}
-			catch (IllegalStateException ex) {
-				logger.trace("The container ended an event stream first", ex);
-			}
+			complete();
+		}
+	}
+
+	private void complete() {
+		try {
+			this.context.complete();
+		}
+		catch (IllegalStateException ex) {
+			logger.trace("The container ended an event stream first", ex);
 		}
 	}
 
@@ -157,9 +161,12 @@ final class Connection implements WriteListener, AsyncListener {
 		close();
 	}
 
+	// Even if that was done before: only a call from here keeps the container from
+	// rendering an error page for a client that merely left.
 	@Override
 	public void onError(AsyncEvent event) {
-		close();
+		markClosed();
+		complete();
 	}
 
 	@Override
