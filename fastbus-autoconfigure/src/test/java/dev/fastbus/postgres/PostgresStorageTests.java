@@ -158,7 +158,7 @@ class PostgresStorageTests {
 	void diskUseLevelsOff() {
 		Retention retention = retention(4 * MEGABYTE);
 		LogMessage[] megabyte = copies(1024, message("a", new byte[1024]));
-		// Vacuuming has to wait for transactions anywhere on the server, so take the best round.
+		// Autovacuum can take a round's vacuum away, so the bounds allow for a few.
 		long leastGrowth = Long.MAX_VALUE;
 		long size = 0;
 		for (int round = 0; round < 8; round++) {

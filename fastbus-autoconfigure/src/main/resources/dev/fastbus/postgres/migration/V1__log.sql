@@ -89,7 +89,8 @@ CREATE TABLE ${schema}.idempotency_key (
 
 CREATE INDEX idempotency_key_expiry ON ${schema}.idempotency_key (expires_at);
 
--- The last batch stored, even if it has been trimmed.
+-- The last batch stored, even if it has been trimmed. A branch with a LIMIT is never run in parallel, so
+-- the branches run in order, and the floor is read only when there is no batch.
 CREATE VIEW ${schema}.head AS
 (SELECT last_sequence AS sequence, id AS batch_id, created_at, total_size
  FROM ${schema}.batch ORDER BY last_sequence DESC LIMIT 1)
