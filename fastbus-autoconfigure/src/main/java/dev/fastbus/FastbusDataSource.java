@@ -13,8 +13,7 @@ import org.springframework.beans.factory.annotation.Qualifier;
  * with {@code @Bean(defaultCandidate = false)}, or Spring Boot will take it for the
  * application's own and not configure another.
  */
-@Target({ ElementType.FIELD, ElementType.METHOD, ElementType.PARAMETER, ElementType.TYPE,
-		ElementType.ANNOTATION_TYPE })
+@Target({ ElementType.FIELD, ElementType.METHOD, ElementType.PARAMETER, ElementType.TYPE, ElementType.ANNOTATION_TYPE })
 @Retention(RetentionPolicy.RUNTIME)
 @Documented
 @Qualifier

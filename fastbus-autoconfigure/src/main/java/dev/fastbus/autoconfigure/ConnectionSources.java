@@ -20,8 +20,8 @@ import org.springframework.boot.jdbc.autoconfigure.JdbcConnectionDetails;
 import org.springframework.util.ClassUtils;
 
 /**
- * Chooses where fastbus's connections come from. Where it can, it copies a pool's settings
- * instead of borrowing from it, so that neither can starve the other.
+ * Chooses where fastbus's connections come from. Where it can, it copies a pool's
+ * settings instead of borrowing from it, so that neither can starve the other.
  */
 final class ConnectionSources {
 
@@ -133,7 +133,8 @@ final class ConnectionSources {
 			});
 		}
 
-		// Each of these is a way in which applications give Hikari a password that changes.
+		// Each of these is a way in which applications give Hikari a password that
+		// changes.
 		private static Credentials credentials(HikariDataSource pool) {
 			if (Boolean.getBoolean("com.zaxxer.hikari.legacy.supportUserPassDataSourceOverride")) {
 				return Credentials.of(pool.getUsername(), pool.getPassword());

@@ -34,8 +34,8 @@ public record FastbusPostgresProperties(@DefaultValue LogSchema schema, @Default
 				"It must be 1 to 63 lower-case letters, digits and underscores, "
 						+ "and start with neither a digit nor pg_.");
 		PropertyChecks.positive("startup.timeout", this.startup.timeout());
-		return new PostgresSettings(new Schema(this.schema.name()), this.schema.mode(),
-				this.startup.mode(), this.startup.timeout(), this.listen);
+		return new PostgresSettings(new Schema(this.schema.name()), this.schema.mode(), this.startup.mode(),
+				this.startup.timeout(), this.listen);
 	}
 
 	/**

@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
 public interface LogTrimmer {
 
 	/**
-	 * Removes some of the oldest batches, whole and in order, and moves the floor past them.
+	 * Removes some of the oldest batches, whole and in order, and moves the floor past
+	 * them.
 	 * @param limits a batch is removed if it is beyond any of them
 	 * @param deadline when to give up
 	 * @return what was removed

@@ -18,8 +18,8 @@ public interface ConnectionSource {
 	/**
 	 * Opens a connection.
 	 * @param deadline when the caller stops waiting
-	 * @param capture driver properties that let fastbus hold the connection's socket, for a
-	 * source that can pass them on
+	 * @param capture driver properties that let fastbus hold the connection's socket, for
+	 * a source that can pass them on
 	 * @return the connection
 	 * @throws SQLException if that fails
 	 */
@@ -28,8 +28,8 @@ public interface ConnectionSource {
 	/**
 	 * Opens connections with the driver.
 	 * @param url gives the JDBC URL
-	 * @param properties gives the driver's properties, credentials included; both are asked
-	 * for each connection, so that they can change
+	 * @param properties gives the driver's properties, credentials included; both are
+	 * asked for each connection, so that they can change
 	 * @return the source
 	 */
 	static ConnectionSource driver(Supplier<String> url, Supplier<Properties> properties) {

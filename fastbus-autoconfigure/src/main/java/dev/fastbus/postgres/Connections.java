@@ -143,7 +143,8 @@ final class Connections {
 		return open(deadline);
 	}
 
-	// Sent on a link that died while idle, an append would be in doubt for no good reason.
+	// Sent on a link that died while idle, an append would be in doubt for no good
+	// reason.
 	private static boolean answers(Link link, Deadline deadline) {
 		Deadline limit = Deadline.after(deadline.remaining().dividedBy(3)).earlier(Deadline.after(LONGEST_VALIDATION));
 		try {
@@ -185,7 +186,8 @@ final class Connections {
 		}
 		String state = String.valueOf(SqlErrors.sqlState(cause));
 		if (state.startsWith("25") || state.startsWith("26")) {
-			// The session is not what it was, as on a demoted primary. A new one may be better.
+			// The session is not what it was, as on a demoted primary. A new one may be
+			// better.
 			link.cut(Link.Cut.UNWANTED);
 			discardIdle();
 		}

@@ -5,7 +5,9 @@ package dev.fastbus.postgres;
  */
 enum Lane {
 
-	/** Appends and fences: one connection for each mode's writer, and one for bulk loads. */
+	/**
+	 * Appends and fences: one connection for each mode's writer, and one for bulk loads.
+	 */
 	WRITE(5),
 
 	/** The instance's one live reader. */

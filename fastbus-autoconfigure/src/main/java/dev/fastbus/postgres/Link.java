@@ -73,7 +73,8 @@ final class Link {
 		}
 		finally {
 			if (!this.call.compareAndSet(current, null)) {
-				// The watchdog has claimed the call, and must not hit the next one instead.
+				// The watchdog has claimed the call, and must not hit the next one
+				// instead.
 				cut(current.reasonToEnd());
 			}
 			this.lastUsed = System.nanoTime();

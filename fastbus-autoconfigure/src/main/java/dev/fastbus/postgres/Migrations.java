@@ -117,13 +117,14 @@ final class Migrations {
 	private void migrate(Connection connection) throws SQLException {
 		connection.setAutoCommit(false);
 		try (Statement statement = connection.createStatement();
-				PreparedStatement restore = connection.prepareStatement("SELECT pg_catalog.set_config('role', ?, false), "
-						+ "pg_catalog.set_config('search_path', ?, false)")) {
+				PreparedStatement restore = connection
+					.prepareStatement("SELECT pg_catalog.set_config('role', ?, false), "
+							+ "pg_catalog.set_config('search_path', ?, false)")) {
 			statement.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
 			statement.execute("SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '1min'");
-			try (ResultSet row = statement.executeQuery("SELECT current_setting('role'), "
-					+ "current_setting('search_path'), pg_advisory_xact_lock(" + LOCK_CLASS + ", "
-					+ this.schema.name().hashCode() + ")")) {
+			try (ResultSet row = statement.executeQuery(
+					"SELECT current_setting('role'), " + "current_setting('search_path'), pg_advisory_xact_lock("
+							+ LOCK_CLASS + ", " + this.schema.name().hashCode() + ")")) {
 				row.next();
 				restore.setString(1, row.getString(1));
 				restore.setString(2, row.getString(2));
@@ -172,7 +173,10 @@ final class Migrations {
 		}
 	}
 
-	/** Returns a view of a connection whose transactions are savepoints in the current one. */
+	/**
+	 * Returns a view of a connection whose transactions are savepoints in the current
+	 * one.
+	 */
 	private static Connection onSavepoints(Connection connection, Statement control) throws SQLException {
 		control.execute("SAVEPOINT flyway");
 		return (Connection) Proxy.newProxyInstance(Migrations.class.getClassLoader(),

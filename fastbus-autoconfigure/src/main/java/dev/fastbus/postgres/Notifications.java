@@ -158,7 +158,8 @@ final class Notifications {
 		private void listen(Link link) {
 			this.connections.run(link, Deadline.after(PING_TIMEOUT), (session) -> session.command("LISTEN ${schema}"));
 			this.failures = 0;
-			// The driver waits a millisecond for more before it hands over a notification.
+			// The driver waits a millisecond for more before it hands over a
+			// notification.
 			link.tap(Notifications.this::hint);
 			// Something may have been stored while nobody listened.
 			hint();

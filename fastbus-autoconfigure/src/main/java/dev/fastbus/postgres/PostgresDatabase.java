@@ -51,8 +51,8 @@ public final class PostgresDatabase implements AutoCloseable {
 	}
 
 	/**
-	 * Allows calls, at first or after {@link #close()}. The first time it also readies the
-	 * schema, as the start-up mode says.
+	 * Allows calls, at first or after {@link #close()}. The first time it also readies
+	 * the schema, as the start-up mode says.
 	 * @throws DatabaseSetupException if the database cannot be used
 	 */
 	public synchronized void start() {

@@ -17,9 +17,9 @@ import dev.fastbus.log.Page;
 import dev.fastbus.log.Read;
 
 /**
- * The log in PostgreSQL. Each call is one autocommitted call of a SQL function, so no lock
- * is held across a round trip. The functions, and with them the log's rules, are in the
- * migration {@code V1__log.sql}.
+ * The log in PostgreSQL. Each call is one autocommitted call of a SQL function, so no
+ * lock is held across a round trip. The functions, and with them the log's rules, are in
+ * the migration {@code V1__log.sql}.
  */
 public final class PostgresMessageLog implements MessageLog, LogTrimmer {
 

@@ -39,7 +39,8 @@ final class Reads {
 	static Page read(Session session, Read read) throws SQLException {
 		ChannelFilter filter = ChannelFilter.of(read.pattern());
 		long askedAt = System.currentTimeMillis();
-		// A parameter that is sometimes null would make the driver prepare the statement anew.
+		// A parameter that is sometimes null would make the driver prepare the statement
+		// anew.
 		return session.queryRow(READ, (rows) -> page(rows, askedAt), read.after().sequence(), read.after().batchId(),
 				read.through(), orEmpty(filter.needle()), orEmpty(filter.regex()), read.maxBytes());
 	}

@@ -30,7 +30,8 @@ final class SqlErrors {
 		if (phase == Phase.CONNECTING) {
 			return switch (sqlClass) {
 				case "0A", "22", "28", "3D", "42" -> Kind.PERMANENT;
-				// The driver's code for a missing password or a TLS mode that cannot be met.
+				// The driver's code for a missing password or a TLS mode that cannot be
+				// met.
 				default -> sqlState.equals("08004") ? Kind.PERMANENT : Kind.TRANSIENT;
 			};
 		}
@@ -49,8 +50,8 @@ final class SqlErrors {
 
 	/**
 	 * Translates a failure, leaving out whatever could quote a payload.
-	 * @param sessionAlive whether the connection outlived it; the error that ends a session
-	 * can come after a commit
+	 * @param sessionAlive whether the connection outlived it; the error that ends a
+	 * session can come after a commit
 	 */
 	static LogException translate(SQLException failure, Phase phase, boolean sessionAlive) {
 		ServerErrorMessage answer = serverMessage(failure);

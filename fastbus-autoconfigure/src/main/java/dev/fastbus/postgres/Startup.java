@@ -58,8 +58,9 @@ final class Startup {
 	}
 
 	/**
-	 * Tries until it works or the thread is interrupted. It outlasts even a wrong password,
-	 * since there is no start-up left to stop and an operator can still mend that.
+	 * Tries until it works or the thread is interrupted. It outlasts even a wrong
+	 * password, since there is no start-up left to stop and an operator can still mend
+	 * that.
 	 */
 	@Nullable Position runInBackground(Consumer<DatabaseSetupException> onFailure) {
 		for (int failures = 1; !Thread.currentThread().isInterrupted(); failures++) {
@@ -74,8 +75,8 @@ final class Startup {
 				failure = ex;
 			}
 			catch (RuntimeException ex) {
-				failure = new DatabaseSetupException("fastbus cannot use its database (" + ex + ").",
-						"See the cause.", ex);
+				failure = new DatabaseSetupException("fastbus cannot use its database (" + ex + ").", "See the cause.",
+						ex);
 			}
 			if (!Thread.currentThread().isInterrupted()) {
 				onFailure.accept(failure);
@@ -112,9 +113,9 @@ final class Startup {
 					"To migrate, the role needs CREATE on the database, or to own the schema. To run, it needs USAGE "
 							+ "on the schema and SELECT, INSERT, UPDATE and DELETE on its tables.",
 					failure);
-			case "3F000", "42P01", "42883" -> new DatabaseSetupException(
-					"The schema " + schema + " is missing or incomplete" + cause,
-					"Start once with fastbus.schema.mode=migrate, or correct fastbus.schema.name.", failure);
+			case "3F000", "42P01", "42883" ->
+				new DatabaseSetupException("The schema " + schema + " is missing or incomplete" + cause,
+						"Start once with fastbus.schema.mode=migrate, or correct fastbus.schema.name.", failure);
 			default -> new DatabaseSetupException("fastbus cannot use its database" + cause, advice(failure), failure);
 		};
 	}
@@ -124,9 +125,10 @@ final class Startup {
 		if (!failure.kind().isRetryable()) {
 			return settings + ".";
 		}
-		return settings + ", and that PostgreSQL is running. " + ((this.settings.startupMode() == StartupMode.FAIL)
-				? "To start while it is away, set fastbus.startup.mode to wait or background."
-				: "To wait longer, raise fastbus.startup.timeout.");
+		return settings + ", and that PostgreSQL is running. "
+				+ ((this.settings.startupMode() == StartupMode.FAIL)
+						? "To start while it is away, set fastbus.startup.mode to wait or background."
+						: "To wait longer, raise fastbus.startup.timeout.");
 	}
 
 	private void logOnce(String message) {

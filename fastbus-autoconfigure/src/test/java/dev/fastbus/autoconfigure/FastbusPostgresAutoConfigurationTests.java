@@ -154,7 +154,8 @@ class FastbusPostgresAutoConfigurationTests {
 					"fastbus.retention.trim-interval=1ms")
 			.run((context) -> {
 				assertWorks(context);
-				await().during(Duration.ofMillis(200)).until(() -> texts(context.getBean(MessageLog.class)).size() == 1);
+				await().during(Duration.ofMillis(200))
+					.until(() -> texts(context.getBean(MessageLog.class)).size() == 1);
 				assertThat(context.getBean(BroadcastRetention.class).trim()).isOne();
 			});
 	}
@@ -252,10 +253,9 @@ class FastbusPostgresAutoConfigurationTests {
 
 	@Test
 	void missingForeignOrUnreachableDatabaseIsExplained(CapturedOutput output) {
-		assertThatException()
-			.isThrownBy(() -> new SpringApplicationBuilder(FastbusPostgresAutoConfiguration.class)
-				.web(WebApplicationType.NONE)
-				.run());
+		assertThatException().isThrownBy(
+				() -> new SpringApplicationBuilder(FastbusPostgresAutoConfiguration.class).web(WebApplicationType.NONE)
+					.run());
 		assertThat(output).contains("APPLICATION FAILED TO START", "the application has no data source");
 		assertThat(analysis(this.bare, "fastbus.datasource.url=jdbc:otherdb:mem:x;password=hunter2"))
 			.contains("needs PostgreSQL", "jdbc:otherdb")

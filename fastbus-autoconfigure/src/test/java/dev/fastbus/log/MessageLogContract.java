@@ -157,7 +157,8 @@ public abstract class MessageLogContract<L extends MessageLog & LogTrimmer> {
 
 	@Test
 	void takenKeyStoresNothingAndNamesItsMessageEvenOnceItIsTrimmed() {
-		Append first = keyed(new Append.Key("k1", 0, HOUR), new Append.Key("k2", 1, Duration.ofSeconds(Long.MAX_VALUE)));
+		Append first = keyed(new Append.Key("k1", 0, HOUR),
+				new Append.Key("k2", 1, Duration.ofSeconds(Long.MAX_VALUE)));
 		Stored stored = (Stored) append(first);
 		assertThat(append(first)).as("a retry is no repeat").isEqualTo(stored);
 		trim(Limits.through(2));
@@ -228,8 +229,8 @@ public abstract class MessageLogContract<L extends MessageLog & LogTrimmer> {
 		List<String> channels = List.of("a", "a.b", "a.b.c", "ab", "x.b", "(.b", "a+.[b]", "\\d.^$", "é.東", "a*.b");
 		channels.forEach(this::store);
 		Position head = store("last");
-		for (String pattern : List.of("a", "*", "a.*", "*.b", "a.**", "*.*.**", "(.*", "a+.*", "*.[b]", "\\d.**", "*.^$",
-				"é.*", "a*.*", "nothing")) {
+		for (String pattern : List.of("a", "*", "a.*", "*.b", "a.**", "*.*.**", "(.*", "a+.*", "*.[b]", "\\d.**",
+				"*.^$", "é.*", "a*.*", "nothing")) {
 			Page page = read(this.start, Long.MAX_VALUE, pattern, Long.MAX_VALUE);
 			assertThat(texts(page.batches())).as(pattern)
 				.containsAll(channels.stream().filter(ChannelPattern.parse(pattern)::matches).toList());

@@ -145,7 +145,8 @@ class PostgresStorageTests {
 			}
 		}, (task) -> new Thread(task).start());
 		List<CompletableFuture<Long>> trimmers = IntStream.range(0, 3)
-			.mapToObj((i) -> CompletableFuture.supplyAsync(() -> trimUntil(writing), (task) -> new Thread(task).start()))
+			.mapToObj(
+					(i) -> CompletableFuture.supplyAsync(() -> trimUntil(writing), (task) -> new Thread(task).start()))
 			.toList();
 		writing.join();
 		assertThat(trimmers.stream().mapToLong(CompletableFuture::join).sum()).isEqualTo(200);
