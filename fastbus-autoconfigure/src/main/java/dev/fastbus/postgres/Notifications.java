@@ -35,7 +35,7 @@ final class Notifications {
 
 	private static final Backoff BACKOFF = new Backoff(Duration.ofMillis(50), Duration.ofSeconds(2));
 
-	private final List<Runnable> hints = new CopyOnWriteArrayList<>();
+	private final List<Registration> registrations = new CopyOnWriteArrayList<>();
 
 	private final ListenMode mode;
 
@@ -48,11 +48,10 @@ final class Notifications {
 	}
 
 	synchronized Watch watch(Runnable hint) {
-		// A registration of its own, in case the same hint is given twice.
-		Runnable registration = hint::run;
-		this.hints.add(registration);
+		Registration registration = new Registration(hint);
+		this.registrations.add(registration);
 		listenIfWanted();
-		return () -> unwatch(registration);
+		return registration;
 	}
 
 	synchronized void start(Connections connections) {
@@ -71,14 +70,14 @@ final class Notifications {
 		}
 	}
 
-	private synchronized void unwatch(Runnable registration) {
-		if (this.hints.remove(registration) && this.hints.isEmpty()) {
+	private synchronized void unwatch(Registration registration) {
+		if (this.registrations.remove(registration) && this.registrations.isEmpty()) {
 			endListener();
 		}
 	}
 
 	private void listenIfWanted() {
-		if (this.listener == null && this.connections != null && !this.hints.isEmpty()
+		if (this.listener == null && this.connections != null && !this.registrations.isEmpty()
 				&& this.mode != ListenMode.NEVER) {
 			this.listener = new Listener(this.connections);
 			this.listener.thread.start();
@@ -95,14 +94,29 @@ final class Notifications {
 	}
 
 	private void hint() {
-		for (Runnable hint : this.hints) {
+		for (Registration registration : this.registrations) {
 			try {
-				hint.run();
+				registration.hint.run();
 			}
 			catch (RuntimeException ex) {
 				logger.error("A watcher of the log failed", ex);
 			}
 		}
+	}
+
+	private final class Registration implements Watch {
+
+		private final Runnable hint;
+
+		Registration(Runnable hint) {
+			this.hint = hint;
+		}
+
+		@Override
+		public void close() {
+			unwatch(this);
+		}
+
 	}
 
 	private final class Listener {
