@@ -1,0 +1,114 @@
+# Prometheus alert rules for fastbus. docs/runbook.md has an entry for each.
+groups:
+  - name: fastbus
+    rules:
+      # A failed expectation is an answer that the sender asked for, not a loss.
+      - alert: FastbusMessagesDiscarded
+        expr: sum by (job, instance, mode, reason) (increase(fastbus_messages_discarded_total{reason!="unexpected-sequence"}[5m])) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "Accepted {{ $labels.mode }} messages were discarded: {{ $labels.reason }}"
+          runbook: docs/runbook.md#fastbusmessagesdiscarded
+
+      - alert: FastbusMessagesInDoubt
+        expr: increase(fastbus_messages_indoubt_total[5m]) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.mode }} messages may or may not be stored"
+          runbook: docs/runbook.md#fastbusmessagesindoubt
+
+      - alert: FastbusMessagesRejected
+        expr: sum by (job, instance, mode, reason) (increase(fastbus_messages_rejected_total{reason!="invalid"}[5m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.mode }} broadcasts are rejected: {{ $labels.reason }}"
+          runbook: docs/runbook.md#fastbusmessagesrejected
+
+      # Meant to fire before the default fastbus.retry.timeout of 60s discards anything.
+      - alert: FastbusQueueStalled
+        expr: fastbus_queue_oldest_age_seconds{mode!="store-and-forward"} > 10
+        for: 30s
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.mode }} messages have waited in memory for more than 10s"
+          runbook: docs/runbook.md#fastbusqueuestalled
+
+      - alert: FastbusPartFailing
+        expr: fastbus_health{part!="durable-listeners"} == 0
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The {{ $labels.part }} is failing"
+          runbook: docs/runbook.md#fastbuspartfailing
+
+      - alert: FastbusReceiverLagging
+        expr: fastbus_receive_lag > 10000
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "A subscription is more than 10,000 entries behind"
+          runbook: docs/runbook.md#fastbusreceiverlagging
+
+      - alert: FastbusReceiverGaps
+        expr: increase(fastbus_receive_gaps_total[5m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "Receivers missed messages: {{ $labels.reason }}"
+          runbook: docs/runbook.md#fastbusreceivergaps
+
+      - alert: FastbusListenerFailures
+        expr: increase(fastbus_receive_failures_total[5m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "A listener threw, or could not decode a payload"
+          runbook: docs/runbook.md#fastbuslistenerfailures
+
+      - alert: FastbusDurableListenerStopped
+        expr: fastbus_durable_stopped > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "A durable listener has stopped on a failure"
+          runbook: docs/runbook.md#fastbusdurablelistenerstopped
+
+      - alert: FastbusDurableListenerSkipped
+        expr: increase(fastbus_durable_skipped_total[5m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "A durable listener gave up on an entry and went on"
+          runbook: docs/runbook.md#fastbusdurablelistenerskipped
+
+      - alert: FastbusSpoolBacklog
+        expr: fastbus_spool_oldest_age_seconds > 300
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Messages have waited in the spool for more than 5 minutes"
+          runbook: docs/runbook.md#fastbusspoolbacklog
+
+      - alert: FastbusSpoolNearlyFull
+        expr: fastbus_spool_size_bytes / fastbus_spool_capacity_bytes > 0.8
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The spool is more than 80% full"
+          runbook: docs/runbook.md#fastbusspoolnearlyfull
+
+      - alert: FastbusSpoolDamaged
+        expr: fastbus_spool_damaged_files + fastbus_spool_refused_slots > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "Part of the spool cannot be read"
+          runbook: docs/runbook.md#fastbusspooldamaged

@@ -1,0 +1,61 @@
+package dev.fastbus.actuate;
+
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+
+import org.jspecify.annotations.Nullable;
+
+import org.springframework.boot.actuate.endpoint.OperationResponseBody;
+
+/**
+ * The answer of the {@code fastbus} endpoint. It holds no payload or header.
+ *
+ * @param mode the default mode
+ * @param channels the modes of channel patterns
+ * @param queues each available mode's queue
+ * @param spool the spool, if there is one
+ * @param log the log's range, if it is known
+ * @param reader the live reader
+ * @param listeners the subscriptions that lag most
+ * @param durableListeners the durable listeners that this instance offers to run
+ */
+public record BusDescriptor(String mode, List<ChannelRule> channels, Map<String, Queue> queues, @Nullable Spool spool, @Nullable Log log,
+		Reader reader, List<Listener> listeners, List<Durable> durableListeners) implements OperationResponseBody {
+
+	/** The mode of some channels. */
+	public record ChannelRule(String pattern, String mode) {
+	}
+
+	/** The messages of one mode that have no outcome yet. */
+	public record Queue(long pending, long bytes, long oldestAgeMillis, boolean failing,
+			@Nullable Failure lastFailure) {
+	}
+
+	/** The files of {@code store-and-forward}. */
+	public record Spool(long bytes, long maxBytes, long orphanedBytes, boolean paused, @Nullable String diskFailure,
+			List<String> damagedFiles, Map<String, String> refusedSlots) {
+	}
+
+	/** The log retains the sequences after the floor, through the head. */
+	public record Log(long floor, long head, boolean current) {
+	}
+
+	/** The one reader that serves all subscriptions. */
+	public record Reader(String state, int subscriptions, @Nullable Failure lastFailure) {
+	}
+
+	/** A listener or another subscription. */
+	public record Listener(String name, String pattern, long sequence, long lag) {
+	}
+
+	/** A durable listener, as this instance last saw it. */
+	public record Durable(String name, String pattern, String state, long sequence, @Nullable Long lag,
+			@Nullable Failure lastFailure) {
+	}
+
+	/** A failure, which may be over. */
+	public record Failure(Instant time, @Nullable String message) {
+	}
+
+}
