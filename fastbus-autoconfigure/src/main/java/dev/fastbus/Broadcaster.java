@@ -45,6 +45,26 @@ public interface Broadcaster {
 	Receipt broadcastAll(List<OutgoingMessage> messages);
 
 	/**
+	 * Opens a bulk that halts on failure, as {@link #openBulk(BulkOptions)} does.
+	 * @return the bulk, which must be committed or closed
+	 */
+	default Bulk openBulk() {
+		return openBulk(BulkOptions.haltOnFailure());
+	}
+
+	/**
+	 * Opens a stream for any number of messages. A bulk always works as {@code retry} mode
+	 * does, whatever the configured modes. It takes no part in a transaction: its messages
+	 * leave at once, and a rollback doesn't take them back.
+	 * @param options what to do on failure, and the limits of flow control
+	 * @return the bulk, which must be committed or closed
+	 * @throws IllegalArgumentException on a {@link #withMode view} for another mode
+	 * @throws BroadcastRejectedException if too many bulks are open, or the broadcaster has
+	 * stopped
+	 */
+	Bulk openBulk(BulkOptions options);
+
+	/**
 	 * Returns a view of this broadcaster that sends in one mode, whatever the channel.
 	 * @param mode the mode
 	 * @return the view, which is cheap and needs no closing

@@ -14,7 +14,7 @@ import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.sli
 class ArchitectureTests {
 
 	private static final String[] CORE = { "dev.fastbus.log..", "dev.fastbus.broadcast..", "dev.fastbus.receive..",
-			"dev.fastbus.spool..", "dev.fastbus.memory.." };
+			"dev.fastbus.spool..", "dev.fastbus.bulk..", "dev.fastbus.memory.." };
 
 	private static final String INTERNAL = "dev.fastbus.*..";
 

@@ -18,6 +18,7 @@ import dev.fastbus.broadcast.ModeRules;
 import dev.fastbus.broadcast.ReceiptCallbacks;
 import dev.fastbus.broadcast.SendTracer;
 import dev.fastbus.broadcast.Transactions;
+import dev.fastbus.bulk.BulkLane;
 import dev.fastbus.json.JacksonPayloadCodec;
 import dev.fastbus.log.MessageLog;
 import dev.fastbus.log.PayloadCodec;
@@ -98,14 +99,15 @@ public final class FastbusAutoConfiguration {
 	@Lazy(false)
 	@ConditionalOnMissingBean(Broadcaster.class)
 	BatchedBroadcaster fastbusBroadcaster(FastbusProperties properties, Delivery delivery, Lanes lanes,
-			MessageEncoder encoder, ObjectProvider<Transactions> transactions) {
+			MessageEncoder encoder, ObjectProvider<Transactions> transactions, ObjectProvider<BulkLane> bulks) {
 		ModeRules modes = properties.toModeRules();
 		requireOutbox(lanes, "mode", modes.defaultMode());
 		for (int i = 0; i < modes.rules().size(); i++) {
 			requireOutbox(lanes, "channels[" + i + "].mode", modes.rules().get(i).mode());
 		}
+		SingletonSupplier<BulkLane> bulkLane = new SingletonSupplier<>(bulks.getIfAvailable(), bulks::getObject);
 		return new BatchedBroadcaster(lanes, encoder, modes, transactions.getIfAvailable(() -> Transactions.NONE),
-				delivery.observer());
+				delivery.observer(), (options) -> bulkLane.obtain().open(options));
 	}
 
 	private static void requireOutbox(Lanes lanes, String property, DeliveryMode mode) {

@@ -3,9 +3,14 @@ package dev.fastbus.broadcast;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.function.Function;
+
+import org.jspecify.annotations.Nullable;
 
 import dev.fastbus.BroadcastRejectedException;
 import dev.fastbus.Broadcaster;
+import dev.fastbus.Bulk;
+import dev.fastbus.BulkOptions;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.FlushResult;
 import dev.fastbus.OutgoingMessage;
@@ -28,13 +33,24 @@ public final class BatchedBroadcaster implements Broadcaster {
 
 	private final BroadcastObserver observer;
 
+	private final Function<BulkOptions, Bulk> bulks;
+
+	private final @Nullable DeliveryMode chosenMode;
+
 	public BatchedBroadcaster(Lanes lanes, MessageEncoder encoder, ModeRules modes, Transactions transactions,
-			BroadcastObserver observer) {
+			BroadcastObserver observer, Function<BulkOptions, Bulk> bulks) {
+		this(lanes, encoder, modes, transactions, observer, bulks, null);
+	}
+
+	private BatchedBroadcaster(Lanes lanes, MessageEncoder encoder, ModeRules modes, Transactions transactions,
+			BroadcastObserver observer, Function<BulkOptions, Bulk> bulks, @Nullable DeliveryMode chosenMode) {
 		this.lanes = lanes;
 		this.encoder = encoder;
 		this.modes = modes;
 		this.transactions = transactions;
 		this.observer = observer;
+		this.bulks = bulks;
+		this.chosenMode = chosenMode;
 	}
 
 	@Override
@@ -83,12 +99,24 @@ public final class BatchedBroadcaster implements Broadcaster {
 	}
 
 	@Override
+	public Bulk openBulk(BulkOptions options) {
+		if (options == null) {
+			throw new IllegalArgumentException("The bulk options must not be null");
+		}
+		if (this.chosenMode != null && this.chosenMode != DeliveryMode.RETRY) {
+			throw new IllegalArgumentException("A bulk works as retry mode does, so it cannot keep the promise of "
+					+ this.chosenMode.label() + ". Open it without withMode.");
+		}
+		return this.bulks.apply(options);
+	}
+
+	@Override
 	public Broadcaster withMode(DeliveryMode mode) {
 		if (mode == null) {
 			throw new IllegalArgumentException("The mode must not be null");
 		}
 		return new BatchedBroadcaster(this.lanes, this.encoder, ModeRules.always(mode), this.transactions,
-				this.observer);
+				this.observer, this.bulks, mode);
 	}
 
 	@Override
