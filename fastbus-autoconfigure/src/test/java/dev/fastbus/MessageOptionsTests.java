@@ -1,6 +1,26 @@
 package dev.fastbus;
 
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
+
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+import dev.fastbus.testbed.Fault;
+import dev.fastbus.testbed.FaultProxy;
+import dev.fastbus.testbed.PostgresServer;
+import dev.fastbus.testbed.TestDatabase;
+
 import static dev.fastbus.TestInstance.TIMEOUT;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 @Tag("storage")
 class MessageOptionsTests {

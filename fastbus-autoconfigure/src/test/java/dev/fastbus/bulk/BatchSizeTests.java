@@ -6,6 +6,8 @@ import java.util.List;
 
 import org.junit.jupiter.api.Test;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 class BatchSizeTests {
 
 	private final BatchSize size = new BatchSize(1_000);

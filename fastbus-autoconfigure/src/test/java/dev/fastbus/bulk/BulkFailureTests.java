@@ -20,6 +20,11 @@ import dev.fastbus.testbed.Fault;
 import dev.fastbus.testbed.Held;
 
 import static dev.fastbus.TestInstance.TIMEOUT;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+import static org.assertj.core.api.Assertions.tuple;
+import static org.awaitility.Awaitility.await;
 
 class BulkFailureTests extends BulkFixture {
 

@@ -17,6 +17,8 @@ import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 
+import static org.awaitility.Awaitility.await;
+
 /** A database behind a proxy, and one instance, for each test. */
 abstract class BulkFixture {
 

@@ -29,6 +29,10 @@ import dev.fastbus.OutgoingMessage;
 import dev.fastbus.Receipt;
 
 import static dev.fastbus.TestInstance.TIMEOUT;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.awaitility.Awaitility.await;
 
 class BulkTests extends BulkFixture {
 

@@ -15,12 +15,16 @@ import dev.fastbus.TestInstance;
 import dev.fastbus.log.Deadline;
 import dev.fastbus.testbed.Fault;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 class BulkVolumeTests extends BulkFixture {
 
 	private static final int MESSAGES = 5_000_000;
 
 	@Test
 	void fiveMillionPassThroughASmallHeapAndCutsOnceAndInOrder(@TempDir Path directory) throws Exception {
+		// Migrates first, because a cut would also hit the definition of the function.
+		start();
 		Path output = directory.resolve("output");
 		Process child = new ProcessBuilder(Path.of(System.getProperty("java.home"), "bin", "java").toString(),
 				"-Xmx128m", "-XX:+UseSerialGC", "-XX:+ExitOnOutOfMemoryError", "-cp",
@@ -31,7 +35,7 @@ class BulkVolumeTests extends BulkFixture {
 			.start();
 		int cuts = 0;
 		try {
-			Deadline deadline = Deadline.after(Duration.ofMinutes(5));
+			Deadline deadline = Deadline.after(Duration.ofSeconds(100));
 			Fault cut = this.proxy.cutAfterCommit(APPEND);
 			while (!child.waitFor(200, TimeUnit.MILLISECONDS) && !deadline.hasPassed()) {
 				if (cut.hasHappened()) {

@@ -9,6 +9,8 @@ import dev.fastbus.Outcome;
 import dev.fastbus.Position;
 import dev.fastbus.broadcast.Settlement;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 class TallyTests {
 
 	@Test
