@@ -53,14 +53,14 @@ public interface Broadcaster {
 	}
 
 	/**
-	 * Opens a stream for any number of messages. A bulk always works as {@code retry} mode
-	 * does, whatever the configured modes. It takes no part in a transaction: its messages
-	 * leave at once, and a rollback doesn't take them back.
+	 * Opens a stream for any number of messages. A bulk always works as {@code retry}
+	 * mode does, whatever the configured modes. It takes no part in a transaction: its
+	 * messages leave at once, and a rollback doesn't take them back.
 	 * @param options what to do on failure, and the limits of flow control
 	 * @return the bulk, which must be committed or closed
 	 * @throws IllegalArgumentException on a {@link #withMode view} for another mode
-	 * @throws BroadcastRejectedException if too many bulks are open, or the broadcaster has
-	 * stopped
+	 * @throws BroadcastRejectedException if too many bulks are open, or the broadcaster
+	 * has stopped
 	 */
 	Bulk openBulk(BulkOptions options);
 

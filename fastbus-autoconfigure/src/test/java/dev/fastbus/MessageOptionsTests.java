@@ -71,10 +71,9 @@ class MessageOptionsTests {
 	@Test
 	void keysAndExpectationsSeeEarlierMessagesOfTheSameBatch() {
 		try (TestInstance lingering = TestInstance.on(this.database).with("fastbus.batch.linger=9s").start()) {
-			List<Receipt> receipts = Stream
-				.of(keyed("a", "1"), keyed("a", "repeat"), keyed("b", "2"),
-						expecting(ExpectedSequence.ofChannel(2), "3"), expecting(ExpectedSequence.ofChannel(2), "stale"),
-						keyed("b", "repeat"), OutgoingMessage.of("orders", "4"))
+			List<Receipt> receipts = Stream.of(keyed("a", "1"), keyed("a", "repeat"), keyed("b", "2"),
+					expecting(ExpectedSequence.ofChannel(2), "3"), expecting(ExpectedSequence.ofChannel(2), "stale"),
+					keyed("b", "repeat"), OutgoingMessage.of("orders", "4"))
 				.map(lingering.broadcaster()::broadcast)
 				.toList();
 			lingering.broadcaster().flush(TIMEOUT);

@@ -52,8 +52,8 @@ final class BulkBacklog implements Backlog {
 		this.onDone = onDone;
 		Delivery delivery = new Delivery(new Appender(shared.log(), turns), settings, shared.observer(),
 				shared.failures(), shared.callbacks());
-		this.writer = new Writer(name, delivery, new WritePolicy(BulkLane.MODE, settings.retry(), options.halts()), this,
-				new LossNotices());
+		this.writer = new Writer(name, delivery, new WritePolicy(BulkLane.MODE, settings.retry(), options.halts()),
+				this, new LossNotices());
 	}
 
 	BulkQueue queue() {

@@ -76,9 +76,7 @@ class BulkFailureTests extends BulkFixture {
 
 	@Test
 	void haltSaysWhenABatchIsInDoubt() {
-		Bulk bulk = start("fastbus.write-timeout=2s",
-				"fastbus.retry.max-attempts=1")
-			.openBulk();
+		Bulk bulk = start("fastbus.write-timeout=2s", "fastbus.retry.max-attempts=1").openBulk();
 		for (int i = 0; i < 200; i++) {
 			this.proxy.cutBefore(".fence(");
 		}
