@@ -18,8 +18,9 @@ import java.lang.annotation.Target;
  * <li>the payload and a {@link ReceivedMessage};
  * <li>a {@link Gap}.
  * </ul>
- * A gap method shares one subscription with the methods of its bean whose patterns its own
- * covers, so it is called before their next message. Without one, gaps are logged at WARN.
+ * A gap method shares one subscription with the methods of its bean whose patterns its
+ * own covers, so it is called before their next message. Without one, gaps are logged at
+ * WARN.
  */
 @Target({ ElementType.METHOD, ElementType.ANNOTATION_TYPE })
 @Retention(RetentionPolicy.RUNTIME)
@@ -27,16 +28,16 @@ import java.lang.annotation.Target;
 public @interface BroadcastListener {
 
 	/**
-	 * The channels to listen to. A whole segment {@code *} matches one segment and a final
-	 * {@code **} matches any number. <code>${...}</code> placeholders are resolved.
+	 * The channels to listen to. A whole segment {@code *} matches one segment and a
+	 * final {@code **} matches any number. <code>${...}</code> placeholders are resolved.
 	 * @return the pattern
 	 */
 	String value();
 
 	/**
 	 * Makes the listener durable under this name. It then runs on one instance at a time,
-	 * resumes where it left off, and has a call that throws retried. The very first time it
-	 * starts as a plain listener does. Placeholders are resolved.
+	 * resumes where it left off, and has a call that throws retried. The very first time
+	 * it starts as a plain listener does. Placeholders are resolved.
 	 * @return a name that is unique among the applications on the bus, or none
 	 * @see DurableListeners
 	 */

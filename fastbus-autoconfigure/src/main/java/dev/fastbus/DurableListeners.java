@@ -4,8 +4,8 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Runs and manages durable listeners. One runs on a single instance at a time and keeps its
- * position in the database, so it also gets what was stored while no instance ran it.
+ * Runs and manages durable listeners. One runs on a single instance at a time and keeps
+ * its position in the database, so it also gets what was stored while no instance ran it.
  * <p>
  * If the application's transaction manager is on the bus's database, each call runs in a
  * transaction that also saves the position, so its writes commit exactly once. Any other
@@ -19,15 +19,16 @@ import java.util.Optional;
 public interface DurableListeners {
 
 	/**
-	 * Offers this instance to run a durable listener, and creates the listener if it is new.
+	 * Offers this instance to run a durable listener, and creates the listener if it is
+	 * new.
 	 * @param name its name, the same on every instance
 	 * @param pattern as for {@link Receiver#subscribe}
 	 * @param initial where a new listener starts; ignored if it exists
 	 * @param handler gets the messages and gaps while this instance is the owner
 	 * @return the offer, whose position and progress are the listener's wherever it runs;
 	 * closing it keeps the stored position
-	 * @throws IllegalArgumentException if the name or pattern is invalid, or this instance
-	 * already has an open subscription of that name
+	 * @throws IllegalArgumentException if the name or pattern is invalid, or this
+	 * instance already has an open subscription of that name
 	 */
 	Subscription subscribe(String name, String pattern, StartPosition initial, BroadcastHandler handler);
 
@@ -40,8 +41,8 @@ public interface DurableListeners {
 	List<DurableListenerInfo> list();
 
 	/**
-	 * Moves a listener back or forward, and restarts it if it stopped on a failure. A call in
-	 * progress can no longer save its position, so its transaction rolls back.
+	 * Moves a listener back or forward, and restarts it if it stopped on a failure. A
+	 * call in progress can no longer save its position, so its transaction rolls back.
 	 * @param name the listener's name
 	 * @param to where it goes on
 	 * @throws IllegalArgumentException if there is no such listener

@@ -9,8 +9,8 @@ import org.springframework.util.unit.DataSize;
  *
  * @param maxThreads Most handlers that run at once. Threads are started only as handlers
  * block, and idle subscriptions need none.
- * @param bufferSize Heap for recent batches, shared by all subscriptions. Subscriptions that
- * read the table share as much again.
+ * @param bufferSize Heap for recent batches, shared by all subscriptions. Subscriptions
+ * that read the table share as much again.
  */
 @ConfigurationProperties("fastbus.receive")
 public record ReceiveProperties(@DefaultValue("256") int maxThreads, @DefaultValue("16MB") DataSize bufferSize) {

@@ -30,9 +30,9 @@ import org.springframework.context.SmartLifecycle;
 import org.springframework.util.ClassUtils;
 
 /**
- * Finds {@link BroadcastListener} methods when the context first starts, creating lazy beans
- * that have any, and subscribes them. From then on they stop and start with all other
- * subscriptions.
+ * Finds {@link BroadcastListener} methods when the context first starts, creating lazy
+ * beans that have any, and subscribes them. From then on they stop and start with all
+ * other subscriptions.
  */
 public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcessor {
 
@@ -144,7 +144,8 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 
 	private String resolve(String text) {
 		String resolved = Objects.requireNonNullElse(this.beans.resolveEmbeddedValue(text), "");
-		// Without a placeholder configurer, Spring leaves what it cannot resolve in place.
+		// Without a placeholder configurer, Spring leaves what it cannot resolve in
+		// place.
 		if (resolved.contains("${") && !text.contains("\\${")) {
 			throw new IllegalArgumentException("Could not resolve a placeholder in '" + text + "'");
 		}
@@ -157,7 +158,8 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 		}
 		Subscriptions plain = this.beans.getBean(Subscriptions.class);
 		DurableSubscriptions durable = this.beans.getBeanProvider(DurableSubscriptions.class).getIfAvailable();
-		// From before this process could send, so listeners hear what beans send as they are created.
+		// From before this process could send, so listeners hear what beans send as they
+		// are created.
 		CompletableFuture<Position> start = this.beans.getBean(LogReader.class).ready().toCompletableFuture();
 		if (start.isDone()) {
 			subscribe(groups, createdLate ? plain.head() : start.join(), plain, durable);

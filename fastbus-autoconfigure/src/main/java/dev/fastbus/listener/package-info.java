@@ -1,5 +1,6 @@
 /**
- * Connects {@link dev.fastbus.BroadcastListener} methods to subscriptions. Not public API.
+ * Connects {@link dev.fastbus.BroadcastListener} methods to subscriptions. Not public
+ * API.
  */
 @NullMarked
 package dev.fastbus.listener;

@@ -8,9 +8,9 @@ import dev.fastbus.Position;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps the positions of durable listeners, and who may move them. A lease says who should
- * run a listener; the token, which changes with every new owner and every move, is what stops
- * an owner that doesn't know it has been replaced.
+ * Keeps the positions of durable listeners, and who may move them. A lease says who
+ * should run a listener; the token, which changes with every new owner and every move, is
+ * what stops an owner that doesn't know it has been replaced.
  * <p>
  * Each call is atomic, and fails and ends as those of a {@link MessageLog} do.
  */
@@ -30,14 +30,14 @@ public interface DurableStore {
 	 * @param lease the lease wanted, with a token never used before
 	 * @param pattern the listener's pattern from now on
 	 * @param deadline when to give up
-	 * @return the listener as it is afterwards, so with the lease's token if that was granted,
-	 * or {@code null} if there is none
+	 * @return the listener as it is afterwards, so with the lease's token if that was
+	 * granted, or {@code null} if there is none
 	 */
 	@Nullable Entry acquire(Lease lease, String pattern, Deadline deadline);
 
 	/**
-	 * Makes a lease run for its duration from now, if its token is current. A duration of zero
-	 * gives it up.
+	 * Makes a lease run for its duration from now, if its token is current. A duration of
+	 * zero gives it up.
 	 * @param lease the lease
 	 * @param failure why its owner has stopped, or {@code null}
 	 * @param deadline when to give up
@@ -46,8 +46,8 @@ public interface DurableStore {
 	boolean renew(Lease lease, @Nullable String failure, Deadline deadline);
 
 	/**
-	 * Saves a position, if the token and the saved position are still the expected ones. The
-	 * second condition makes a repeated or late attempt harmless.
+	 * Saves a position, if the token and the saved position are still the expected ones.
+	 * The second condition makes a repeated or late attempt harmless.
 	 * @param advance the change
 	 * @param deadline when to give up
 	 * @return whether it was made

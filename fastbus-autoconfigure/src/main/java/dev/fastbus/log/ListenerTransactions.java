@@ -12,9 +12,9 @@ public interface ListenerTransactions {
 	ListenerTransactions NONE = (call, advance) -> Result.UNAVAILABLE;
 
 	/**
-	 * Makes a call in a new transaction, whose last step is {@link DurableStore#advance}. Any
-	 * exception but a {@link NotBegunException} counts as the call's, and leaves open whether
-	 * the transaction committed.
+	 * Makes a call in a new transaction, whose last step is {@link DurableStore#advance}.
+	 * Any exception but a {@link NotBegunException} counts as the call's, and leaves open
+	 * whether the transaction committed.
 	 * @param call calls the listener
 	 * @param advance the change of position, under a {@link Lease}
 	 * @return what happened

@@ -70,7 +70,10 @@ public final class ReceiveMeters implements ReceiveObserver {
 	}
 
 	private static double stopped(DurableSubscriptions subscriptions) {
-		return (double) subscriptions.status().stream().filter((each) -> each.state() == DurableStatus.State.STOPPED).count();
+		return (double) subscriptions.status()
+			.stream()
+			.filter((each) -> each.state() == DurableStatus.State.STOPPED)
+			.count();
 	}
 
 	@Override
@@ -85,7 +88,8 @@ public final class ReceiveMeters implements ReceiveObserver {
 
 	@Override
 	public void liveBatch(Instant stored) {
-		// The database's clock may be ahead of this one, and a timer drops negative samples.
+		// The database's clock may be ahead of this one, and a timer drops negative
+		// samples.
 		Duration age = Duration.between(stored, Instant.now());
 		this.latency.record(age.isNegative() ? Duration.ZERO : age);
 	}

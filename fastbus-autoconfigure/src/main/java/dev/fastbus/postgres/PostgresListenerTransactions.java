@@ -28,9 +28,9 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 import org.springframework.transaction.support.TransactionTemplate;
 
 /**
- * Runs durable listeners in the application's own transactions, JDBC or JPA, when those are
- * on the bus's database. URLs can't tell, given poolers and aliases. The fencing token can:
- * it is random, so only the bus's database has it.
+ * Runs durable listeners in the application's own transactions, JDBC or JPA, when those
+ * are on the bus's database. URLs can't tell, given poolers and aliases. The fencing
+ * token can: it is random, so only the bus's database has it.
  */
 public final class PostgresListenerTransactions implements ListenerTransactions {
 
@@ -76,7 +76,8 @@ public final class PostgresListenerTransactions implements ListenerTransactions 
 				return Result.UNAVAILABLE;
 			}
 			route.template().executeWithoutResult((status) -> {
-				// A lazy data source would otherwise make an outage look like the listener's fault.
+				// A lazy data source would otherwise make an outage look like the
+				// listener's fault.
 				connect(route.dataSource());
 				called.set(true);
 				call.run();
@@ -200,8 +201,8 @@ public final class PostgresListenerTransactions implements ListenerTransactions 
 	}
 
 	/**
-	 * Advances after the listener's own before-commit callbacks and JPA's flush, so that no
-	 * application code runs while the position's row is locked.
+	 * Advances after the listener's own before-commit callbacks and JPA's flush, so that
+	 * no application code runs while the position's row is locked.
 	 */
 	private final class LastStep implements TransactionSynchronization {
 

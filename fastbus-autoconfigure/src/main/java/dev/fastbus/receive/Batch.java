@@ -15,8 +15,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A batch in memory, indexed so that a pattern is matched once per distinct channel. Its
- * owner can {@link #release()} the messages while a cursor is part-way through, so a blocked
- * handler pins one message, not a batch.
+ * owner can {@link #release()} the messages while a cursor is part-way through, so a
+ * blocked handler pins one message, not a batch.
  */
 final class Batch {
 

@@ -63,7 +63,8 @@ final class CatchUp {
 		if (position.sequence() <= head.sequence()) {
 			return position.equals(head);
 		}
-		// A higher number proves nothing if it is from another history: a gap is still to come.
+		// A higher number proves nothing if it is from another history: a gap is still to
+		// come.
 		Read nothing = new Read(position, 0, ChannelPattern.ALL, 1, false);
 		return this.log.read(nothing, oneCall(deadline)).continuity() != Page.Continuity.RESET;
 	}

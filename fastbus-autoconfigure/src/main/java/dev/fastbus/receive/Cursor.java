@@ -100,8 +100,8 @@ final class Cursor implements Subscription, Workers.Task {
 	}
 
 	/**
-	 * Hears from the live reader. An idle cursor that nothing concerns moves along without a
-	 * thread, so retention never overtakes it.
+	 * Hears from the live reader. An idle cursor that nothing concerns moves along
+	 * without a thread, so retention never overtakes it.
 	 * @param from the window's previous end
 	 * @param to its end now
 	 * @param concerned whether a pattern needs to look at what lies between
@@ -161,7 +161,8 @@ final class Cursor implements Subscription, Workers.Task {
 			this.idle = lookup.next() == null;
 			return lookup.next();
 		}
-		// The window should come to a cursor that is ahead of it. If it doesn't, the log has
+		// The window should come to a cursor that is ahead of it. If it doesn't, the log
+		// has
 		// changed its history, and only the table can say how.
 		boolean ahead = this.tableHadNothing || this.position.sequence() > lookup.end().sequence();
 		if (ahead && reader.rounds() < this.expectWindowByRound) {
@@ -286,7 +287,8 @@ final class Cursor implements Subscription, Workers.Task {
 	@Override
 	public void close() {
 		cancel();
-		// A worker that passed mayCall() just before may not have entered the handler yet. It
+		// A worker that passed mayCall() just before may not have entered the handler
+		// yet. It
 		// cannot wait in between, so one that is waiting is in the handler already.
 		Deadline deadline = Deadline.after(CLOSE_WAIT);
 		Thread runner = this.runner;

@@ -22,8 +22,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * This instance's offer to run one durable listener. At each {@link #tick} it tries for the
- * lease, or renews the one that its {@link Tenure} holds.
+ * This instance's offer to run one durable listener. At each {@link #tick} it tries for
+ * the lease, or renews the one that its {@link Tenure} holds.
  */
 final class DurableListener implements Subscription {
 
@@ -123,7 +123,8 @@ final class DurableListener implements Subscription {
 		if (!wanted) {
 			tenure.end();
 		}
-		// A stopped owner keeps the lease, or every instance would fail on the entry in turn.
+		// A stopped owner keeps the lease, or every instance would fail on the entry in
+		// turn.
 		if (!tenure.isOver() || (wanted && tenure.state() == State.STOPPED)) {
 			tenure.renew();
 		}
@@ -191,7 +192,8 @@ final class DurableListener implements Subscription {
 			try {
 				head = (head != null) ? head : this.shared.log().range(deadline).head();
 				Entry entry = this.shared.store().find(this.name, deadline);
-				if (entry != null && this.shared.subscriptions().catchUp().hasPassed(entry.position(), head, deadline)) {
+				if (entry != null
+						&& this.shared.subscriptions().catchUp().hasPassed(entry.position(), head, deadline)) {
 					this.lastSeen = entry.position();
 					return true;
 				}

@@ -22,9 +22,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The durable listeners that this instance offers to run, and the one thread that keeps their
- * leases. That thread runs no application code, so a slow listener keeps its lease. A lease
- * is a row, not a connection or session lock, so it works through a pooler.
+ * The durable listeners that this instance offers to run, and the one thread that keeps
+ * their leases. That thread runs no application code, so a slow listener keeps its lease.
+ * A lease is a row, not a connection or session lock, so it works through a pooler.
  */
 public final class DurableSubscriptions implements AutoCloseable {
 
@@ -53,8 +53,8 @@ public final class DurableSubscriptions implements AutoCloseable {
 	}
 
 	/**
-	 * Offers to run a listener. If the store cannot be reached, a new listener is created as
-	 * soon as it can.
+	 * Offers to run a listener. If the store cannot be reached, a new listener is created
+	 * as soon as it can.
 	 * @param name its name
 	 * @param pattern its pattern
 	 * @param initial its position if it is new
@@ -138,8 +138,8 @@ public final class DurableSubscriptions implements AutoCloseable {
 	}
 
 	/**
-	 * Lets calls in progress finish, for up to the shutdown timeout, and gives up the leases so
-	 * that another instance takes over without waiting for them to run out.
+	 * Lets calls in progress finish, for up to the shutdown timeout, and gives up the
+	 * leases so that another instance takes over without waiting for them to run out.
 	 */
 	public void stop() {
 		Thread keeper;
@@ -155,7 +155,8 @@ public final class DurableSubscriptions implements AutoCloseable {
 		boolean ended = false;
 		while (!ended && !deadline.hasPassed()) {
 			ended = Threads.join(keeper, deadline.earlier(Deadline.after(GRACE)));
-			// With no call to wait for, the database is what holds things up: leases run out anyway.
+			// With no call to wait for, the database is what holds things up: leases run
+			// out anyway.
 			if (this.listeners.stream().allMatch((listener) -> callerOf(listener) == null)) {
 				break;
 			}
@@ -200,8 +201,8 @@ public final class DurableSubscriptions implements AutoCloseable {
 	}
 
 	/**
-	 * Takes a snapshot, without blocking or asking the database. A listener that runs here is
-	 * also among {@link Subscriptions#status()}, under the same name.
+	 * Takes a snapshot, without blocking or asking the database. A listener that runs
+	 * here is also among {@link Subscriptions#status()}, under the same name.
 	 * @return the listeners that this instance offers to run
 	 */
 	public List<DurableStatus> status() {

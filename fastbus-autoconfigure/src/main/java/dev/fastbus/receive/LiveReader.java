@@ -165,7 +165,8 @@ final class LiveReader {
 			this.window.restart(this.window.end());
 			this.retries.abandoned();
 		}
-		// A stop relieves the thread before it interrupts; any other interrupt is a stray.
+		// A stop relieves the thread before it interrupts; any other interrupt is a
+		// stray.
 		Thread.interrupted();
 		return isCurrent();
 	}
@@ -198,7 +199,8 @@ final class LiveReader {
 				this.window.append(batches, to);
 			}
 			else {
-				// Each cursor then misses the window, and learns its own gap from the table.
+				// Each cursor then misses the window, and learns its own gap from the
+				// table.
 				this.window.restart(to);
 			}
 		}

@@ -20,7 +20,8 @@ public interface ReceiveObserver {
 	}
 
 	/**
-	 * The first matching message of a live batch is about to be handed to one subscription.
+	 * The first matching message of a live batch is about to be handed to one
+	 * subscription.
 	 * @param stored when the batch was stored, by the log's clock
 	 */
 	default void liveBatch(Instant stored) {

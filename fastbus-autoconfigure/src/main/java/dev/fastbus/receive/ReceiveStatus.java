@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param reader the state of the live reader
  * @param lastFailure the last failed read, even if later ones worked
- * @param range the log's range when it was last seen; stale while the reader isn't reading
+ * @param range the log's range when it was last seen; stale while the reader isn't
+ * reading
  * @param subscriptions the open subscriptions, including listeners
  */
 public record ReceiveStatus(ReaderState reader, @Nullable Failure lastFailure, @Nullable LogRange range,
@@ -29,7 +30,9 @@ public record ReceiveStatus(ReaderState reader, @Nullable Failure lastFailure, @
 		/** It follows the log. */
 		READING,
 
-		/** The last live read, or the last read of a replay, failed and is being retried. */
+		/**
+		 * The last live read, or the last read of a replay, failed and is being retried.
+		 */
 		FAILING,
 
 		/** The application context is stopped. */

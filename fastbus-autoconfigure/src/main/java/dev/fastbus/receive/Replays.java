@@ -18,9 +18,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Reads the table for cursors that the {@link Window} cannot serve. They queue without a
- * thread, so a thousand replays take nothing from live subscriptions. Their pages share one
- * budget. When it is spent, a page that has been held for a while is taken back, and its
- * cursor reads the rest again when its handler returns.
+ * thread, so a thousand replays take nothing from live subscriptions. Their pages share
+ * one budget. When it is spent, a page that has been held for a while is taken back, and
+ * its cursor reads the rest again when its handler returns.
  */
 final class Replays {
 
@@ -57,7 +57,8 @@ final class Replays {
 	}
 
 	/**
-	 * Reads the page after a cursor's position, retrying for as long as the cursor is open.
+	 * Reads the page after a cursor's position, retrying for as long as the cursor is
+	 * open.
 	 * @param cursor gets the page, and must {@link #release} it
 	 */
 	void request(Cursor cursor) {

@@ -66,7 +66,8 @@ public final class StoredMessage implements ReceivedMessage {
 	@Override
 	public String text() {
 		String text = new String(this.message.payload(), StandardCharsets.UTF_8);
-		// The fast decoder marks malformed input with U+FFFD, which valid text may hold too.
+		// The fast decoder marks malformed input with U+FFFD, which valid text may hold
+		// too.
 		if (text.indexOf('\uFFFD') >= 0) {
 			try {
 				StandardCharsets.UTF_8.newDecoder().decode(ByteBuffer.wrap(this.message.payload()));
@@ -79,7 +80,8 @@ public final class StoredMessage implements ReceivedMessage {
 	}
 
 	@Override
-	@SuppressWarnings("unchecked") // Class.cast would refuse the boxed value of a primitive
+	@SuppressWarnings("unchecked") // Class.cast would refuse the boxed value of a
+									// primitive
 	public <T> T as(Class<T> type) {
 		if (type == null) {
 			throw new IllegalArgumentException("The type must not be null");

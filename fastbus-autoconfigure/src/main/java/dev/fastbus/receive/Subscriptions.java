@@ -169,8 +169,8 @@ public final class Subscriptions implements AutoCloseable {
 	}
 
 	/**
-	 * Ends every thread. Handler calls in progress get the shutdown timeout to return, and
-	 * are then interrupted.
+	 * Ends every thread. Handler calls in progress get the shutdown timeout to return,
+	 * and are then interrupted.
 	 */
 	public void stop() {
 		List<Thread> threads = new ArrayList<>();

@@ -25,8 +25,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * One spell as the owner of a durable listener: a cursor whose handler saves the position
- * with each call. Whenever it is unsure what is saved, it ends, and the next owner, which may
- * be this instance again, starts from what the store says.
+ * with each call. Whenever it is unsure what is saved, it ends, and the next owner, which
+ * may be this instance again, starts from what the store says.
  */
 final class Tenure implements BroadcastHandler {
 
@@ -182,7 +182,8 @@ final class Tenure implements BroadcastHandler {
 			passed = attemptUntilSettled(entry, position, call);
 		}
 		finally {
-			// The cursor moves on whatever happened, so it must not be followed past a failure.
+			// The cursor moves on whatever happened, so it must not be followed past a
+			// failure.
 			if (!passed) {
 				end();
 			}

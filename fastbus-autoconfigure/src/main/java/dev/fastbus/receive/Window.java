@@ -8,9 +8,9 @@ import dev.fastbus.Position;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The latest unbroken stretch of the log, bounded by bytes. Only the live reader adds to it.
- * A position is found by its batch as well as its number, so one from another history of the
- * log is never served from here.
+ * The latest unbroken stretch of the log, bounded by bytes. Only the live reader adds to
+ * it. A position is found by its batch as well as its number, so one from another history
+ * of the log is never served from here.
  */
 final class Window {
 

@@ -17,12 +17,13 @@ import org.slf4j.LoggerFactory;
 
 /**
  * A thread pool that stays small while tasks are quick and grows when they block. A fixed
- * pool would let a few blocked handlers stop the rest, and a cached one would start hundreds
- * of threads for one message to a thousand subscriptions.
+ * pool would let a few blocked handlers stop the rest, and a cached one would start
+ * hundreds of threads for one message to a thousand subscriptions.
  * <p>
  * While tasks wait, one worker is the <em>spare</em>. It takes a task, and calls a new
- * spare, at once if a processor is free. Otherwise it watches the queue, and joins in after
- * the first millisecond in which that hardly moved. Tasks stay queued from {@link #pause()} to {@link #resume()}.
+ * spare, at once if a processor is free. Otherwise it watches the queue, and joins in
+ * after the first millisecond in which that hardly moved. Tasks stay queued from
+ * {@link #pause()} to {@link #resume()}.
  */
 final class Workers {
 
@@ -188,7 +189,8 @@ final class Workers {
 					again = task.turn();
 				}
 				catch (Throwable ex) {
-					// Such as running out of memory. Dropping the task would end it silently.
+					// Such as running out of memory. Dropping the task would end it
+					// silently.
 					logger.error("Unexpected failure in {}; trying again", this.thread.getName(), ex);
 					Retries.pause(Retries.BACKOFF.max());
 				}

@@ -69,9 +69,10 @@ public final class Bus implements AfterEachCallback {
 	}
 
 	public TestInstance start(int port, UnaryOperator<TestInstance.Builder> setup) {
-		return closing(setup.apply(TestInstance.on(database(), port)
-			.with("spring.datasource.hikari.data-source-properties.prepareThreshold=0", "fastbus.poll-interval=50ms",
-					"fastbus.shutdown-timeout=5s"))
+		return closing(setup
+			.apply(TestInstance.on(database(), port)
+				.with("spring.datasource.hikari.data-source-properties.prepareThreshold=0",
+						"fastbus.poll-interval=50ms", "fastbus.shutdown-timeout=5s"))
 			.start());
 	}
 

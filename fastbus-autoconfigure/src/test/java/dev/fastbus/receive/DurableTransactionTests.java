@@ -138,12 +138,13 @@ class DurableTransactionTests {
 	@Test
 	void busOnAnotherDatabaseSavesThePositionAfterTheCall() {
 		TestDatabase separate = this.bus.closing(PostgresServer.shared().createDatabase());
-		// The application's database has a log of its own, which must not be taken for the bus's.
+		// The application's database has a log of its own, which must not be taken for
+		// the bus's.
 		this.bus.start().close();
 		TestInstance instance = this.bus.start("fastbus.datasource.url=" + separate.url(),
 				"fastbus.datasource.username=" + separate.username());
-		Subscription subscription = subscribe(instance,
-				(text) -> this.calls.add("in transaction: " + TransactionSynchronizationManager.isActualTransactionActive()));
+		Subscription subscription = subscribe(instance, (text) -> this.calls
+			.add("in transaction: " + TransactionSynchronizationManager.isActualTransactionActive()));
 
 		send(instance, "a", "m");
 

@@ -208,7 +208,8 @@ abstract class ReceivingContract {
 	void frozenDurableOwnerIsFencedSoOneEffectCommits() {
 		this.bus.database().execute("CREATE TABLE effect (instance text)");
 		FaultProxy proxy = this.bus.closing(FaultProxy.start(this.bus.port()));
-		// Only fastbus's own connections go through the proxy, so the open transaction lives on.
+		// Only fastbus's own connections go through the proxy, so the open transaction
+		// lives on.
 		TestInstance first = this.bus.start("fastbus.durable.lease=600ms",
 				"fastbus.datasource.url=" + this.bus.database().url(proxy.port()),
 				"fastbus.datasource.username=" + this.bus.database().username());

@@ -177,8 +177,8 @@ class ReceivingUnderLoadTests {
 
 		send(instance, "a", "1", "2");
 
-		eventually().until(() -> instance.bean(Subscriptions.class).maxLag() == 2
-				&& instance.count("receive.messages") >= 2);
+		eventually()
+			.until(() -> instance.bean(Subscriptions.class).maxLag() == 2 && instance.count("receive.messages") >= 2);
 		assertThat(inboxes).filteredOn((inbox) -> inbox.entries().isEmpty()).isNotEmpty();
 		inboxes.forEach(Inbox::release);
 		inboxes.forEach((inbox) -> inbox.expect("1", "2"));
