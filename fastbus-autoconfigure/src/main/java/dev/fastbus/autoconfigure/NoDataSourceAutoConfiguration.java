@@ -38,6 +38,7 @@ public final class NoDataSourceAutoConfiguration {
 
 	// Boot backs off for this type too, and unlike a DataSource it turns nothing else on.
 	@Bean(PLACEHOLDER)
+	@SuppressWarnings("DoNotCallSuggester")
 	XADataSource fastbusDataSourcePlaceholder() {
 		throw new IllegalStateException(PLACEHOLDER + " should have been removed before beans were created");
 	}
@@ -61,7 +62,9 @@ public final class NoDataSourceAutoConfiguration {
 			Binder binder = Binder.get(context.getEnvironment());
 			return Stream.of("url", "jndi-name", "hikari.jdbc-url")
 				.map("spring.datasource."::concat)
-				.filter((name) -> binder.bind(name, String.class).map((value) -> !value.isBlank()).orElseGet(() -> false))
+				.filter((name) -> binder.bind(name, String.class)
+					.map((value) -> !value.isBlank())
+					.orElseGet(() -> false))
 				.findFirst()
 				.map((name) -> ConditionOutcome.noMatch(name + " is set"))
 				.orElseGet(() -> ConditionOutcome.match("no database is configured"));

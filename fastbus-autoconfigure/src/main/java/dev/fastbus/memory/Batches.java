@@ -174,7 +174,8 @@ final class Batches {
 		return (holder != null && holder.getValue().id() == position.batchId()) ? Continuity.INTACT : Continuity.RESET;
 	}
 
-	// Appends can come faster than the clock ticks, and a test will want to tell them apart.
+	// Appends can come faster than the clock ticks, and a test will want to tell them
+	// apart.
 	private Instant tick() {
 		Instant now = Instant.now().truncatedTo(ChronoUnit.MICROS);
 		this.headTime = now.isAfter(this.headTime) ? now : this.headTime.plus(1, ChronoUnit.MICROS);

@@ -3,12 +3,11 @@ package dev.fastbus.memory;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
 import dev.fastbus.Position;
@@ -43,7 +42,7 @@ public final class MemoryLog implements MessageLog, LogHistory, LogTrimmer {
 
 	private final Map<String, Claim> keys = new HashMap<>();
 
-	private final List<Runnable> hints = new CopyOnWriteArrayList<>();
+	private final Map<Object, Runnable> hints = new ConcurrentHashMap<>();
 
 	private final Consumer<StoredBatch> observer;
 
@@ -166,9 +165,8 @@ public final class MemoryLog implements MessageLog, LogHistory, LogTrimmer {
 
 	@Override
 	public Watch watch(Runnable hint) {
-		// An object of its own, so that closing twice can't remove an equal registration.
-		Runnable registration = hint::run;
-		this.hints.add(registration);
+		Object registration = new Object();
+		this.hints.put(registration, hint);
 		return () -> this.hints.remove(registration);
 	}
 
@@ -244,7 +242,7 @@ public final class MemoryLog implements MessageLog, LogHistory, LogTrimmer {
 	}
 
 	private void hint() {
-		this.hints.forEach(Runnable::run);
+		this.hints.values().forEach(Runnable::run);
 	}
 
 	private record Claim(Position position, Deadline expiry) {

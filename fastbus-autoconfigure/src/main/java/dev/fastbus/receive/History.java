@@ -115,9 +115,11 @@ public final class History implements BroadcastHistory {
 					+ " is not in this log's history, as after a restore or a failover", null);
 		}
 		if (latest.tooLarge()) {
-			throw new HistoryException(Reason.TOO_LARGE, "The latest messages of '" + query.pattern()
-					+ "' are more than " + query.maxChannels() + " or exceed " + query.maxBytes()
-					+ " bytes. Narrow the pattern, or raise maxChannels or fastbus.history.max-latest-size.", null);
+			throw new HistoryException(Reason.TOO_LARGE,
+					"The latest messages of '" + query.pattern() + "' are more than " + query.maxChannels()
+							+ " or exceed " + query.maxBytes()
+							+ " bytes. Narrow the pattern, or raise maxChannels or fastbus.history.max-latest-size.",
+					null);
 		}
 		Map<String, ReceivedMessage> byChannel = new LinkedHashMap<>();
 		for (LogHistory.Entry entry : latest.entries()) {

@@ -52,9 +52,11 @@ final class HistoryCall {
 					throw new HistoryException(Reason.UNAVAILABLE, "Cannot read history: " + ex.getMessage(), ex);
 				}
 				if (giveUp.hasPassed()) {
-					throw new HistoryException(Reason.UNAVAILABLE, "Cannot read history after " + attempts
-							+ " attempts (" + ex.getMessage() + "). To wait longer, raise fastbus.history.retry-timeout,"
-							+ " or fastbus.history.read-timeout for a slow query.", ex);
+					throw new HistoryException(Reason.UNAVAILABLE,
+							"Cannot read history after " + attempts + " attempts (" + ex.getMessage()
+									+ "). To wait longer, raise fastbus.history.retry-timeout,"
+									+ " or fastbus.history.read-timeout for a slow query.",
+							ex);
 				}
 				pause(giveUp.earlier(Deadline.after(Retries.BACKOFF.after(attempts))));
 			}

@@ -96,7 +96,8 @@ final class HistoryScan {
 		if (page.range().head().sequence() < head.sequence()) {
 			return true;
 		}
-		boolean trimmedPastHead = page.range().floor().sequence() > head.sequence();
+		boolean trimmedPastHead = page.continuity() != Page.Continuity.INTACT
+				&& page.end().sequence() > head.sequence();
 		return !trimmedPastHead && page.end().sequence() >= head.sequence() && !page.end().equals(head);
 	}
 

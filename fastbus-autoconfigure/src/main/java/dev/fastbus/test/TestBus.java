@@ -17,8 +17,8 @@ public interface TestBus {
 	/**
 	 * Waits until everything broadcast so far has an outcome and every listener and
 	 * subscription has handled it, along with whatever they broadcast in turn. A message
-	 * that an open transaction holds is not waited for, nor is a durable listener that has
-	 * stopped.
+	 * that an open transaction holds is not waited for, nor is a durable listener that
+	 * has stopped.
 	 */
 	void awaitDelivery();
 

@@ -30,7 +30,8 @@ public final class Deliveries {
 
 	private final DurableSubscriptions durable;
 
-	public Deliveries(MemoryLog log, Broadcaster broadcaster, Subscriptions subscriptions, DurableSubscriptions durable) {
+	public Deliveries(MemoryLog log, Broadcaster broadcaster, Subscriptions subscriptions,
+			DurableSubscriptions durable) {
 		this.log = log;
 		this.broadcaster = broadcaster;
 		this.subscriptions = subscriptions;
@@ -44,7 +45,8 @@ public final class Deliveries {
 		}
 	}
 
-	// A handler's broadcasts are queued before its position moves. So if storing the queues
+	// A handler's broadcasts are queued before its position moves. So if storing the
+	// queues
 	// adds nothing after every handler has reached the head, nothing more can follow.
 	void awaitHandled(Deadline deadline) {
 		if (this.log.isDown()) {

@@ -21,7 +21,8 @@ import javax.tools.ToolProvider;
  */
 final class ExampleCompiler implements AutoCloseable {
 
-	// Single types settle names that two of the packages have, or avoid bringing such names.
+	// Single types settle names that two of the packages have, or avoid bringing such
+	// names.
 	private static final String IMPORTS = """
 			dev.fastbus.* dev.fastbus.test.* dev.fastbus.web.*
 			java.io.* java.math.* java.net.URI java.nio.charset.* java.nio.file.*

@@ -38,7 +38,8 @@ class HistoryFaultTests {
 				TestInstance instance = TestInstance.on(server.createDatabase()).start()) {
 			List<String> texts = IntStream.rangeClosed(1, 11).mapToObj(String::valueOf).toList();
 			texts.forEach((text) -> new HistoryFixture(instance).storeFullPage("a=" + text));
-			// The server comes back only while the replay is already asking for its next page.
+			// The server comes back only while the replay is already asking for its next
+			// page.
 			CompletableFuture<?>[] starting = { CompletableFuture.completedFuture(null) };
 			Events events = new Events((text) -> {
 				starting[0].join();
@@ -76,7 +77,8 @@ class HistoryFaultTests {
 		}
 	}
 
-	// The replay is at 2 and its head is 4. A restore keeps some entries, and others follow.
+	// The replay is at 2 and its head is 4. A restore keeps some entries, and others
+	// follow.
 	@ParameterizedTest
 	@CsvSource({ "2, 0", "2, 2", "2, 5", "0, 5" })
 	void restoreUnderAReplayThrows(int kept, int rewritten) {

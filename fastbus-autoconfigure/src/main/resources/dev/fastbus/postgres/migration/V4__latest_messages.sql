@@ -45,18 +45,21 @@ BEGIN
 
     -- A batch has no more channels than sequences, so one number, the slot, names a batch and a channel's index in it.
     FOR channel, slot IN
-        SELECT n.name, max(b.first_sequence + n.index - 1)
-        FROM (SELECT b.first_sequence, b.last_sequence, b.channels, b.channel_indexes FROM ${schema}.batch b
-              WHERE b.last_sequence <= batches_end AND b.first_sequence <= p_sequence AND b.notice IS NULL
-                AND (p_needle IS NULL OR strpos(b.channels, p_needle COLLATE "C") > 0)
-                AND (p_regex IS NULL OR b.channels ~ p_regex COLLATE "C")
-              ORDER BY b.last_sequence DESC LIMIT max_batches) b,
-             unnest(string_to_array(btrim(b.channels, E'\n'), E'\n')) WITH ORDINALITY AS n (name, index)
-        WHERE (p_needle IS NULL OR starts_with(E'\n' || n.name || E'\n', p_needle COLLATE "C"))
-          AND (p_regex IS NULL OR (E'\n' || n.name || E'\n') ~ p_regex COLLATE "C")
-          AND (b.last_sequence <= p_sequence
-               OR n.index = ANY (b.channel_indexes[:least(p_sequence, b.last_sequence) - b.first_sequence + 1]))
-        GROUP BY n.name ORDER BY 2
+        SELECT c.name, c.slot FROM (
+            SELECT n.name, max(b.first_sequence + n.index - 1) AS slot
+            FROM (SELECT b.first_sequence, b.last_sequence, b.channels, b.channel_indexes FROM ${schema}.batch b
+                  WHERE b.last_sequence <= batches_end AND b.first_sequence <= p_sequence AND b.notice IS NULL
+                    AND (p_needle IS NULL OR strpos(b.channels, p_needle COLLATE "C") > 0)
+                    AND (p_regex IS NULL OR b.channels ~ p_regex COLLATE "C")
+                  ORDER BY b.last_sequence DESC LIMIT max_batches) b,
+                 unnest(string_to_array(btrim(b.channels, E'\n'), E'\n')) WITH ORDINALITY AS n (name, index)
+            WHERE (p_needle IS NULL OR starts_with(E'\n' || n.name || E'\n', p_needle COLLATE "C"))
+              AND (b.last_sequence <= p_sequence
+                   OR n.index = ANY (b.channel_indexes[:least(p_sequence, b.last_sequence) - b.first_sequence + 1]))
+            -- OFFSET 0 has the expression below matched once a channel instead of once a batch and channel.
+            GROUP BY n.name OFFSET 0) c
+        WHERE p_regex IS NULL OR (E'\n' || c.name || E'\n') ~ p_regex COLLATE "C"
+        ORDER BY c.slot
     LOOP
         IF slot > b_last THEN
             SELECT b.first_sequence, b.last_sequence, b.id, b.created_at,
