@@ -22,6 +22,7 @@
 		<module>fastbus-autoconfigure</module>
 		<module>fastbus-starter</module>
 		<module>sample-app</module>
+		<module>benchmarks</module>
 	</modules>
 
 	<properties>

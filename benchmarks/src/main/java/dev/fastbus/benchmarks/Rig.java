@@ -1,0 +1,73 @@
+package dev.fastbus.benchmarks;
+
+import java.time.Duration;
+import java.util.Locale;
+
+import dev.fastbus.testbed.PostgresServer;
+import dev.fastbus.testbed.TestDatabase;
+
+/**
+ * The server that every contender uses, and the length of a run.
+ */
+final class Rig implements AutoCloseable {
+
+	private final PostgresServer server = PostgresServer.builder()
+		.durable(true)
+		.setting("shared_buffers", "128MB")
+		.start();
+
+	private final int rounds;
+
+	private final Duration length;
+
+	Rig(int rounds, Duration length) {
+		this.rounds = rounds;
+		this.length = length;
+	}
+
+	TestDatabase createDatabase() {
+		return this.server.createDatabase();
+	}
+
+	int rounds() {
+		return this.rounds;
+	}
+
+	Duration length() {
+		return this.length;
+	}
+
+	/**
+	 * Runs a measurement on a new database. Dropping it forces a checkpoint, so that no
+	 * contender pays for the dirty pages of the one before.
+	 */
+	<T> T onNewDatabase(Measurement<T> measurement) throws Exception {
+		try (TestDatabase database = createDatabase()) {
+			return measurement.run(database, this.length);
+		}
+	}
+
+	String describe() {
+		try (TestDatabase database = createDatabase()) {
+			return String.format(Locale.ROOT, "%d cores, Java %s, %d MB heap, %d rounds of %d ms. PostgreSQL: %s%n",
+					Runtime.getRuntime().availableProcessors(), Runtime.version(),
+					Runtime.getRuntime().maxMemory() >> 20, this.rounds, this.length.toMillis(),
+					database.queryStrings("""
+							SELECT name || '=' || current_setting(name) FROM pg_settings
+							WHERE name IN ('server_version', 'fsync', 'synchronous_commit', 'full_page_writes',
+							               'shared_buffers', 'max_wal_size', 'wal_level')"""));
+		}
+	}
+
+	@Override
+	public void close() {
+		this.server.close();
+	}
+
+	interface Measurement<T> {
+
+		T run(TestDatabase database, Duration length) throws Exception;
+
+	}
+
+}

@@ -1,0 +1,68 @@
+package dev.fastbus.benchmarks;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+
+/**
+ * The clock of one measurement, which also checks the count that it is given.
+ */
+final class Run {
+
+	/** The bound on waits that should be short. */
+	static final Duration TIMEOUT = Duration.ofMinutes(2);
+
+	private final long start = System.nanoTime();
+
+	private final long nanos;
+
+	Run(Duration length) {
+		this.nanos = length.toNanos();
+	}
+
+	boolean goesOn() {
+		return System.nanoTime() - this.start < this.nanos;
+	}
+
+	double millis() {
+		return (double) (System.nanoTime() - this.start) / 1e6;
+	}
+
+	/**
+	 * Stops the clock, then asks how many messages really arrived.
+	 * @return messages per second
+	 */
+	double rate(long sent, Callable<Long> arrived) throws Exception {
+		double rate = (double) sent * 1000 / millis();
+		expect(sent, arrived.call());
+		return rate;
+	}
+
+	static void expect(long expected, long actual) {
+		if (actual != expected) {
+			throw new IllegalStateException("Expected " + expected + " but found " + actual);
+		}
+	}
+
+	/**
+	 * Runs senders on threads of their own.
+	 * @return the sum of what they sent
+	 */
+	static long inParallel(List<Callable<Long>> senders) throws Exception {
+		ExecutorService threads = Executors.newFixedThreadPool(senders.size());
+		try {
+			long sent = 0;
+			for (Future<Long> sender : threads.invokeAll(senders)) {
+				sent += sender.get();
+			}
+			return sent;
+		}
+		finally {
+			threads.shutdownNow();
+		}
+	}
+
+}
