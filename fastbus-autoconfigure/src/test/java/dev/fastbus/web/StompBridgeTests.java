@@ -61,7 +61,7 @@ class StompBridgeTests {
 	static void start() {
 		database = PostgresServer.shared().createDatabase();
 		proxy = FaultProxy.start(PostgresServer.shared().port());
-		a = TestInstance.on(database, proxy.port()).start();
+		a = TestInstance.on(database, proxy.port()).with("fastbus.write-timeout=2s").start();
 		b = WebInstance.start(database, List.of(Broker.class), "spring.main.lazy-initialization=true",
 				"fastbus.stomp.routes[0].pattern=orders.*", "fastbus.stomp.routes[0].destination=/topic/orders",
 				"fastbus.stomp.routes[1].pattern=chat.*", "fastbus.stomp.routes[1].destination=/topic/{channel}");
