@@ -23,4 +23,11 @@ record Head(Run run, @Nullable Segment segment, long limit, long lastTicket) {
 		return new Head(run, segment, segment.limit, segment.lastTicket);
 	}
 
+	/**
+	 * Returns the last ticket that surely was a message's.
+	 */
+	long lastKnownTicket() {
+		return (this.segment != null && this.segment.endUnknown) ? this.lastTicket - 1 : this.lastTicket;
+	}
+
 }

@@ -77,7 +77,7 @@ final class Recovery {
 		int marked = new SegmentFormat(run.writer).markedMessages(header, segment.firstTicket);
 		// With no mark, a ticket that no record has stands for whatever may be missing.
 		segment.endUnknown = marked < 0;
-		segment.lastTicket = segment.endUnknown ? segment.lastTicket + 1
+		segment.lastTicket = segment.endUnknown ? Math.max(segment.lastTicket, run.lastTicket) + 1
 				: Math.max(segment.lastTicket, segment.firstTicket - 1 + marked);
 	}
 

@@ -33,6 +33,8 @@ final class SegmentReader implements AutoCloseable {
 
 	private long offset = SegmentFormat.HEADER_SIZE;
 
+	private long after;
+
 	private long epochNanoTime;
 
 	private @Nullable Unit peeked;
@@ -54,6 +56,13 @@ final class SegmentReader implements AutoCloseable {
 	 * @return the unit, or {@code null} if there is none
 	 */
 	@Nullable Unit next(long after, long limit) throws IOException {
+		if (after < this.after) {
+			// The caller has dropped units that it read, and must not find them missing.
+			this.offset = SegmentFormat.HEADER_SIZE;
+			this.buffer.limit(0);
+			this.peeked = null;
+		}
+		this.after = after;
 		if (this.peeked != null && this.peeked.ticket() > after) {
 			return this.peeked;
 		}

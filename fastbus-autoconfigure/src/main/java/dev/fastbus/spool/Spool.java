@@ -136,11 +136,14 @@ final class Spool {
 		this.live.create();
 		long room = Math.min(this.maxSize - this.size, this.live.directory.toFile().getUsableSpace() / 2);
 		long wanted = Math.min(this.segmentSize, Math.min(this.maxSize / LEAST_SEGMENTS, room));
+		// Stays small if this fails, since a quota may allow less than the disk does.
+		long nextSize = Math.min(2 * this.segmentSize, LARGEST_SEGMENT_SIZE);
+		this.segmentSize = FIRST_SEGMENT_SIZE;
 		SegmentWriter writer = SegmentWriter.create(this.live, (int) Math.max(needed, wanted), this.mapped);
 		this.active = writer;
 		this.live.segments.add(writer.segment());
 		this.size = this.size + writer.segment().size;
-		this.segmentSize = Math.min(2 * this.segmentSize, LARGEST_SEGMENT_SIZE);
+		this.segmentSize = nextSize;
 		return writer;
 	}
 
@@ -326,6 +329,9 @@ final class Spool {
 	void abandon() {
 		locked(() -> {
 			this.settled = this.entered;
+			if (this.live.pending() > 0) {
+				this.live.note(this.live.settledTicket, 0, false, false);
+			}
 			this.runs.forEach(Run::close);
 		});
 		this.receipts.settle(this.live.settledTicket + 1, this.live.lastTicket,

@@ -168,8 +168,8 @@ final class SpoolBacklog implements Backlog {
 			if (this.abandoned) {
 				return;
 			}
-			if (stored != null && stored.lastTicket() > run.settledTicket) {
-				long through = Math.min(lastTicket, stored.lastTicket());
+			long through = (stored != null) ? Math.min(Math.min(lastTicket, head.lastKnownTicket()), stored.lastTicket()) : 0;
+			if (stored != null && through > run.settledTicket) {
 				Outcome outcome = new Outcome.Stored(stored.first(), false);
 				this.delivery.observer().settled(MODE, outcome, through - run.settledTicket);
 				advance(run, through, new Settlement(outcome, null));
@@ -189,7 +189,7 @@ final class SpoolBacklog implements Backlog {
 	private String describeDamage(Head head, long lastTicket) throws IOException {
 		Segment segment = head.segment();
 		Path aside = (segment != null) ? this.slot.setAside(segment) : null;
-		boolean uncounted = segment != null && segment.endUnknown && lastTicket == segment.lastTicket;
+		boolean uncounted = lastTicket > head.lastKnownTicket();
 		return "The spool is damaged: messages " + (head.run().settledTicket + 1) + " to " + lastTicket + " of "
 				+ head.run().directory + " cannot be read"
 				+ (uncounted ? " (the last stands for an unknown number, as the file's header is lost too). " : ". ")

@@ -11,8 +11,6 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Stream;
 
-import dev.fastbus.BroadcastErrorHandler;
-import dev.fastbus.Receipt;
 import dev.fastbus.broadcast.BroadcastObserver;
 import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
@@ -41,13 +39,13 @@ final class TestSpools {
 	private TestSpools() {
 	}
 
-	static Delivery delivery(LogAppender log, BroadcastErrorHandler handler) {
+	static Delivery delivery(LogAppender log, BroadcastObserver observer, Duration linger) {
 		Limits queue = new Limits(100_000, 64 << 20);
-		BroadcastSettings settings = new BroadcastSettings(BATCH, Duration.ZERO, queue, TIMEOUT, TIMEOUT,
+		BroadcastSettings settings = new BroadcastSettings(BATCH, linger, queue, TIMEOUT, TIMEOUT,
 				new BroadcastSettings.Retry(1, TIMEOUT, new Backoff(Duration.ofMillis(10), Duration.ofMillis(50))),
 				Duration.ofMillis(50), TIMEOUT);
-		return new Delivery(log, settings, BroadcastObserver.NONE,
-				new FailureReporter(() -> List.of(handler), BroadcastObserver.NONE, queue), new ReceiptCallbacks());
+		return new Delivery(log, settings, observer,
+				new FailureReporter(List::of, observer, queue), new ReceiptCallbacks());
 	}
 
 	static Unit unit(String... texts) {
@@ -58,10 +56,6 @@ final class TestSpools {
 
 	static byte[] record(Unit unit, long acceptedAt) {
 		return RecordBody.encode(unit, (int) RecordBody.recordSize(unit), acceptedAt);
-	}
-
-	static Receipt append(Spool spool, Unit unit) throws IOException, InterruptedException {
-		return spool.append(record(unit, System.currentTimeMillis()), unit.count(), TIMEOUT.toNanos());
 	}
 
 	static List<String> texts(List<Unit> units) {
@@ -97,7 +91,7 @@ final class TestSpools {
 	}
 
 	/**
-	 * A log that is never there, for tests of the files alone.
+	 * A log that never stores anything, for tests of the files alone.
 	 */
 	static class NoLog implements LogAppender {
 

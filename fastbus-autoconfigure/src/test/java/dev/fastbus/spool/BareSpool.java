@@ -1,0 +1,74 @@
+package dev.fastbus.spool;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+
+import dev.fastbus.DeliveryMode;
+import dev.fastbus.Outcome;
+import dev.fastbus.Position;
+import dev.fastbus.Receipt;
+import dev.fastbus.broadcast.Backlog;
+import dev.fastbus.broadcast.BroadcastObserver;
+import dev.fastbus.broadcast.Delivery;
+import dev.fastbus.broadcast.LossNotices;
+import dev.fastbus.broadcast.Settlement;
+import dev.fastbus.broadcast.Unit;
+import dev.fastbus.log.Deadline;
+
+import static dev.fastbus.TestInstance.TIMEOUT;
+
+/**
+ * A spool and its backlog, with the test in the place of the writer.
+ */
+final class BareSpool implements AutoCloseable {
+
+	private static final Settlement STORED = new Settlement(new Outcome.Stored(Position.of(1, 1), false), null);
+
+	final AtomicLong discarded = new AtomicLong();
+
+	final Spool spool;
+
+	final SpoolBacklog backlog;
+
+	private final Slot slot;
+
+	BareSpool(Path directory, long maxSize, boolean mapped) throws IOException {
+		Delivery delivery = TestSpools.delivery(new TestSpools.NoLog(), new BroadcastObserver() {
+			@Override
+			public void settled(DeliveryMode mode, Outcome outcome, long messages) {
+				BareSpool.this.discarded.addAndGet((outcome instanceof Outcome.Discarded) ? messages : 0);
+			}
+		}, Duration.ZERO);
+		Slots.Claim claim = new Slots(directory).claim();
+		this.slot = claim.slot();
+		this.spool = new Spool(claim, maxSize, mapped, delivery);
+		this.backlog = new SpoolBacklog(this.spool, this.slot, delivery,
+				new WatchedLog(delivery.log(), this.slot, false), new LossNotices(), false);
+	}
+
+	Receipt append(Unit unit) throws IOException, InterruptedException {
+		return this.spool.append(TestSpools.record(unit, System.currentTimeMillis()), unit.count(), TIMEOUT.toNanos());
+	}
+
+	List<Unit> drain() {
+		List<Unit> units = new ArrayList<>();
+		Backlog.Slice slice;
+		while ((slice = this.backlog.take(TestSpools.BATCH, Deadline.after(Duration.ZERO))) != null) {
+			units.addAll(slice.units());
+			this.backlog.settle(slice.units(), STORED);
+		}
+		return units;
+	}
+
+	@Override
+	public void close() {
+		this.spool.close();
+		this.backlog.abandon();
+		this.slot.unlock();
+	}
+
+}

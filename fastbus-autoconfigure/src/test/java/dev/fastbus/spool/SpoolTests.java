@@ -1,0 +1,163 @@
+package dev.fastbus.spool;
+
+import java.io.IOException;
+import java.lang.ref.WeakReference;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.LongStream;
+
+import dev.fastbus.FastbusException;
+import dev.fastbus.Outcome;
+import dev.fastbus.Position;
+import dev.fastbus.Receipt;
+import dev.fastbus.broadcast.Backlog;
+import dev.fastbus.broadcast.BroadcastObserver;
+import dev.fastbus.broadcast.Lane.Drain;
+import dev.fastbus.broadcast.Settlement;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.Threads;
+import dev.fastbus.spool.SpoolSettings.Fsync;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+import static dev.fastbus.TestInstance.TIMEOUT;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+class SpoolTests {
+
+	@TempDir
+	Path directory;
+
+	@Test
+	void noAcknowledgementIsDroppedWhenItComesTheMomentARecordAppears() throws Exception {
+		int count = 200_000;
+		try (BareSpool bare = new BareSpool(this.directory, 256 * 1024, true)) {
+			CompletableFuture<Void> acknowledger = CompletableFuture.runAsync(() -> {
+				for (long ticket = 0; ticket < count && !bare.spool.isClosed();) {
+					Backlog.Slice slice = bare.backlog.take(TestSpools.BATCH, Deadline.after(Duration.ZERO));
+					if (slice != null) {
+						Outcome stored = new Outcome.Stored(Position.of(ticket + 1, 1), false);
+						ticket += slice.units().size();
+						bare.backlog.settle(slice.units(), new Settlement(stored, null));
+					}
+				}
+			}, (task) -> Threads.create("acknowledger", task).start());
+			List<Receipt> receipts = new ArrayList<>();
+			for (int i = 0; i < count; i++) {
+				receipts.add(bare.append(TestSpools.unit("m")));
+			}
+			acknowledger.get(TIMEOUT.toSeconds(), TimeUnit.SECONDS);
+			assertThat(bare.spool.beginFlush().await(Deadline.after(Duration.ZERO))).isZero();
+			assertThat(receipts.stream().mapToLong((each) -> ((Outcome.Stored) each.await(Duration.ZERO)).sequence())
+				.toArray()).isEqualTo(LongStream.rangeClosed(1, count).toArray());
+		}
+	}
+
+	@Test
+	void callbackOfADroppedReceiptStillRuns() throws Exception {
+		try (BareSpool bare = new BareSpool(this.directory, 1 << 20, true)) {
+			Receipt receipt = bare.append(TestSpools.unit("first"));
+			CompletableFuture<Outcome> outcome = receipt.outcome().toCompletableFuture();
+			WeakReference<Receipt> dropped = new WeakReference<>(receipt);
+			receipt = null;
+			for (int i = 0; i < 1000; i++) {
+				bare.append(TestSpools.unit("later"));
+			}
+			await().atMost(TIMEOUT).until(() -> {
+				System.gc();
+				return dropped.get() == null;
+			});
+			bare.drain();
+			assertThat(outcome).succeedsWithin(TIMEOUT).isInstanceOf(Outcome.Stored.class);
+		}
+	}
+
+	@Test
+	void interruptsAtAnyMomentDamageNothing() throws Exception {
+		try (BareSpool bare = new BareSpool(this.directory, 4 << 20, true)) {
+			Thread caller = Thread.currentThread();
+			AtomicBoolean done = new AtomicBoolean();
+			Thread interrupter = Threads.create("interrupter", () -> {
+				while (!done.get()) {
+					caller.interrupt();
+					LockSupport.parkNanos(200_000);
+				}
+			});
+			String large = "x".repeat(600_000);
+			interrupter.start();
+			try {
+				for (int i = 0; i < 50; i++) {
+					bare.append(TestSpools.unit(large + i));
+					assertThat(TestSpools.texts(bare.drain())).containsExactly(large + i);
+				}
+			}
+			finally {
+				done.set(true);
+				Threads.join(interrupter, Deadline.after(TIMEOUT));
+				Thread.interrupted();
+			}
+		}
+	}
+
+	@Test
+	void concurrentCallersShareAnFsyncThatBeganAfterTheirAppend() throws Exception {
+		try (BareSpool bare = new BareSpool(this.directory, 1 << 20, true)) {
+			AtomicInteger fsyncs = new AtomicInteger();
+			CompletableFuture<Void> release = new CompletableFuture<>();
+			Syncer syncer = new Syncer(bare.spool, (file) -> {
+				fsyncs.incrementAndGet();
+				release.join();
+			});
+			List<Thread> callers = new ArrayList<>();
+			for (int i = 0; i < 5; i++) {
+				bare.append(TestSpools.unit("m"));
+				Thread caller = Threads.create("caller", syncer::syncQuietly);
+				caller.start();
+				callers.add(caller);
+				SpoolTestCase.eventually(() -> assertThat(caller.getState()).isEqualTo(Thread.State.WAITING));
+			}
+			release.complete(null);
+			assertThat(callers).allMatch((caller) -> Threads.join(caller, Deadline.after(TIMEOUT)));
+			assertThat(fsyncs).hasValue(2);
+		}
+	}
+
+	@ParameterizedTest
+	@EnumSource(Fsync.class)
+	void fsyncFollowsItsSettingAndItsFailureShows(Fsync fsync) {
+		SpoolSettings settings = new SpoolSettings(this.directory, 1 << 20, fsync, Duration.ofMillis(5), TIMEOUT);
+		SpoolOutbox outbox = new SpoolOutbox(settings,
+				TestSpools.delivery(new TestSpools.NoLog(), BroadcastObserver.NONE, Duration.ZERO), (file) -> {
+					throw new IOException("Input/output error");
+				});
+		outbox.start();
+		try {
+			if (fsync == Fsync.ALWAYS) {
+				assertThatThrownBy(() -> outbox.accept(TestSpools.unit("m"))).isExactlyInstanceOf(FastbusException.class)
+					.hasMessageContainingAll("was accepted", "Input/output error");
+			}
+			else {
+				outbox.accept(TestSpools.unit("m"));
+			}
+			assertThat(outbox.spoolStatus().pending()).isOne();
+			SpoolTestCase.eventually(
+					() -> assertThat(outbox.spoolStatus().diskFailure() == null).isEqualTo(fsync == Fsync.NEVER));
+		}
+		finally {
+			outbox.close(new Drain(Deadline.after(Duration.ZERO), Deadline.after(TIMEOUT)));
+			outbox.finish();
+		}
+	}
+
+}
