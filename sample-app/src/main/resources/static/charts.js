@@ -21,21 +21,28 @@ export function drawMode(card, samples) {
   drawDepth(plot(card.querySelector('.depth'), samples, roundUp(Math.max(deepest, usual))), samples, mode);
 }
 
-/** Turns counters into a bar for each second. A counter that fell means that the application restarted. */
+/** Turns counters into a bar for each whole second. A counter that fell means that the application restarted. */
 function rates(samples, mode) {
-  const second = (sample) => Math.floor(sample.time / 1000);
-  const edges = samples.filter((sample, i) => i === 0 || second(sample) !== second(samples[i - 1]));
-  return edges.slice(1).map((to, i) => {
-    const from = edges[i];
-    const bar = { from: second(from) * 1000, to: second(to) * 1000 };
+  const bars = [];
+  const end = samples.at(-1).time;
+  for (let from = Math.ceil(samples[0].time / 1000) * 1000; from + 1000 <= end; from += 1000) {
+    const bar = { from, to: from + 1000 };
     for (const name of ['accepted', ...OUTCOMES]) {
-      bar[name] = Math.max(0, to.modes[mode][name] - from.modes[mode][name]) * 1000 / (to.time - from.time);
+      bar[name] = Math.max(0, valueAt(samples, mode, name, bar.to) - valueAt(samples, mode, name, from));
     }
-    return bar;
-  });
+    bars.push(bar);
+  }
+  return bars;
 }
 
-function drawOutcomes({ pen, x, y, max, color, width }, bars) {
+function valueAt(samples, mode, name, time) {
+  const next = Math.max(1, samples.findIndex((sample) => sample.time >= time));
+  const [before, after] = [samples[next - 1], samples[next]];
+  const [low, high] = [before.modes[mode][name], after.modes[mode][name]];
+  return low + (high - low) * (time - before.time) / (after.time - before.time);
+}
+
+function drawOutcomes({ pen, x, y, max, color }, bars) {
   let labelled = -Infinity;
   for (const bar of bars) {
     let total = 0;
@@ -49,8 +56,7 @@ function drawOutcomes({ pen, x, y, max, color, width }, bars) {
     if (total > max && x(bar.from) > labelled + 40) {
       labelled = x(bar.from);
       pen.fillStyle = color('text');
-      pen.textAlign = 'right';
-      pen.fillText(`${compact.format(total)} ↑`, Math.min(labelled - 2, width), TOP + 9);
+      pen.fillText('burst', labelled - 2, TOP + 9);
     }
   }
 }
@@ -58,12 +64,12 @@ function drawOutcomes({ pen, x, y, max, color, width }, bars) {
 function drawDepth({ pen, x, y, color }, samples, mode) {
   pen.beginPath();
   samples.forEach((sample) => pen.lineTo(x(sample.time), y(sample.modes[mode].pending)));
-  pen.strokeStyle = pen.fillStyle = color('pending');
-  pen.lineWidth = 1.5;
+  pen.strokeStyle = color('pending');
+  pen.lineWidth = 3;
   pen.stroke();
   pen.lineTo(x(samples.at(-1).time), y(0));
   pen.lineTo(x(samples[0].time), y(0));
-  pen.globalAlpha = 0.3;
+  pen.fillStyle = color('pending-area');
   pen.fill();
 }
 
@@ -101,7 +107,7 @@ function plot(canvas, samples, max) {
   pen.beginPath();
   pen.rect(AXIS, 0, width, height);
   pen.clip();
-  return { pen, x, y, max, color, width };
+  return { pen, x, y, max, color };
 }
 
 function median(values) {

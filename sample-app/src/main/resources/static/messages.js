@@ -4,7 +4,7 @@ import { $, number, problemOf, show } from './dom.js';
 const MAX_ROWS = 100;
 const MAX_TEXT = 500;
 const GAPS = {
-  'discarded-by-sender': 'A sender discarded messages here, or is in doubt about them.',
+  'discarded-by-sender': 'A sender lost messages here, or may have.',
   'expired': 'Retention removed messages before this browser read them.',
   'log-reset': 'The log is not the one this browser was reading.',
 };

@@ -18,7 +18,7 @@ final class ArrivalLogger {
 
 	@BroadcastListener("**")
 	void onMessage(ReceivedMessage message) {
-		if (!message.channel().startsWith(Load.CHANNEL_PREFIX)) {
+		if (!Load.sends(message.channel())) {
 			logger.info("Received #{} on {}: {} bytes", message.sequence(), message.channel(), message.bytes().length);
 		}
 	}

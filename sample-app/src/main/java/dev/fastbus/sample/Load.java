@@ -18,7 +18,7 @@ import io.micrometer.core.instrument.MeterRegistry;
  */
 final class Load {
 
-	static final String CHANNEL_PREFIX = "load.";
+	private static final String CHANNEL_PREFIX = "load.";
 
 	/** Counts the messages whose call threw, which no other meter tells apart. */
 	static final String THROWN = "sample.load.thrown";
@@ -48,6 +48,10 @@ final class Load {
 			thread.start();
 		}
 		return load;
+	}
+
+	static boolean sends(String channel) {
+		return channel.startsWith(CHANNEL_PREFIX);
 	}
 
 	Duration remaining() {

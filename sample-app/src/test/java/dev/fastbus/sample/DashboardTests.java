@@ -45,9 +45,11 @@ class DashboardTests {
 	@Test
 	void everyQueryHasDataUnderFaults(@TempDir Path directory) throws IOException {
 		Prometheus.assumeInstalled("prometheus");
-		// Tests run with a tracer, whose exemplars Prometheus before 2.43 cannot parse.
-		try (Sample sample = new Sample("--fastbus.write-timeout=1s", "--management.tracing.exemplars.include=none");
-				Prometheus prometheus = new Prometheus(directory, sample.port(), RULES)) {
+		int port = Prometheus.freePort();
+		// Prometheus takes seconds to begin, so it starts first. Tests run with a tracer,
+		// whose exemplars it cannot parse before version 2.43.
+		try (Prometheus prometheus = new Prometheus(directory, port, RULES);
+				Sample sample = new Sample(port, "--fastbus.write-timeout=1s", "--management.tracing.exemplars.include=none")) {
 			sample.post("/api/load?rate=100&seconds=120", "");
 			prometheus.awaitScrape();
 			sample.post("/api/faults/silence?seconds=120", "");

@@ -40,15 +40,19 @@ final class Prometheus implements AutoCloseable {
 				    metrics_path: /actuator/prometheus
 				    static_configs: [{targets: ['127.0.0.1:%s']}]
 				""".formatted(rules, target));
-		try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-			this.port = free.getLocalPort();
-		}
+		this.port = freePort();
 		this.log = directory.resolve("prometheus.log");
 		this.process = new ProcessBuilder("prometheus", "--config.file=" + configuration,
 				"--storage.tsdb.path=" + directory.resolve("data"), "--web.listen-address=127.0.0.1:" + this.port)
 			.redirectErrorStream(true)
 			.redirectOutput(this.log.toFile())
 			.start();
+	}
+
+	static int freePort() throws IOException {
+		try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+			return free.getLocalPort();
+		}
 	}
 
 	static void assumeInstalled(String program) {

@@ -28,8 +28,12 @@ final class Sample implements AutoCloseable {
 	private final ConfigurableApplicationContext context;
 
 	Sample(String... args) {
+		this(0, args);
+	}
+
+	Sample(int port, String... args) {
 		this.context = SampleApplication
-			.start(Stream.concat(Stream.of("--server.port=0"), Stream.of(args)).toArray(String[]::new));
+			.start(Stream.concat(Stream.of("--server.port=" + port), Stream.of(args)).toArray(String[]::new));
 	}
 
 	static ConditionFactory await() {
