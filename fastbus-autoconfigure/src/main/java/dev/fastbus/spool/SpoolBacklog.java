@@ -222,12 +222,13 @@ final class SpoolBacklog implements Backlog {
 
 	private void advance(Run run, long lastTicket, Settlement settlement) {
 		Throwable cause = settlement.cause();
-		if (cause != null && settlement.outcome() instanceof Outcome.Discarded discarded
-				&& discarded.reason() != DiscardReason.UNEXPECTED_SEQUENCE) {
+		if (cause != null && settlement.outcome() instanceof Outcome.Discarded discarded) {
 			// The error handlers run later, and a kill may come first.
 			logger.warn("Messages {} to {} of {} are {}: {}", run.settledTicket + 1, lastTicket, run.directory,
 					discarded, cause.getMessage());
-			this.log.lost();
+			if (discarded.reason() != DiscardReason.UNEXPECTED_SEQUENCE) {
+				this.log.lost();
+			}
 		}
 		// Once the log has later tickets, only this note tells discarded from stored.
 		run.note(lastTicket, 0, false, this.sync && cause != null);
