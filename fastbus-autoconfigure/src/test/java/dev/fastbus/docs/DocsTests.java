@@ -66,6 +66,7 @@ class DocsTests {
 			.get("properties")
 			.valueStream()
 			.map((property) -> property.get("name").asString())
+			.filter((name) -> name.startsWith("fastbus."))
 			.toList();
 
 		assertThat(properties).contains("fastbus.mode");
