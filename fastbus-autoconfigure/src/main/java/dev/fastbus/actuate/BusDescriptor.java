@@ -20,8 +20,9 @@ import org.springframework.boot.actuate.endpoint.OperationResponseBody;
  * @param listeners the subscriptions that lag most
  * @param durableListeners the durable listeners that this instance offers to run
  */
-public record BusDescriptor(String mode, List<ChannelRule> channels, Map<String, Queue> queues, @Nullable Spool spool, @Nullable Log log,
-		Reader reader, List<Listener> listeners, List<Durable> durableListeners) implements OperationResponseBody {
+public record BusDescriptor(String mode, List<ChannelRule> channels, Map<String, Queue> queues, @Nullable Spool spool,
+		@Nullable Log log, Reader reader, List<Listener> listeners,
+		List<Durable> durableListeners) implements OperationResponseBody {
 
 	/** The mode of some channels. */
 	public record ChannelRule(String pattern, String mode) {

@@ -26,7 +26,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class BusHealth {
 
-	// A writer with nothing to write makes no attempt that could clear its failure. If that
+	// A writer with nothing to write makes no attempt that could clear its failure. If
+	// that
 	// counted for ever, an instance taken out of service for it would never come back.
 	private static final Duration IDLE_FAILURE_COUNTS = Duration.ofSeconds(10);
 
@@ -38,7 +39,8 @@ public final class BusHealth {
 
 	private final @Nullable SpoolOutbox spool;
 
-	public BusHealth(Lanes lanes, Subscriptions subscriptions, @Nullable DurableSubscriptions durable, @Nullable SpoolOutbox spool) {
+	public BusHealth(Lanes lanes, Subscriptions subscriptions, @Nullable DurableSubscriptions durable,
+			@Nullable SpoolOutbox spool) {
 		this.lanes = lanes;
 		this.subscriptions = subscriptions;
 		this.durable = durable;
@@ -110,7 +112,8 @@ public final class BusHealth {
 			SpoolStatus status = this.spool.spoolStatus();
 			Throwable pausedBy = status.pausedBy();
 			if (pausedBy != null) {
-				problems.add("Forwarding is paused with " + status.pending() + " pending (" + pausedBy.getMessage() + ")");
+				problems
+					.add("Forwarding is paused with " + status.pending() + " pending (" + pausedBy.getMessage() + ")");
 			}
 			if (status.diskFailure() != null) {
 				problems.add("The disk cannot be written (" + status.diskFailure() + ")");

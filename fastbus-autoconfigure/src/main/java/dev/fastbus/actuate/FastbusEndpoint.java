@@ -81,8 +81,8 @@ public final class FastbusEndpoint {
 		Reader reader = new Reader(BroadcastMeters.tagValue(receiving.reader()), receiving.subscriptions().size(),
 				failure(receiving.lastFailure()));
 		Log range = range(receiving);
-		return new BusDescriptor(this.modes.defaultMode().label(), rules, queues(), spool(), range, reader, listeners(receiving),
-				durableListeners(range));
+		return new BusDescriptor(this.modes.defaultMode().label(), rules, queues(), spool(), range, reader,
+				listeners(receiving), durableListeners(range));
 	}
 
 	private Map<String, Queue> queues() {
@@ -91,9 +91,10 @@ public final class FastbusEndpoint {
 			if (this.lanes.supports(mode)) {
 				Lane.Status status = this.lanes.status(mode);
 				Lane.Trouble trouble = status.trouble();
-				queues.put(mode.label(), new Queue(status.messages(), status.bytes(), status.oldestAge().toMillis(),
-						BusHealth.isFailing(status, Instant.now()),
-						(trouble != null) ? new Failure(trouble.at(), trouble.cause().getMessage()) : null));
+				queues.put(mode.label(),
+						new Queue(status.messages(), status.bytes(), status.oldestAge().toMillis(),
+								BusHealth.isFailing(status, Instant.now()),
+								(trouble != null) ? new Failure(trouble.at(), trouble.cause().getMessage()) : null));
 			}
 		}
 		return queues;

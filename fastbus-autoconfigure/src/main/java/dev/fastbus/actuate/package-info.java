@@ -1,6 +1,6 @@
 /**
- * The health indicator and the Actuator endpoint. The classes are not public API; the JSON
- * that they produce is.
+ * The health indicator and the Actuator endpoint. The classes are not public API; the
+ * JSON that they produce is.
  */
 @NullMarked
 package dev.fastbus.actuate;

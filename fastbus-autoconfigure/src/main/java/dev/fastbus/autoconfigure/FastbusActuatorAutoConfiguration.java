@@ -31,8 +31,8 @@ public final class FastbusActuatorAutoConfiguration {
 
 	@Bean
 	@Lazy(false)
-	BusHealth fastbusHealthState(Lanes lanes, Subscriptions subscriptions, ObjectProvider<DurableSubscriptions> durable, ObjectProvider<SpoolOutbox> spool,
-			ObjectProvider<MeterRegistry> registries) {
+	BusHealth fastbusHealthState(Lanes lanes, Subscriptions subscriptions, ObjectProvider<DurableSubscriptions> durable,
+			ObjectProvider<SpoolOutbox> spool, ObjectProvider<MeterRegistry> registries) {
 		BusHealth health = new BusHealth(lanes, subscriptions, durable.getIfAvailable(), spool.getIfAvailable());
 		registries.ifUnique(health::registerGauges);
 		return health;
@@ -59,8 +59,10 @@ public final class FastbusActuatorAutoConfiguration {
 		@ConditionalOnAvailableEndpoint
 		@ConditionalOnMissingBean
 		FastbusEndpoint fastbusEndpoint(FastbusProperties properties, Lanes lanes, LogReader log,
-				Subscriptions subscriptions, ObjectProvider<DurableSubscriptions> durable, ObjectProvider<SpoolOutbox> spool) {
-			return new FastbusEndpoint(properties.toModeRules(), lanes, log, subscriptions, durable.getIfAvailable(), spool.getIfAvailable());
+				Subscriptions subscriptions, ObjectProvider<DurableSubscriptions> durable,
+				ObjectProvider<SpoolOutbox> spool) {
+			return new FastbusEndpoint(properties.toModeRules(), lanes, log, subscriptions, durable.getIfAvailable(),
+					spool.getIfAvailable());
 		}
 
 	}

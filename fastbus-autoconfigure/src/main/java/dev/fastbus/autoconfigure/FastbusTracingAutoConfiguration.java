@@ -15,9 +15,9 @@ import org.springframework.context.annotation.Bean;
  * Auto-configuration for tracing. An observation registry is not enough to turn it on:
  * every Actuator application has one, and would pay for a timer on each message.
  */
-@AutoConfiguration(afterName = {
-		"org.springframework.boot.micrometer.observation.autoconfigure.ObservationAutoConfiguration",
-		"org.springframework.boot.micrometer.tracing.autoconfigure.MicrometerTracingAutoConfiguration" })
+@AutoConfiguration(
+		afterName = { "org.springframework.boot.micrometer.observation.autoconfigure.ObservationAutoConfiguration",
+				"org.springframework.boot.micrometer.tracing.autoconfigure.MicrometerTracingAutoConfiguration" })
 @ConditionalOnFastbus
 @ConditionalOnBooleanProperty(name = "management.observations.enable.fastbus", matchIfMissing = true)
 @ConditionalOnBean(value = ObservationRegistry.class,

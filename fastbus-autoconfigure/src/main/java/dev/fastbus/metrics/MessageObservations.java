@@ -12,8 +12,9 @@ import io.micrometer.observation.transport.ReceiverContext;
 import io.micrometer.observation.transport.SenderContext;
 
 /**
- * Carries a trace from a sender to each handler, in the message's headers. Low-cardinality
- * keys become meter tags, so channels and subscriptions are never among them.
+ * Carries a trace from a sender to each handler, in the message's headers.
+ * Low-cardinality keys become meter tags, so channels and subscriptions are never among
+ * them.
  */
 public final class MessageObservations implements SendTracer, HandlerDecorator {
 

@@ -37,8 +37,10 @@ final class EmbeddedDatabase implements AutoCloseable {
 		catch (IOException ex) {
 			throw new UncheckedIOException(ex);
 		}
-		logger.info("Started PostgreSQL. To add an instance, run the jar with --server.port=8081 "
-				+ "--spring.datasource.url={} --spring.datasource.username={}", url(), this.database.username());
+		logger.info(
+				"Started PostgreSQL. To add an instance, run the jar with --server.port=8081 "
+						+ "--spring.datasource.url={} --spring.datasource.username={}",
+				url(), this.database.username());
 	}
 
 	Map<String, Object> connectionProperties() {

@@ -24,7 +24,8 @@ final class FailureLogger implements BroadcastErrorHandler {
 
 	@Override
 	public synchronized void handle(BroadcastFailure failure) {
-		if (failure.messages().isEmpty() || !failure.messages().stream().allMatch((each) -> Load.sends(each.channel()))) {
+		if (failure.messages().isEmpty()
+				|| !failure.messages().stream().allMatch((each) -> Load.sends(each.channel()))) {
 			logger.error("{}", failure);
 			return;
 		}

@@ -74,7 +74,8 @@ final class FaultController {
 
 	synchronized State state() {
 		if (this.current != null) {
-			return new State(this.current.name(), TimeUnit.NANOSECONDS.toMillis(this.current.end() - System.nanoTime()));
+			return new State(this.current.name(),
+					TimeUnit.NANOSECONDS.toMillis(this.current.end() - System.nanoTime()));
 		}
 		return new State((this.lostReply != null && !this.lostReply.hasHappened()) ? "lost-reply" : "none", 0);
 	}

@@ -49,7 +49,8 @@ class DashboardTests {
 		// Prometheus takes seconds to begin, so it starts first. Tests run with a tracer,
 		// whose exemplars it cannot parse before version 2.43.
 		try (Prometheus prometheus = new Prometheus(directory, port, RULES);
-				Sample sample = new Sample(port, "--fastbus.write-timeout=1s", "--management.tracing.exemplars.include=none")) {
+				Sample sample = new Sample(port, "--fastbus.write-timeout=1s",
+						"--management.tracing.exemplars.include=none")) {
 			sample.post("/api/load?rate=100&seconds=120", "");
 			prometheus.awaitScrape();
 			sample.post("/api/faults/silence?seconds=120", "");
