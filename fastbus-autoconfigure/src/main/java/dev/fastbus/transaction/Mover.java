@@ -133,7 +133,7 @@ final class Mover implements Runnable {
 			throw ex;
 		}
 		more |= settle();
-		sendNotice();
+		sendNotice(deadline());
 		if (this.nextPurge.hasPassed() && !this.staging.purge(deadline())) {
 			this.nextPurge = Deadline.after(PURGE_INTERVAL);
 		}
@@ -160,8 +160,18 @@ final class Mover implements Runnable {
 		return !this.settled.isEmpty() && !this.units.isEmpty();
 	}
 
+	/** Makes a last attempt at a notice that is owed, once the loop has ended. */
+	void finish(Deadline deadline) {
+		try {
+			sendNotice(deadline);
+		}
+		catch (LogException ex) {
+			logger.warn("Receivers could not be told of messages that are in doubt: {}", ex.getMessage());
+		}
+	}
+
 	// An unanswered attempt may lead to a second notice, which does no harm.
-	private void sendNotice() {
+	private void sendNotice(Deadline deadline) {
 		Set<String> channels;
 		synchronized (this.owedNotice) {
 			channels = Set.copyOf(this.owedNotice);
@@ -172,7 +182,7 @@ final class Mover implements Runnable {
 		}
 		LossNotice notice = (channels.size() > MAX_NOTICE_CHANNELS) ? LossNotice.ANY_CHANNEL : new LossNotice(channels);
 		try {
-			this.delivery.log().append(Append.of(this.noticeWriter, 0, ++this.lastNoticeTicket, notice), deadline());
+			this.delivery.log().append(Append.of(this.noticeWriter, 0, ++this.lastNoticeTicket, notice), deadline);
 		}
 		catch (LogException ex) {
 			owe(List.copyOf(channels));

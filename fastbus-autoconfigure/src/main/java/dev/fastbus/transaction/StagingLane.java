@@ -37,7 +37,7 @@ public final class StagingLane implements Lane {
 
 	private @Nullable Thread thread;
 
-	private Deadline drainEnd = Deadline.after(Duration.ZERO);
+	private Drain drain = new Drain(Deadline.after(Duration.ZERO), Deadline.after(Duration.ZERO));
 
 	public StagingLane(Staging staging, Delivery delivery, Duration pollInterval) {
 		this.settings = delivery.settings();
@@ -128,19 +128,21 @@ public final class StagingLane implements Lane {
 
 	@Override
 	public void close(Drain drain) {
-		this.drainEnd = drain.attempts();
+		this.drain = drain;
 	}
 
 	@Override
 	public void awaitDrain() {
-		beginFlush().await(this.drainEnd);
+		beginFlush().await(this.drain.attempts());
 	}
 
 	@Override
 	public void finish() {
 		if (this.thread != null) {
 			this.thread.interrupt();
-			Threads.join(this.thread, Deadline.after(TIME_TO_END));
+			if (Threads.join(this.thread, Deadline.after(TIME_TO_END))) {
+				this.mover.finish(this.drain.end());
+			}
 			this.thread = null;
 		}
 		this.units.close();

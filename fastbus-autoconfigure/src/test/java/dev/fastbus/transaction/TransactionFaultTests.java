@@ -128,7 +128,7 @@ class TransactionFaultTests extends TransactionTestCase {
 
 	@Test
 	void directWriteIsRejectedRatherThanOvertakeTheThreadsCommit() throws Exception {
-		start("fastbus.write-timeout=1s");
+		start("fastbus.write-timeout=2s");
 		try (Connection lock = lockLog()) {
 			commit(() -> send(SYNC, "staged"));
 

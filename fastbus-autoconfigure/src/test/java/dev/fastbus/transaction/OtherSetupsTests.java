@@ -1,0 +1,87 @@
+package dev.fastbus.transaction;
+
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+
+import dev.fastbus.BroadcastListener;
+import dev.fastbus.Broadcaster;
+import dev.fastbus.Outcome;
+import dev.fastbus.Receipt;
+import dev.fastbus.StartPosition;
+import dev.fastbus.TestInstance;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+
+import static dev.fastbus.DeliveryMode.RETRY;
+import static dev.fastbus.DeliveryMode.SYNC;
+import static dev.fastbus.TestInstance.TIMEOUT;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+class OtherSetupsTests extends TransactionTestCase {
+
+	@AfterEach
+	void stopInstance() {
+		stop();
+	}
+
+	@Test
+	void memoryStoreHoldsSyncLikeTheQueuedModes() {
+		this.app = TestInstance.on(this.database).with("fastbus.store=memory").start();
+		List<String> received = receive(StartPosition.now());
+
+		commit(() -> {
+			send(SYNC, "aborted");
+			return assertThat(catchThrowable(() -> jdbc().execute("SELECT 1 / 0")))
+				.isNotNull();
+		});
+		Receipt receipt = commit(() -> send(SYNC, "kept"));
+
+		assertThat(receipt.await(TIMEOUT)).isInstanceOf(Outcome.Stored.class);
+		eventually(() -> assertThat(received).containsExactly("kept"));
+	}
+
+	@Test
+	void failedCallOfADurableListenerSendsNothing() {
+		this.app = TestInstance.on(this.database).withClasses(Relay.class).start();
+
+		this.app.broadcaster().broadcast("relay", this.channel);
+
+		eventually(() -> assertThat(inLog()).contains("sync 2", "queued 2"));
+		assertThat(stored()).hasSize(2);
+	}
+
+	@Test
+	void syncWorksInAnotherSchemaWithAStrictDefaultIsolation() {
+		this.app = TestInstance.on(this.database)
+			.with("fastbus.schema.name=user", "spring.datasource.hikari.data-source-properties.options="
+					+ "-c default_transaction_isolation=serializable")
+			.start();
+
+		assertThat(commit(() -> send(SYNC, "kept")).await(TIMEOUT)).isInstanceOf(Outcome.Stored.class);
+		assertThat(rows("\"user\".message")).isOne();
+	}
+
+	static class Relay {
+
+		private final AtomicInteger calls = new AtomicInteger();
+
+		private final Broadcaster broadcaster;
+
+		Relay(Broadcaster broadcaster) {
+			this.broadcaster = broadcaster;
+		}
+
+		@BroadcastListener(value = "relay", durable = "relay")
+		void on(String channel) {
+			int call = this.calls.incrementAndGet();
+			this.broadcaster.withMode(SYNC).broadcast(channel, "sync " + call);
+			this.broadcaster.withMode(RETRY).broadcast(channel, "queued " + call);
+			if (call == 1) {
+				throw new IllegalStateException("The first call fails");
+			}
+		}
+
+	}
+
+}
