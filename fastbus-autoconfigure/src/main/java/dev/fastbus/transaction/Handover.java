@@ -11,18 +11,21 @@ import dev.fastbus.DeliveryMode;
 import dev.fastbus.DiscardReason;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
-import dev.fastbus.Receipt;
 import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.FailureReport;
 import dev.fastbus.broadcast.SettableReceipt;
 import dev.fastbus.broadcast.Unit;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Passes on what a transaction held, once its end is known. Nothing here throws: the
  * caller's data is committed, and an exception would say otherwise.
  */
 final class Handover {
+
+	private static final Logger logger = LoggerFactory.getLogger(Handover.class);
 
 	private final Delivery delivery;
 
@@ -73,7 +76,7 @@ final class Handover {
 	private static @Nullable BroadcastRejectedException offer(Held held) {
 		SettableReceipt receipt = held.receipt().release();
 		try {
-			forward(held.outbox().accept(held.unit()), receipt);
+			held.receipt().follow(held.outbox().accept(held.unit()));
 			return null;
 		}
 		catch (BroadcastFailedException ex) {
@@ -84,15 +87,12 @@ final class Handover {
 		catch (BroadcastRejectedException ex) {
 			return ex;
 		}
-	}
-
-	private static void forward(Receipt from, SettableReceipt to) {
-		if (from instanceof SettableReceipt settable) {
-			// At once, so that a flush that returns has settled the caller's receipt too.
-			settable.onSettled((outcome) -> to.settle(outcome, null));
-		}
-		else {
-			from.outcome().thenAccept((outcome) -> to.settle(outcome, null));
+		catch (RuntimeException ex) {
+			// As when the spool's fsync fails: the outbox has the unit and will count its
+			// outcome, but gave no receipt.
+			logger.error("A message of a committed transaction was accepted with an error", ex);
+			receipt.settle(new Outcome.InDoubt(), ex);
+			return null;
 		}
 	}
 

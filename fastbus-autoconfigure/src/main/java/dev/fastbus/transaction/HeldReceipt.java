@@ -20,6 +20,8 @@ final class HeldReceipt implements Receipt {
 
 	private volatile @Nullable Thread holder = Thread.currentThread();
 
+	private volatile @Nullable Receipt followed;
+
 	HeldReceipt(ReceiptCallbacks callbacks) {
 		this.receipt = new SettableReceipt(callbacks);
 	}
@@ -30,13 +32,26 @@ final class HeldReceipt implements Receipt {
 		return this.receipt;
 	}
 
+	/** Takes the outcome of the receipt that an outbox gave for the unit. */
+	void follow(Receipt accepted) {
+		if (accepted instanceof SettableReceipt settable) {
+			settable.onSettled((outcome) -> this.receipt.settle(outcome, null));
+		}
+		else {
+			// A callback runs a little late, and a wait after a flush must not notice.
+			this.followed = accepted;
+			var unused = accepted.outcome().thenAccept((outcome) -> this.receipt.settle(outcome, null));
+		}
+	}
+
 	@Override
 	public Outcome await(Duration timeout) {
 		if (Thread.currentThread().equals(this.holder)) {
 			throw new FastbusException("The message is held until this thread's transaction ends, so this wait could "
 					+ "never succeed. Wait after the commit, or attach a callback to outcome().");
 		}
-		return this.receipt.await(timeout);
+		Receipt followed = this.followed;
+		return ((followed != null) ? followed : this.receipt).await(timeout);
 	}
 
 	@Override
