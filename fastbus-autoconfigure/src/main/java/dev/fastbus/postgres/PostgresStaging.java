@@ -193,7 +193,9 @@ public final class PostgresStaging implements Staging {
 		/** It rolled back. */
 		ABORTED,
 
-		/** It has not ended, or the server has not yet noticed that its client is gone. */
+		/**
+		 * It has not ended, or the server has not yet noticed that its client is gone.
+		 */
 		IN_PROGRESS,
 
 		/** It ran on another database, or the server has restarted since. */

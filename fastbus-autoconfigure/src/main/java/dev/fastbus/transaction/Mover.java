@@ -145,8 +145,10 @@ final class Mover implements Runnable {
 		Staging.Step step = this.staging.move(batch.messages(), batch.bytes(), this.settled, deadline());
 		this.settled = List.of();
 		if (step.refused() > 0) {
-			logger.error("The log refused {} committed message(s) ({}). Receivers get a gap, and the table "
-					+ "refused_message in fastbus's schema keeps them for 30 days.", step.refused(), step.refusal());
+			logger.error(
+					"The log refused {} committed message(s) ({}). Receivers get a gap, and the table "
+							+ "refused_message in fastbus's schema keeps them for 30 days.",
+					step.refused(), step.refusal());
 		}
 		return step.more();
 	}

@@ -127,8 +127,8 @@ public final class SpringTransactions implements Transactions {
 	private static boolean isInCompletionCallback() {
 		String invoker = TransactionSynchronizationUtils.class.getName();
 		return StackWalker.getInstance()
-			.walk((frames) -> frames.anyMatch(
-					(frame) -> frame.getClassName().equals(invoker) && frame.getMethodName().startsWith("invokeAfter")));
+			.walk((frames) -> frames.anyMatch((frame) -> frame.getClassName().equals(invoker)
+					&& frame.getMethodName().startsWith("invokeAfter")));
 	}
 
 }

@@ -123,7 +123,9 @@ final class StagedUnits {
 		this.progressed.signalAll();
 	}
 
-	@SuppressWarnings({ "NonAtomicVolatileUpdate", "NonAtomicOperationOnVolatileField" }) // under the lock
+	@SuppressWarnings({ "NonAtomicVolatileUpdate", "NonAtomicOperationOnVolatileField" }) // under
+																							// the
+																							// lock
 	private void count(Unit unit, int sign) {
 		this.messages += (long) sign * unit.count();
 		this.bytes += sign * unit.size();
@@ -167,8 +169,10 @@ final class StagedUnits {
 	}
 
 	Lane.Status status() {
-		return read(() -> new Lane.Status(this.messages, this.bytes, this.units.isEmpty() ? Duration.ZERO
-				: Duration.ofNanos(System.nanoTime() - this.units.values().iterator().next().acceptedAt()), null));
+		return read(() -> new Lane.Status(this.messages, this.bytes,
+				this.units.isEmpty() ? Duration.ZERO
+						: Duration.ofNanos(System.nanoTime() - this.units.values().iterator().next().acceptedAt()),
+				null));
 	}
 
 	private boolean await(BooleanSupplier condition, Deadline deadline) throws InterruptedException {

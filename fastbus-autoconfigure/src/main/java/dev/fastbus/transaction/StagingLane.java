@@ -24,7 +24,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class StagingLane implements Lane {
 
-	// An interrupted call to the database ends promptly, even if the shutdown has no time.
+	// An interrupted call to the database ends promptly, even if the shutdown has no
+	// time.
 	private static final Duration TIME_TO_END = Duration.ofSeconds(1);
 
 	private final BroadcastSettings settings;

@@ -32,8 +32,7 @@ class OtherSetupsTests extends TransactionTestCase {
 
 		commit(() -> {
 			send(SYNC, "aborted");
-			return assertThat(catchThrowable(() -> jdbc().execute("SELECT 1 / 0")))
-				.isNotNull();
+			return assertThat(catchThrowable(() -> jdbc().execute("SELECT 1 / 0"))).isNotNull();
 		});
 		Receipt receipt = commit(() -> send(SYNC, "kept"));
 
@@ -54,8 +53,9 @@ class OtherSetupsTests extends TransactionTestCase {
 	@Test
 	void syncWorksInAnotherSchemaWithAStrictDefaultIsolation() {
 		this.app = TestInstance.on(this.database)
-			.with("fastbus.schema.name=user", "spring.datasource.hikari.data-source-properties.options="
-					+ "-c default_transaction_isolation=serializable")
+			.with("fastbus.schema.name=user",
+					"spring.datasource.hikari.data-source-properties.options="
+							+ "-c default_transaction_isolation=serializable")
 			.start();
 
 		assertThat(commit(() -> send(SYNC, "kept")).await(TIMEOUT)).isInstanceOf(Outcome.Stored.class);

@@ -66,11 +66,13 @@ class StagingTests extends TransactionTestCase {
 	void moreRequestsThanPooledConnectionsDoNotDeadlock() throws Exception {
 		ExecutorService requests = Executors.newFixedThreadPool(16);
 		try {
-			List<Callable<Receipt>> calls = IntStream.range(0, 48).<Callable<Receipt>>mapToObj((i) -> () -> commit(() -> {
-				afterCommit(0, () -> send(SYNC, "after " + i));
-				send(DeliveryMode.RETRY, "queued " + i);
-				return send(SYNC, "staged " + i);
-			})).toList();
+			List<Callable<Receipt>> calls = IntStream.range(0, 48)
+				.<Callable<Receipt>>mapToObj((i) -> () -> commit(() -> {
+					afterCommit(0, () -> send(SYNC, "after " + i));
+					send(DeliveryMode.RETRY, "queued " + i);
+					return send(SYNC, "staged " + i);
+				}))
+				.toList();
 			for (Future<Receipt> call : requests.invokeAll(calls, TIMEOUT.toSeconds(), TimeUnit.SECONDS)) {
 				assertThat(call.get().await(TIMEOUT)).isInstanceOf(Outcome.Stored.class);
 			}
@@ -114,8 +116,8 @@ class StagingTests extends TransactionTestCase {
 	void repeatedKeyStoresNothingWhereverTheFirstCameFrom() {
 		Outcome.Stored direct = (Outcome.Stored) keyed("direct", "a").await(TIMEOUT);
 
-		List<Receipt> staged = commit(() -> List.of(keyed("repeat", "a"), send(SYNC, "plain"), keyed("staged", "b"),
-				keyed("repeat", "b")));
+		List<Receipt> staged = commit(
+				() -> List.of(keyed("repeat", "a"), send(SYNC, "plain"), keyed("staged", "b"), keyed("repeat", "b")));
 
 		Outcome.Stored first = (Outcome.Stored) staged.get(2).await(TIMEOUT);
 		assertThat(first.duplicate()).isFalse();
@@ -142,8 +144,8 @@ class StagingTests extends TransactionTestCase {
 	@Test
 	void refusedUnitIsReportedAndKeptAndBlocksNothing() {
 		List<String> received = receive(StartPosition.now());
-		this.database.execute("ALTER TABLE fastbus_log.batch ADD CONSTRAINT no_poison "
-				+ "CHECK (position('poison' IN body) = 0)");
+		this.database.execute(
+				"ALTER TABLE fastbus_log.batch ADD CONSTRAINT no_poison " + "CHECK (position('poison' IN body) = 0)");
 
 		Receipt refused = commit(() -> {
 			IntStream.range(0, 3).forEach((i) -> send(SYNC, "before"));
@@ -153,8 +155,8 @@ class StagingTests extends TransactionTestCase {
 		});
 
 		assertThat(refused.await(TIMEOUT)).isEqualTo(new Outcome.Discarded(DiscardReason.REFUSED));
-		eventually(
-				() -> assertThat(received).containsExactly("before", "before", "before", "DISCARDED_BY_SENDER", "after"));
+		eventually(() -> assertThat(received).containsExactly("before", "before", "before", "DISCARDED_BY_SENDER",
+				"after"));
 		eventually(() -> assertThat(this.app.failures()).anySatisfy((failure) -> {
 			assertThat(failure.messages()).extracting(OutgoingMessage::payload).containsExactly("poison");
 			assertThat(failure.cause()).hasMessageContaining("23514, constraint no_poison");
@@ -227,11 +229,12 @@ class StagingTests extends TransactionTestCase {
 			this.app.context().getBeanFactory().initializeBean(manager, "otherManager");
 
 			// The outer transaction's connection is to the log's database, and no help.
-			transaction().executeWithoutResult((outer) -> new TransactionTemplate(manager).executeWithoutResult((status) -> {
-				new JdbcTemplate(manager.getDataSource()).execute("CREATE TABLE kept ()");
-				assertRejected(Reason.TRANSACTION, "another database", () -> send(SYNC, "sync"));
-				send(DeliveryMode.RETRY, "queued");
-			}));
+			transaction()
+				.executeWithoutResult((outer) -> new TransactionTemplate(manager).executeWithoutResult((status) -> {
+					new JdbcTemplate(manager.getDataSource()).execute("CREATE TABLE kept ()");
+					assertRejected(Reason.TRANSACTION, "another database", () -> send(SYNC, "sync"));
+					send(DeliveryMode.RETRY, "queued");
+				}));
 
 			assertThat(other.queryLong("SELECT count(*) FROM kept")).isZero();
 			assertThat(stored()).containsExactly("queued");
