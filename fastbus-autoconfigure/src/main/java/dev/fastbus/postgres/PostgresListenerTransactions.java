@@ -5,6 +5,7 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
@@ -110,12 +111,12 @@ public final class PostgresListenerTransactions implements ListenerTransactions 
 		}
 		TransactionTemplate template = new TransactionTemplate(manager);
 		template.setName("fastbus durable listener");
-		DataSource found = template.execute((status) -> {
+		Optional<DataSource> found = Objects.requireNonNull(template.execute((status) -> {
 			status.setRollbackOnly();
 			return findDataSource(noChange);
-		});
-		if (found != null) {
-			this.route = new Route(template, found);
+		}));
+		if (found.isPresent()) {
+			this.route = new Route(template, found.get());
 			logger.info("Durable listeners run in transactions that also save their positions");
 		}
 		else if (this.store.advance(noChange, Deadline.after(noChange.lease().duration()))) {
@@ -133,15 +134,15 @@ public final class PostgresListenerTransactions implements ListenerTransactions 
 		logger.info("Durable listeners save their positions after each call, so a call may be repeated: {}", reason);
 	}
 
-	private @Nullable DataSource findDataSource(Advance noChange) {
+	private Optional<DataSource> findDataSource(Advance noChange) {
 		if (TransactionSynchronizationManager.isSynchronizationActive()) {
 			for (Object key : TransactionSynchronizationManager.getResourceMap().keySet().toArray()) {
 				if (key instanceof DataSource dataSource && hasToken(dataSource, noChange)) {
-					return dataSource;
+					return Optional.of(dataSource);
 				}
 			}
 		}
-		return null;
+		return Optional.empty();
 	}
 
 	private boolean hasToken(DataSource dataSource, Advance noChange) {

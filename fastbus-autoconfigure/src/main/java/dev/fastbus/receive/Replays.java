@@ -39,7 +39,7 @@ final class Replays {
 
 	private final AtomicInteger waiting = new AtomicInteger();
 
-	private final Map<Backlog, Deadline> held = new IdentityHashMap<>();
+	private final IdentityHashMap<Backlog, Deadline> held = new IdentityHashMap<>();
 
 	private long heldWeight;
 

@@ -260,6 +260,7 @@ final class Workers {
 			return equals(Workers.this.spare);
 		}
 
+		@SuppressWarnings("WaitNotInLoop") // its callers loop
 		private void await(long nanos) {
 			try {
 				this.called.awaitNanos(nanos);
