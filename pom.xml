@@ -23,6 +23,7 @@
 		<module>fastbus-starter</module>
 		<module>sample-app</module>
 		<module>benchmarks</module>
+		<module>campaign</module>
 	</modules>
 
 	<properties>

@@ -1,0 +1,110 @@
+package dev.fastbus.campaign;
+
+import java.nio.ByteBuffer;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+import dev.fastbus.campaign.check.AuditedLog.Batch;
+import dev.fastbus.campaign.history.Event;
+import dev.fastbus.testbed.TestDatabase;
+
+/**
+ * The campaign's own tables. A trigger copies the ids of every batch, because retention
+ * trims the log. The copy commits and replicates with its batch.
+ */
+record Audit(TestDatabase database) {
+
+	void createTables() {
+		this.database.execute("""
+				CREATE SCHEMA campaign;
+				CREATE TABLE campaign.audit (first bigint PRIMARY KEY, id bigint, ids bytea, notice text);
+				ALTER TABLE campaign.audit ALTER ids SET STORAGE EXTERNAL;
+				CREATE TABLE campaign.business (id bigint);
+				CREATE TABLE campaign.barrier (at timestamptz);
+				CREATE TABLE campaign.ledger (
+				    number bigserial PRIMARY KEY, kind text, id bigint, sequence bigint, batch bigint)""");
+	}
+
+	void watchLog() {
+		this.database.execute("""
+				CREATE FUNCTION campaign.copy() RETURNS trigger LANGUAGE plpgsql AS $$
+				BEGIN
+				    INSERT INTO campaign.audit VALUES (NEW.first_sequence, NEW.id, NEW.body, NEW.notice);
+				    RETURN NULL;
+				END $$;
+				CREATE TRIGGER audit AFTER INSERT ON fastbus_log.batch FOR EACH ROW EXECUTE FUNCTION campaign.copy()""");
+	}
+
+	long head() {
+		return this.database.queryLong("SELECT sequence FROM fastbus_log.head");
+	}
+
+	/**
+	 * Returns the sequence of the last message or gap that the durable listener handled.
+	 */
+	long ledgerHead() {
+		return this.database
+			.queryLong("SELECT coalesce((SELECT sequence FROM campaign.ledger ORDER BY number DESC LIMIT 1), 0)");
+	}
+
+	boolean durableListenerHasPassed(long sequence) {
+		return this.database.queryLong("SELECT sequence FROM fastbus_log.listener") >= sequence;
+	}
+
+	boolean stagingIsEmpty() {
+		return this.database.queryLong("SELECT count(*) FROM fastbus_log.staged") == 0;
+	}
+
+	List<Batch> batchesAfter(long sequence) {
+		return query("SELECT first, id, ids, notice FROM campaign.audit WHERE first > " + sequence + " ORDER BY first",
+				(row) -> {
+					byte[] body = row.getBytes(3);
+					long[] ids = new long[body.length / Long.BYTES];
+					ByteBuffer.wrap(body).asLongBuffer().get(ids);
+					String notice = row.getString(4);
+					return new Batch(row.getLong(1), row.getLong(2), ids,
+							(notice != null) ? notice.lines().collect(Collectors.toSet()) : Set.of());
+				});
+	}
+
+	Set<Long> committed() {
+		return new HashSet<>(query("SELECT id FROM campaign.business", (row) -> row.getLong(1)));
+	}
+
+	List<Event> ledger() {
+		return query("SELECT kind, id, sequence, batch FROM campaign.ledger ORDER BY number",
+				(row) -> new Event(Event.Kind.valueOf(row.getString(1)), row.getLong(2), row.getLong(3), row.getLong(4),
+						1));
+	}
+
+	private <T> List<T> query(String sql, RowReader<T> reader) {
+		try (Connection connection = this.database.connect(); Statement statement = connection.createStatement()) {
+			connection.setAutoCommit(false);
+			statement.setFetchSize(2_000);
+			List<T> result = new ArrayList<>();
+			try (ResultSet rows = statement.executeQuery(sql)) {
+				while (rows.next()) {
+					result.add(reader.read(rows));
+				}
+			}
+			return result;
+		}
+		catch (SQLException ex) {
+			throw new IllegalStateException(sql, ex);
+		}
+	}
+
+	private interface RowReader<T> {
+
+		T read(ResultSet row) throws SQLException;
+
+	}
+
+}

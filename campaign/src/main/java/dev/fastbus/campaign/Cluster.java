@@ -1,0 +1,162 @@
+package dev.fastbus.campaign;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.function.Supplier;
+
+import dev.fastbus.campaign.check.AuditedLog;
+import dev.fastbus.campaign.check.Evidence;
+import dev.fastbus.campaign.history.Event;
+import dev.fastbus.testbed.FaultProxy;
+import dev.fastbus.testbed.PostgresServer;
+import dev.fastbus.testbed.TestDatabase;
+
+/**
+ * The current primary, the workers' links to it, and what earlier primaries took with
+ * them.
+ */
+final class Cluster implements AutoCloseable {
+
+	private final List<FaultProxy> links = new CopyOnWriteArrayList<>();
+
+	private final List<AuditedLog.Tail> tails = new CopyOnWriteArrayList<>();
+
+	private final Set<Long> everCommitted = ConcurrentHashMap.newKeySet();
+
+	// Held for writing while the database is down or cannot commit.
+	private final ReadWriteLock outage = new ReentrantReadWriteLock(true);
+
+	// Frequent checkpoints keep crash recovery short.
+	private volatile PostgresServer primary = PostgresServer.builder()
+		.setting("max_wal_size", "64MB")
+		.setting("min_wal_size", "32MB")
+		.setting("max_connections", "300")
+		.start();
+
+	private final TestDatabase database = this.primary.createDatabase();
+
+	boolean supportsStandby() {
+		return this.primary.supportsStandby();
+	}
+
+	TestDatabase database() {
+		return this.database.on(this.primary);
+	}
+
+	Audit audit() {
+		return new Audit(database());
+	}
+
+	FaultProxy newLink() {
+		FaultProxy link = FaultProxy.start(this.primary.port());
+		this.links.add(link);
+		return link;
+	}
+
+	<T> T whileUp(Supplier<T> action) {
+		this.outage.readLock().lock();
+		try {
+			return action.get();
+		}
+		finally {
+			this.outage.readLock().unlock();
+		}
+	}
+
+	void crash() {
+		outage(() -> {
+			this.primary.crash();
+			this.primary.start();
+		});
+	}
+
+	void restart() {
+		outage(this.primary::restart);
+	}
+
+	/**
+	 * Clones a standby, starves it for a while, kills the primary and promotes the standby.
+	 */
+	void failOver(boolean lagging, long starveMillis) {
+		try (PostgresServer old = this.primary; FaultProxy replication = FaultProxy.start(old.port())) {
+			PostgresServer standby = old.createStandby(replication.port());
+			awaitAny("the standby to stream", "pg_stat_replication WHERE state = 'streaming'");
+			if (!lagging) {
+				makeSynchronous(replication);
+			}
+			AtomicLong shared = new AtomicLong();
+			outage(() -> {
+				replication.silence();
+				Waits.sleep(starveMillis);
+				old.crash();
+				replication.refuse();
+				standby.promote();
+				this.primary = standby;
+				shared.set(audit().head());
+				this.links.forEach((link) -> link.retarget(standby.port()));
+			});
+			// No worker can reach it any more.
+			old.start();
+			keepTail(new Audit(this.database.on(old)), shared.get(), lagging);
+		}
+	}
+
+	private void makeSynchronous(FaultProxy replication) {
+		database().execute("ALTER SYSTEM SET synchronous_standby_names = 'standby'");
+		database().execute("SELECT pg_reload_conf()");
+		// Only a commit that is seen waiting proves that the setting is in force.
+		replication.delay(Duration.ofMillis(20));
+		awaitAny("a commit to wait for the standby", "pg_stat_activity WHERE wait_event = 'SyncRep'");
+		replication.restore();
+		// Once this commits, the standby also has all that was acknowledged without it.
+		database().execute("INSERT INTO campaign.barrier VALUES (now())");
+	}
+
+	private void awaitAny(String what, String rows) {
+		Waits.until(what, () -> database().queryLong("SELECT count(*) FROM " + rows) > 0);
+	}
+
+	private void keepTail(Audit old, long shared, boolean lagging) {
+		List<AuditedLog.Batch> batches = old.batchesAfter(shared);
+		if (!batches.isEmpty()) {
+			this.tails.add(new AuditedLog.Tail(lagging, batches));
+		}
+		if (lagging) {
+			this.everCommitted.addAll(old.committed());
+		}
+	}
+
+	private void outage(Runnable action) {
+		this.outage.writeLock().lock();
+		try {
+			action.run();
+		}
+		finally {
+			this.outage.writeLock().unlock();
+		}
+	}
+
+	Evidence evidence(List<Evidence.Life> lives, long caughtUpTo) {
+		Audit audit = audit();
+		Set<Long> committed = audit.committed();
+		this.everCommitted.addAll(committed);
+		List<Event> ledger = new ArrayList<>(audit.ledger());
+		ledger.add(new Event(Event.Kind.CAUGHT_UP, 0, caughtUpTo, 0, 1));
+		return new Evidence(new AuditedLog(audit.batchesAfter(0), List.copyOf(this.tails)), committed,
+				this.everCommitted, lives, ledger);
+	}
+
+	@Override
+	public void close() {
+		this.links.forEach(FaultProxy::close);
+		this.primary.close();
+	}
+
+}

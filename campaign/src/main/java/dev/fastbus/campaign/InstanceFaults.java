@@ -1,0 +1,156 @@
+package dev.fastbus.campaign;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Random;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+import dev.fastbus.campaign.check.Violations;
+import dev.fastbus.testbed.Fault;
+import dev.fastbus.testbed.FaultProxy;
+import dev.fastbus.testbed.Held;
+
+/**
+ * Injects one fault at a time into one instance or its link, and heals it.
+ */
+final class InstanceFaults {
+
+	private static final String APPEND = ".append(";
+
+	private static final List<String> OTHER_STATEMENTS = List.of(".fence(", ".read(", "COMMIT", "COMMIT", ".trim(",
+			".advance_listener(", "_staged(");
+
+	private final Instance instance;
+
+	private final FaultProxy link;
+
+	private final Shared shared;
+
+	private final Random random;
+
+	InstanceFaults(Instance instance, Shared shared, Random random) {
+		this.instance = instance;
+		this.link = instance.link();
+		this.shared = shared;
+		this.random = random;
+	}
+
+	/**
+	 * Injects a fault.
+	 * @return {@code false} if it lay in wait for a statement and none came
+	 */
+	boolean inject(FaultKind kind) {
+		this.instance.requireAlive();
+		switch (kind) {
+			case CUT -> this.link.cutAll();
+			case REFUSE -> impair(this.link::refuse, this.random.nextInt(50, 900));
+			case DELAY -> impair(() -> this.link.delay(Duration.ofMillis(this.random.nextInt(5, 200))),
+					this.random.nextInt(100, 700));
+			case SILENCE -> impair(this.random.nextBoolean() ? this.link::silence : this.link::silenceExisting,
+					this.random.nextInt(100, 1_300));
+			case LONG_SILENCE -> impair(this.link::silence, this.random.nextInt(2_200, 3_500));
+			case LOST_REQUEST -> {
+				return trap(this.link::cutBefore);
+			}
+			case LOST_REPLY -> {
+				return trap(this.link::cutAfterCommit);
+			}
+			case LATE_STATEMENT -> {
+				return delayStatements();
+			}
+			case FREEZE -> freeze();
+			case KILL -> replace(this.instance::close);
+			case REDEPLOY -> replace(this.instance::stop);
+			default -> throw new IllegalArgumentException(kind + " is a fault of the database");
+		}
+		return true;
+	}
+
+	private void impair(Runnable impairment, long millis) {
+		impairment.run();
+		Waits.sleep(millis);
+		// What was sent meanwhile is either lost, or arrives after its sender gave up.
+		if (this.random.nextInt(3) == 0) {
+			this.link.cutAll();
+		}
+		this.link.restore();
+	}
+
+	private boolean trap(Function<String, Fault> arm) {
+		String other = OTHER_STATEMENTS.get(this.random.nextInt(OTHER_STATEMENTS.size()));
+		List<Fault> traps = Stream.of(APPEND, APPEND, APPEND, APPEND, other).map(arm).toList();
+		Waits.happens(Duration.ofMillis(400), () -> traps.stream().allMatch(Fault::hasHappened));
+		this.link.disarm();
+		return traps.stream().anyMatch(Fault::hasHappened);
+	}
+
+	private boolean delayStatements() {
+		List<Held> traps = Stream.of(APPEND, APPEND, APPEND, APPEND, APPEND, APPEND, APPEND, APPEND, ".fence(")
+			.skip(this.random.nextInt(3))
+			.map(this.link::holdNext)
+			.toList();
+		Waits.sleep(this.random.nextInt(60, 200));
+		this.link.disarm();
+		Waits.sleep(this.random.nextInt(50, 400));
+		boolean any = false;
+		for (Held held : traps) {
+			try {
+				held.release();
+				any = true;
+			}
+			catch (IllegalStateException expected) {
+				// It met no statement, or the server has gone since.
+			}
+		}
+		return any;
+	}
+
+	/**
+	 * Keeps the worker frozen until the others have stored, read and durably handled a
+	 * message that came after the freeze.
+	 */
+	private void freeze() {
+		long least = this.random.nextInt(100, 1_500);
+		synchronized (this.shared.freezing()) {
+			Cluster cluster = this.shared.cluster();
+			boolean othersWentOn = cluster.whileUp(() -> {
+				this.instance.signal("STOP");
+				try {
+					Waits.sleep(least);
+					long head = cluster.audit().head();
+					return Waits.happens(() -> cluster.audit().ledgerHead() > head);
+				}
+				finally {
+					this.instance.signal("CONT");
+				}
+			});
+			if (!othersWentOn) {
+				this.shared.violations().add(Violations.Rule.STALLED, "while " + this.instance + " was frozen");
+			}
+		}
+	}
+
+	// A bad link first fills the queues and the spool.
+	private void replace(Runnable end) {
+		boolean badLink = this.random.nextBoolean();
+		synchronized (this.shared.replacing()) {
+			if (badLink) {
+				this.link.silence();
+				Waits.sleep(200);
+			}
+			end.run();
+			this.link.restore();
+			this.instance.launch();
+			this.instance.tell("go");
+		}
+	}
+
+	/**
+	 * What all instances share. At most one is frozen and one is being replaced.
+	 */
+	record Shared(Cluster cluster, Violations violations, Object freezing, Object replacing) {
+
+	}
+
+}

@@ -1,0 +1,58 @@
+package dev.fastbus.campaign.check;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+import dev.fastbus.campaign.history.Event;
+import dev.fastbus.campaign.history.Journal;
+import dev.fastbus.campaign.history.LifeFiles;
+import dev.fastbus.campaign.history.Listener;
+import dev.fastbus.campaign.history.Sender;
+
+/**
+ * All that the checker sees.
+ *
+ * @param log every batch stored
+ * @param committed the ids whose transactions the last primary has committed
+ * @param everCommitted those that any primary had
+ * @param lives what the workers recorded
+ * @param ledger what the durable listener recorded
+ */
+public record Evidence(AuditedLog log, Set<Long> committed, Set<Long> everCommitted, List<Life> lives,
+		List<Event> ledger) {
+
+	/**
+	 * What one run of one worker recorded.
+	 *
+	 * @param number its number
+	 * @param sent for each sender, its calls and then their outcomes
+	 * @param received for each plain listener, what it got
+	 * @param meters its last meters, or none if it was killed
+	 */
+	public record Life(int number, Map<Sender, List<Event>> sent, Map<Listener, List<Event>> received,
+			Map<String, Long> meters) {
+
+		public static Life read(LifeFiles files) throws IOException {
+			Map<Sender, List<Event>> sent = new EnumMap<>(Sender.class);
+			for (Sender sender : Sender.values()) {
+				List<Event> events = new ArrayList<>(Journal.read(files.calls(sender)));
+				events.addAll(Journal.read(files.outcomes(sender)));
+				sent.put(sender, events);
+			}
+			return new Life(files.life(), sent,
+					Map.of(Listener.EVERYTHING, Journal.read(files.received(Listener.EVERYTHING)), Listener.SLOW,
+							Journal.read(files.received(Listener.SLOW))),
+					files.readMeters());
+		}
+
+		boolean wasKilled() {
+			return this.meters.isEmpty();
+		}
+
+	}
+
+}

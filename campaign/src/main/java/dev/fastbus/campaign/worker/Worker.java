@@ -1,0 +1,145 @@
+package dev.fastbus.campaign.worker;
+
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.PrintStream;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
+
+import org.slf4j.LoggerFactory;
+import org.springframework.boot.SpringApplication;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.transaction.support.TransactionTemplate;
+
+import dev.fastbus.Broadcaster;
+import dev.fastbus.Receiver;
+import dev.fastbus.StartPosition;
+import dev.fastbus.Subscription;
+import dev.fastbus.campaign.history.LifeFiles;
+import dev.fastbus.campaign.history.Listener;
+import dev.fastbus.campaign.history.Sender;
+
+/**
+ * A worker process. It reads one command a line, answers each with a line, and ends with
+ * its input.
+ */
+public final class Worker {
+
+	private static final Duration LONGEST_WAIT = Duration.ofSeconds(30);
+
+	private final ConfigurableApplicationContext context;
+
+	private final LifeFiles files;
+
+	private final Broadcaster broadcaster;
+
+	private final Meters meters;
+
+	private final Listeners.Slow slow;
+
+	private final Subscription slowSubscription;
+
+	private final List<Load> loads;
+
+	private Worker(ConfigurableApplicationContext context) {
+		this.context = context;
+		this.files = context.getBean(LifeFiles.class);
+		this.broadcaster = context.getBean(Broadcaster.class);
+		this.meters = context.getBean(Meters.class);
+		this.slow = new Listeners.Slow(this.files);
+		this.slowSubscription = context.getBean(Receiver.class)
+			.subscribe(Listener.SLOW_PATTERN, StartPosition.earliest(), this.slow);
+		this.loads = Stream.of(Sender.values()).map(this::createLoad).toList();
+	}
+
+	public static void main(String[] args) throws IOException, InterruptedException {
+		PrintStream answers = System.out;
+		System.setOut(System.err);
+		// An exception that no contract allows must fail the campaign, not end one thread.
+		Thread.setDefaultUncaughtExceptionHandler((thread, ex) -> {
+			LoggerFactory.getLogger(Worker.class).error("{} failed", thread.getName(), ex);
+			Runtime.getRuntime().halt(1);
+		});
+		Worker worker = new Worker(SpringApplication.run(WorkerConfiguration.class, args));
+		answers.println("ready");
+		BufferedReader commands = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+		for (String command = commands.readLine(); command != null; command = commands.readLine()) {
+			answers.println(worker.execute(command.split(" ", -1)));
+		}
+		Runtime.getRuntime().halt(0);
+	}
+
+	private boolean execute(String[] command) throws IOException, InterruptedException {
+		switch (command[0]) {
+			case "go" -> this.loads.forEach(Load::start);
+			case "quiesce" -> {
+				this.slow.stopNapping();
+				stopSending();
+				return this.broadcaster.flush(LONGEST_WAIT).pending() == 0;
+			}
+			case "catch-up" -> {
+				return catchUp(Long.parseLong(command[1]));
+			}
+			case "stop" -> stop();
+			default -> throw new IllegalArgumentException("Unknown command " + command[0]);
+		}
+		return true;
+	}
+
+	private Load createLoad(Sender sender) {
+		long seed = this.context.getEnvironment().getRequiredProperty("campaign.seed", Long.class);
+		int rate = this.context.getEnvironment().getRequiredProperty("campaign.rate", Integer.class);
+		int fifth = (int) Math.max(1, rate * PlainLoad.TICK.toMillis() / 1000 / 5);
+		return switch (sender) {
+			case SYNC -> new PlainLoad(sender, this.files, seed, this.broadcaster, Math.max(1, fifth / 2));
+			case RETRY -> new PlainLoad(sender, this.files, seed, this.broadcaster, fifth * 3 / 2);
+			case REPORT_AND_DISCARD, STORE_AND_FORWARD ->
+				new PlainLoad(sender, this.files, seed, this.broadcaster, fifth);
+			case BULK -> new BulkLoad(this.files, seed, this.broadcaster, fifth);
+			default -> new TransactionLoad(sender, this.files, seed, this.broadcaster,
+					this.context.getBean(TransactionTemplate.class), this.context.getBean(JdbcTemplate.class));
+		};
+	}
+
+	private boolean catchUp(long head) {
+		if (!this.slowSubscription.awaitCaughtUp(LONGEST_WAIT)) {
+			return false;
+		}
+		this.slow.caughtUp(head);
+		Listeners.Everything everything = this.context.getBean(Listeners.Everything.class);
+		return await(() -> everything.sequence() >= head, LONGEST_WAIT);
+	}
+
+	// The senders go on during the shutdown, as requests in flight would.
+	private void stop() throws IOException, InterruptedException {
+		this.slow.stopNapping();
+		this.context.close();
+		stopSending();
+		await(this.meters::handlerIsUpToDate, Duration.ofSeconds(5));
+		for (Load load : this.loads) {
+			load.finish();
+		}
+		this.files.writeMeters(this.meters.read());
+	}
+
+	private void stopSending() throws InterruptedException {
+		this.loads.forEach(Load::askToStop);
+		for (Load load : this.loads) {
+			load.awaitStop();
+		}
+	}
+
+	private static boolean await(BooleanSupplier condition, Duration timeout) {
+		long start = System.nanoTime();
+		while (!condition.getAsBoolean() && System.nanoTime() - start < timeout.toNanos()) {
+			Load.pause(Duration.ofMillis(20).toNanos());
+		}
+		return condition.getAsBoolean();
+	}
+
+}

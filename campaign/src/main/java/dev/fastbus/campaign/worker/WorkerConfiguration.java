@@ -1,0 +1,85 @@
+package dev.fastbus.campaign.worker;
+
+import java.nio.file.Path;
+
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.core.env.Environment;
+import org.springframework.jdbc.core.JdbcTemplate;
+
+import dev.fastbus.BroadcastHandler;
+import dev.fastbus.Gap;
+import dev.fastbus.ReceivedMessage;
+import dev.fastbus.Receiver;
+import dev.fastbus.campaign.history.LifeFiles;
+
+/**
+ * An ordinary application on the starter.
+ */
+@Configuration(proxyBeanMethods = false)
+@EnableAutoConfiguration
+final class WorkerConfiguration {
+
+	@Bean
+	LifeFiles files(Environment environment) {
+		return new LifeFiles(Path.of(environment.getRequiredProperty("campaign.directory")),
+				environment.getRequiredProperty("campaign.life", Integer.class));
+	}
+
+	// Boot would close a registry, and the last counts are read after the shutdown.
+	@Bean(destroyMethod = "")
+	MeterRegistry registry() {
+		return new SimpleMeterRegistry();
+	}
+
+	@Bean
+	Meters meters(MeterRegistry registry) {
+		return new Meters(registry);
+	}
+
+	@Bean
+	Listeners.Everything everything(LifeFiles files) {
+		return new Listeners.Everything(files);
+	}
+
+	@Bean
+	Listeners.Durable durable(JdbcTemplate jdbc) {
+		return new Listeners.Durable(jdbc);
+	}
+
+	@Bean
+	@ConditionalOnProperty(name = "campaign.sabotage", havingValue = "GAPS")
+	static BeanPostProcessor gapSuppressor() {
+		return new BeanPostProcessor() {
+
+			@Override
+			public Object postProcessAfterInitialization(Object bean, String name) {
+				if (bean instanceof Receiver receiver) {
+					return (Receiver) (pattern, start, handler) -> receiver.subscribe(pattern, start,
+							new WithoutGaps(handler));
+				}
+				return bean;
+			}
+
+		};
+	}
+
+	private record WithoutGaps(BroadcastHandler handler) implements BroadcastHandler {
+
+		@Override
+		public void onMessage(ReceivedMessage message) {
+			this.handler.onMessage(message);
+		}
+
+		@Override
+		public void onGap(Gap gap) {
+		}
+
+	}
+
+}

@@ -1,0 +1,51 @@
+package dev.fastbus.campaign;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+import dev.fastbus.campaign.check.Violations.Rule;
+import dev.fastbus.campaign.history.Event;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+@Timeout(300)
+class CampaignTests {
+
+	@BeforeAll
+	static void needsInstalledBinaries() {
+		String bin = System.getProperty("fastbus.postgres.bin", System.getenv("FASTBUS_POSTGRES_BIN"));
+		assumeTrue(bin != null && Files.isExecutable(Path.of(bin, "pg_basebackup")),
+				"Failovers need pg_basebackup: set FASTBUS_POSTGRES_BIN to an installed PostgreSQL's bin directory");
+	}
+
+	@Test
+	@Tag("storage")
+	void promiseHoldsThroughEveryKindOfFault() throws IOException {
+		Report report = Campaign.run(Settings.parse("--seed=1", "--faults=20", "--messages=20000", "--rate=6000"));
+
+		assertThat(report.passed()).as(report.toMarkdown()).isTrue();
+		assertThat(report.faults()).containsOnlyKeys(FaultKind.values());
+		assertThat(report.figures().count(Event.Kind.STORED)).isGreaterThan(10_000);
+		assertThat(report.figures().count(Event.Kind.MESSAGE)).isGreaterThan(10_000);
+	}
+
+	@Tag("slow")
+	@ParameterizedTest
+	@CsvSource({ "fence, RESURRECTED", "tickets, DUPLICATE", "gaps, SILENT_HOLE" })
+	void checkerCatchesABrokenSafeguard(String sabotage, Rule broken) throws IOException {
+		Report report = Campaign
+			.run(Settings.parse("--seed=1", "--faults=100", "--messages=0", "--rate=6000", "--sabotage=" + sabotage));
+
+		assertThat(report.violations().counts()).as(report.toMarkdown()).containsKey(broken);
+	}
+
+}
