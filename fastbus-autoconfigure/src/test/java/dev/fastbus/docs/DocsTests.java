@@ -98,7 +98,7 @@ class DocsTests {
 
 		assertThat(compiler.errors(page)).singleElement().asString().startsWith("wrong.md:9:").contains("publish");
 		assertThat(page.brokenLinks()).containsExactly("missing.md", "history.md#missing", "#missing");
-		assertThat(Stream.of("a", "a.long", "a.long-name", "b.size", "b.age")
+		assertThat(Stream.of("a.other", "a.long", "a.long-name", "b.size", "b.age")
 			.filter((name) -> page.names("fastbus." + name))).containsExactly("a.long-name", "b.size");
 	}
 

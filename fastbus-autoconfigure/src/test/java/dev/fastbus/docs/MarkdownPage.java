@@ -78,7 +78,7 @@ record MarkdownPage(Path path, String text, List<Block> javaBlocks, List<String>
 	 * header gives the rest, as in "Under {@code fastbus.retry.}".
 	 */
 	boolean names(String property) {
-		if (Pattern.compile(Pattern.quote(property) + "(?![\\w-]|\\.\\w)").matcher(this.text).find()) {
+		if (Pattern.compile(Pattern.quote(property) + "(?![\\w-])").matcher(this.text).find()) {
 			return true;
 		}
 		String prefix = null;
@@ -88,7 +88,7 @@ record MarkdownPage(Path path, String text, List<Block> javaBlocks, List<String>
 				prefix = (cell != null) ? cell.substring("Under `".length(), cell.length() - 1) : null;
 			}
 			else if (prefix != null && property.startsWith(prefix)
-					&& cell.matches(".*`" + Pattern.quote(property.substring(prefix.length())) + "[`\\[].*")) {
+					&& cell.matches(".*`" + Pattern.quote(property.substring(prefix.length())) + "[`.\\[].*")) {
 				return true;
 			}
 		}
