@@ -45,7 +45,7 @@ class SpoolTests {
 		try (BareSpool bare = new BareSpool(this.directory, 256 * 1024, true)) {
 			CompletableFuture<Void> acknowledger = CompletableFuture.runAsync(() -> {
 				for (long ticket = 0; ticket < count && !bare.spool.isClosed();) {
-					Backlog.Slice slice = bare.backlog.take(TestSpools.BATCH, Deadline.after(Duration.ZERO));
+					Backlog.Slice slice = bare.backlog.take(TestSpools.BATCH, Deadline.after(TIMEOUT));
 					if (slice != null) {
 						Outcome stored = new Outcome.Stored(Position.of(ticket + 1, 1), false);
 						ticket += slice.units().size();
@@ -54,7 +54,11 @@ class SpoolTests {
 				}
 			}, (task) -> Threads.create("acknowledger", task).start());
 			List<Receipt> receipts = new ArrayList<>();
-			for (int i = 0; i < count; i++) {
+			for (int ticket = 1; ticket <= count; ticket++) {
+				if (ticket % 64 == 0) {
+					// With the acknowledger idle, the next record is all that it waits for.
+					assertThat(bare.spool.beginFlush().await(Deadline.after(TIMEOUT))).isZero();
+				}
 				receipts.add(bare.append(TestSpools.unit("m")));
 			}
 			acknowledger.get(TIMEOUT.toSeconds(), TimeUnit.SECONDS);
