@@ -168,7 +168,8 @@ final class SpoolBacklog implements Backlog {
 			if (this.abandoned) {
 				return;
 			}
-			long through = (stored != null) ? Math.min(Math.min(lastTicket, head.lastKnownTicket()), stored.lastTicket()) : 0;
+			long through = (stored != null)
+					? Math.min(Math.min(lastTicket, head.lastKnownTicket()), stored.lastTicket()) : 0;
 			if (stored != null && through > run.settledTicket) {
 				Outcome outcome = new Outcome.Stored(stored.first(), false);
 				this.delivery.observer().settled(MODE, outcome, through - run.settledTicket);

@@ -28,11 +28,10 @@ class FormatTests {
 
 	private static final long ACCEPTED_AT = 1_700_000_000_000L;
 
-	private static final List<Unit> UNITS = List.of(TestSpools.unit("plain"),
-			new Unit(
-					List.of(new LogMessage("заказы.новые", new byte[] { 0, -1, 10 }, Map.of("clé", "値"), ACCEPTED_AT + 5),
-							new LogMessage("stock", new byte[0], Map.of(), LogMessage.NEVER)),
-					false, new Unit.Conditions("key", List.of(new Expectation(null, 7), new Expectation("stock", 3)))),
+	private static final List<Unit> UNITS = List.of(TestSpools.unit("plain"), new Unit(
+			List.of(new LogMessage("заказы.новые", new byte[] { 0, -1, 10 }, Map.of("clé", "値"), ACCEPTED_AT + 5),
+					new LogMessage("stock", new byte[0], Map.of(), LogMessage.NEVER)),
+			false, new Unit.Conditions("key", List.of(new Expectation(null, 7), new Expectation("stock", 3)))),
 			TestSpools.unit("last"));
 
 	@TempDir

@@ -156,8 +156,8 @@ class KillTests extends SpoolTestCase {
 			.info("{} messages spooled in {}ms and drained in {}ms", messages, (filled - start) / 1_000_000,
 					(System.nanoTime() - filled) / 1_000_000);
 		assertThat(head()).isEqualTo(messages);
-		assertThat(this.database.queryLong("SELECT count(*) FROM fastbus_log.batch "
-				+ "WHERE substring(body FOR 8) <> int8send(first_sequence)"))
+		assertThat(this.database.queryLong(
+				"SELECT count(*) FROM fastbus_log.batch " + "WHERE substring(body FOR 8) <> int8send(first_sequence)"))
 			.isZero();
 		assertThat(TestSpools.segments(this.directory)).isEmpty();
 	}

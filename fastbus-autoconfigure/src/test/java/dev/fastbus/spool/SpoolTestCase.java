@@ -93,8 +93,8 @@ abstract class SpoolTestCase {
 
 	/** Counts the entries of the log that are no messages. */
 	long notices() {
-		return this.database.queryLong("SELECT sequence - (SELECT count(*) FROM fastbus_log.message) "
-				+ "FROM fastbus_log.head");
+		return this.database
+			.queryLong("SELECT sequence - (SELECT count(*) FROM fastbus_log.message) " + "FROM fastbus_log.head");
 	}
 
 	void refusePoison() {

@@ -56,14 +56,16 @@ class SpoolTests {
 			List<Receipt> receipts = new ArrayList<>();
 			for (int ticket = 1; ticket <= count; ticket++) {
 				if (ticket % 64 == 0) {
-					// With the acknowledger idle, the next record is all that it waits for.
+					// With the acknowledger idle, the next record is all that it waits
+					// for.
 					assertThat(bare.spool.beginFlush().await(Deadline.after(TIMEOUT))).isZero();
 				}
 				receipts.add(bare.append(TestSpools.unit("m")));
 			}
 			acknowledger.get(TIMEOUT.toSeconds(), TimeUnit.SECONDS);
 			assertThat(bare.spool.beginFlush().await(Deadline.after(Duration.ZERO))).isZero();
-			assertThat(receipts.stream().mapToLong((each) -> ((Outcome.Stored) each.await(Duration.ZERO)).sequence())
+			assertThat(receipts.stream()
+				.mapToLong((each) -> ((Outcome.Stored) each.await(Duration.ZERO)).sequence())
 				.toArray()).isEqualTo(LongStream.rangeClosed(1, count).toArray());
 		}
 	}
@@ -148,7 +150,8 @@ class SpoolTests {
 		outbox.start();
 		try {
 			if (fsync == Fsync.ALWAYS) {
-				assertThatThrownBy(() -> outbox.accept(TestSpools.unit("m"))).isExactlyInstanceOf(FastbusException.class)
+				assertThatThrownBy(() -> outbox.accept(TestSpools.unit("m")))
+					.isExactlyInstanceOf(FastbusException.class)
 					.hasMessageContainingAll("was accepted", "Input/output error");
 			}
 			else {

@@ -44,8 +44,8 @@ final class TestSpools {
 		BroadcastSettings settings = new BroadcastSettings(BATCH, linger, queue, TIMEOUT, TIMEOUT,
 				new BroadcastSettings.Retry(1, TIMEOUT, new Backoff(Duration.ofMillis(10), Duration.ofMillis(50))),
 				Duration.ofMillis(50), TIMEOUT);
-		return new Delivery(log, settings, observer,
-				new FailureReporter(List::of, observer, queue), new ReceiptCallbacks());
+		return new Delivery(log, settings, observer, new FailureReporter(List::of, observer, queue),
+				new ReceiptCallbacks());
 	}
 
 	static Unit unit(String... texts) {
