@@ -39,7 +39,7 @@ final class Instance implements AutoCloseable {
 		this.link = cluster.newLink();
 		this.lives = lives;
 		this.command = List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xms128m",
-				"-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:+ExitOnOutOfMemoryError", "-cp",
+				"-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:+ExitOnOutOfMemoryError", "-cp",
 				System.getProperty("java.class.path"), Worker.class.getName(), "--spring.config.name=worker",
 				"--spring.datasource.url=" + cluster.database().url(this.link.port()),
 				"--spring.datasource.username=" + cluster.database().username(),

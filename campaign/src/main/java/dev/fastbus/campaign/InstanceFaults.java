@@ -38,7 +38,7 @@ final class InstanceFaults {
 
 	/**
 	 * Injects a fault.
-	 * @return {@code false} if it lay in wait for a statement and none came
+	 * @return {@code false} if it met no statement, or its turn had not come
 	 */
 	boolean inject(FaultKind kind) {
 		this.instance.requireAlive();
@@ -59,9 +59,15 @@ final class InstanceFaults {
 			case LATE_STATEMENT -> {
 				return delayStatements();
 			}
-			case FREEZE -> freeze();
-			case KILL -> replace(this.instance::close);
-			case REDEPLOY -> replace(this.instance::stop);
+			case FREEZE -> {
+				return this.shared.freezing().tryRun(kind, this::freeze);
+			}
+			case KILL -> {
+				return this.shared.replacing().tryRun(kind, () -> replace(this.instance::close));
+			}
+			case REDEPLOY -> {
+				return this.shared.replacing().tryRun(kind, () -> replace(this.instance::stop));
+			}
 			default -> throw new IllegalArgumentException(kind + " is a fault of the database");
 		}
 		return true;
@@ -112,7 +118,6 @@ final class InstanceFaults {
 	 */
 	private void freeze() {
 		long least = this.random.nextInt(100, 1_500);
-		synchronized (this.shared.freezing()) {
 			Cluster cluster = this.shared.cluster();
 			boolean othersWentOn = cluster.whileUp(() -> {
 				this.instance.signal("STOP");
@@ -128,14 +133,11 @@ final class InstanceFaults {
 			if (!othersWentOn) {
 				this.shared.violations().add(Violations.Rule.STALLED, "while " + this.instance + " was frozen");
 			}
-		}
 	}
 
 	// A bad link first fills the queues and the spool.
 	private void replace(Runnable end) {
-		boolean badLink = this.random.nextBoolean();
-		synchronized (this.shared.replacing()) {
-			if (badLink) {
+			if (this.random.nextBoolean()) {
 				this.link.silence();
 				Waits.sleep(200);
 			}
@@ -143,13 +145,16 @@ final class InstanceFaults {
 			this.link.restore();
 			this.instance.launch();
 			this.instance.tell("go");
-		}
 	}
 
 	/**
 	 * What all instances share. At most one is frozen and one is being replaced.
 	 */
-	record Shared(Cluster cluster, Violations violations, Object freezing, Object replacing) {
+	record Shared(Cluster cluster, Violations violations, Ration freezing, Ration replacing) {
+
+		Shared(Cluster cluster, Violations violations) {
+			this(cluster, violations, new Ration(Duration.ofSeconds(3)), new Ration(Duration.ofSeconds(6)));
+		}
 
 	}
 

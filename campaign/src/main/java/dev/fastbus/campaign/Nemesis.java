@@ -46,7 +46,7 @@ final class Nemesis {
 	Map<FaultKind, Long> run(List<Instance> instances, Violations violations) {
 		SplittableRandom seeds = new SplittableRandom(this.settings.seed());
 		List<FaultKind> kinds = Stream.of(FaultKind.values()).filter((kind) -> !kind.hitsDatabase()).toList();
-		InstanceFaults.Shared shared = new InstanceFaults.Shared(this.cluster, violations, new Object(), new Object());
+		InstanceFaults.Shared shared = new InstanceFaults.Shared(this.cluster, violations);
 		List<Runnable> loops = new ArrayList<>();
 		for (Instance instance : instances) {
 			int place = loops.size();
@@ -99,7 +99,7 @@ final class Nemesis {
 		long head = 0;
 		long lastGrowth = System.nanoTime();
 		for (int round = 1; !this.over; round++) {
-			Waits.sleep(1_000);
+			Waits.sleep(500);
 			long before = head;
 			head = this.cluster.whileUp(() -> this.cluster.audit().head());
 			lastGrowth = (head != before) ? System.nanoTime() : lastGrowth;
@@ -107,7 +107,7 @@ final class Nemesis {
 				throw new IllegalStateException("The log has stopped growing at " + head);
 			}
 			long faults = this.counts.values().stream().mapToLong(Long::longValue).sum();
-			if (round % 20 == 0) {
+			if (round % 40 == 0) {
 				System.err.printf(Locale.ROOT, "%,d faults, %,d log entries%n", faults, head);
 			}
 			// Some entries are notices, and a last failover may yet take some away.
