@@ -33,13 +33,14 @@ record Audit(TestDatabase database) {
 	}
 
 	void watchLog() {
-		this.database.execute("""
-				CREATE FUNCTION campaign.copy() RETURNS trigger LANGUAGE plpgsql AS $$
-				BEGIN
-				    INSERT INTO campaign.audit VALUES (NEW.first_sequence, NEW.id, NEW.body, NEW.notice);
-				    RETURN NULL;
-				END $$;
-				CREATE TRIGGER audit AFTER INSERT ON fastbus_log.batch FOR EACH ROW EXECUTE FUNCTION campaign.copy()""");
+		this.database.execute(
+				"""
+						CREATE FUNCTION campaign.copy() RETURNS trigger LANGUAGE plpgsql AS $$
+						BEGIN
+						    INSERT INTO campaign.audit VALUES (NEW.first_sequence, NEW.id, NEW.body, NEW.notice);
+						    RETURN NULL;
+						END $$;
+						CREATE TRIGGER audit AFTER INSERT ON fastbus_log.batch FOR EACH ROW EXECUTE FUNCTION campaign.copy()""");
 	}
 
 	long head() {

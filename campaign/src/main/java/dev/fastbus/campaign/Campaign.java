@@ -137,7 +137,8 @@ public final class Campaign {
 	static <T> void inParallel(List<T> items, Consumer<T> action) {
 		CompletableFuture
 			.allOf(items.stream()
-				.map((item) -> CompletableFuture.runAsync(() -> action.accept(item), (task) -> new Thread(task).start()))
+				.map((item) -> CompletableFuture.runAsync(() -> action.accept(item),
+						(task) -> new Thread(task).start()))
 				.toArray(CompletableFuture<?>[]::new))
 			.join();
 	}

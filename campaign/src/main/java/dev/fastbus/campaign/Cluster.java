@@ -82,7 +82,8 @@ final class Cluster implements AutoCloseable {
 	}
 
 	/**
-	 * Clones a standby, starves it for a while, kills the primary and promotes the standby.
+	 * Clones a standby, starves it for a while, kills the primary and promotes the
+	 * standby.
 	 */
 	void failOver(boolean lagging, long starveMillis) {
 		try (PostgresServer old = this.primary; FaultProxy replication = FaultProxy.start(old.port())) {

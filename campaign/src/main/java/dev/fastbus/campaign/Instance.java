@@ -39,9 +39,9 @@ final class Instance implements AutoCloseable {
 		this.link = cluster.newLink();
 		this.lives = lives;
 		this.command = List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xms128m",
-				"-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:+ExitOnOutOfMemoryError", "-cp",
-				System.getProperty("java.class.path"), Worker.class.getName(), "--spring.config.name=worker",
-				"--spring.datasource.url=" + cluster.database().url(this.link.port()),
+				"-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
+				"-XX:+ExitOnOutOfMemoryError", "-cp", System.getProperty("java.class.path"), Worker.class.getName(),
+				"--spring.config.name=worker", "--spring.datasource.url=" + cluster.database().url(this.link.port()),
 				"--spring.datasource.username=" + cluster.database().username(),
 				"--fastbus.spool.directory=" + settings.directory().resolve("spool-" + number),
 				"--campaign.directory=" + settings.directory(), "--campaign.seed=" + settings.seed(),
@@ -54,7 +54,8 @@ final class Instance implements AutoCloseable {
 	}
 
 	/**
-	 * Starts a worker that doesn't send yet. Starting may fail while the database is down.
+	 * Starts a worker that doesn't send yet. Starting may fail while the database is
+	 * down.
 	 */
 	void launch() {
 		for (int launches = 0; launches < MOST_LAUNCHES; launches++) {
@@ -116,7 +117,9 @@ final class Instance implements AutoCloseable {
 
 	void signal(String signal) {
 		try {
-			new ProcessBuilder("sh", "-c", "kill -s " + signal + " " + running().process().pid()).start().onExit().join();
+			new ProcessBuilder("sh", "-c", "kill -s " + signal + " " + running().process().pid()).start()
+				.onExit()
+				.join();
 		}
 		catch (IOException ex) {
 			throw new UncheckedIOException(ex);

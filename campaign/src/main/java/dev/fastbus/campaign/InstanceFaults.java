@@ -118,33 +118,33 @@ final class InstanceFaults {
 	 */
 	private void freeze() {
 		long least = this.random.nextInt(100, 1_500);
-			Cluster cluster = this.shared.cluster();
-			boolean othersWentOn = cluster.whileUp(() -> {
-				this.instance.signal("STOP");
-				try {
-					Waits.sleep(least);
-					long head = cluster.audit().head();
-					return Waits.happens(() -> cluster.audit().ledgerHead() > head);
-				}
-				finally {
-					this.instance.signal("CONT");
-				}
-			});
-			if (!othersWentOn) {
-				this.shared.violations().add(Violations.Rule.STALLED, "while " + this.instance + " was frozen");
+		Cluster cluster = this.shared.cluster();
+		boolean othersWentOn = cluster.whileUp(() -> {
+			this.instance.signal("STOP");
+			try {
+				Waits.sleep(least);
+				long head = cluster.audit().head();
+				return Waits.happens(() -> cluster.audit().ledgerHead() > head);
 			}
+			finally {
+				this.instance.signal("CONT");
+			}
+		});
+		if (!othersWentOn) {
+			this.shared.violations().add(Violations.Rule.STALLED, "while " + this.instance + " was frozen");
+		}
 	}
 
 	// A bad link first fills the queues and the spool.
 	private void replace(Runnable end) {
-			if (this.random.nextBoolean()) {
-				this.link.silence();
-				Waits.sleep(200);
-			}
-			end.run();
-			this.link.restore();
-			this.instance.launch();
-			this.instance.tell("go");
+		if (this.random.nextBoolean()) {
+			this.link.silence();
+			Waits.sleep(200);
+		}
+		end.run();
+		this.link.restore();
+		this.instance.launch();
+		this.instance.tell("go");
 	}
 
 	/**

@@ -6,8 +6,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
- * Spaces out costly faults, so that the cheap ones go on meanwhile. The first of each kind
- * waits for its turn; later ones are passed over unless the last has been over for a while.
+ * Spaces out costly faults, so that the cheap ones go on meanwhile. The first of each
+ * kind waits for its turn; later ones are passed over unless the last has been over for a
+ * while.
  */
 final class Ration {
 

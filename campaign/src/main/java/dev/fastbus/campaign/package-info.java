@@ -1,5 +1,6 @@
 /**
- * The fault campaign: it runs a cluster and its workers, and injects faults. Not public API.
+ * The fault campaign: it runs a cluster and its workers, and injects faults. Not public
+ * API.
  */
 @NullMarked
 package dev.fastbus.campaign;

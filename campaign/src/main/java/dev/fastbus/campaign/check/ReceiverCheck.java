@@ -140,8 +140,8 @@ final class ReceiverCheck {
 	}
 
 	private void wrong(Event event, String why) {
-		this.violations.add(Rule.WRONG_DELIVERY,
-				"%s, after %d, got %s at %d %s".formatted(this.name, this.sequence, event.kind(), event.sequence(), why));
+		this.violations.add(Rule.WRONG_DELIVERY, "%s, after %d, got %s at %d %s".formatted(this.name, this.sequence,
+				event.kind(), event.sequence(), why));
 	}
 
 }

@@ -148,8 +148,8 @@ final class SenderCheck {
 		boolean survives = this.sequences[number] != 0;
 		boolean committed = this.evidence.committed().contains(id);
 		if (this.sender == Sender.SYNC_TX) {
-			require(survives == committed, Rule.NOT_ATOMIC, number,
-					survives ? "is in the log without its transaction" : "is missing although its transaction committed");
+			require(survives == committed, Rule.NOT_ATOMIC, number, survives ? "is in the log without its transaction"
+					: "is missing although its transaction committed");
 			return;
 		}
 		require(!survives || this.evidence.everCommitted().contains(id), Rule.NOT_ATOMIC, number,

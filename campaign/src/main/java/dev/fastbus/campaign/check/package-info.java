@@ -1,5 +1,6 @@
 /**
- * The checker. It knows fastbus only through its promise, the history and the database. Not public API.
+ * The checker. It knows fastbus only through its promise, the history and the database.
+ * Not public API.
  */
 @NullMarked
 package dev.fastbus.campaign.check;

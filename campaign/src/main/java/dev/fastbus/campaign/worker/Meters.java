@@ -49,8 +49,8 @@ final class Meters implements BroadcastErrorHandler {
 
 	boolean handlerIsUpToDate() {
 		return Stream.of(DeliveryMode.values())
-			.allMatch((mode) -> this.reported.getOrDefault(mode, 0L) >= count("discarded", mode)
-					+ count("indoubt", mode));
+			.allMatch((
+					mode) -> this.reported.getOrDefault(mode, 0L) >= count("discarded", mode) + count("indoubt", mode));
 	}
 
 	private long count(String name, DeliveryMode mode) {

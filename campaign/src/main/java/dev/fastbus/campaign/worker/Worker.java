@@ -60,7 +60,8 @@ public final class Worker {
 	public static void main(String[] args) throws IOException, InterruptedException {
 		PrintStream answers = System.out;
 		System.setOut(System.err);
-		// An exception that no contract allows must fail the campaign, not end one thread.
+		// An exception that no contract allows must fail the campaign, not end one
+		// thread.
 		Thread.setDefaultUncaughtExceptionHandler((thread, ex) -> {
 			LoggerFactory.getLogger(Worker.class).error("{} failed", thread.getName(), ex);
 			Runtime.getRuntime().halt(1);
