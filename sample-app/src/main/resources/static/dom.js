@@ -15,6 +15,9 @@ export function show(element, text, tone = '') {
 
 /** Returns the cause that a failed response names. */
 export async function problemOf(response) {
+  if (response.headers.get('Content-Type')?.startsWith('text/plain')) {
+    return (await response.text()).trim();
+  }
   const problem = await response.json().catch(() => ({}));
   return problem.detail ?? `The server answered ${response.status}.`;
 }

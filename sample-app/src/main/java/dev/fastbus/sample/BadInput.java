@@ -1,5 +1,7 @@
 package dev.fastbus.sample;
 
+import jakarta.servlet.http.HttpServletRequest;
+
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
 import org.springframework.http.ProblemDetail;
@@ -18,6 +20,13 @@ final class BadInput {
 			throw new IllegalArgumentException("'" + name + "' must be from 1 to " + max + ", not " + value);
 		}
 		return value;
+	}
+
+	// Spring would cut the name at the semicolon, and so pick another channel.
+	static void requireWholePath(HttpServletRequest request) {
+		if (request.getRequestURI().contains(";")) {
+			throw new IllegalArgumentException("Write a semicolon in a channel as %3B");
+		}
 	}
 
 	@ExceptionHandler

@@ -38,6 +38,7 @@ final class ChannelController {
 
 	@PostMapping("/api/channels/{channel}")
 	ResponseEntity<Answer> send(@PathVariable String channel, HttpServletRequest request) throws IOException {
+		BadInput.requireWholePath(request);
 		// The body comes first: asking for a parameter would parse a form and use it up.
 		byte[] payload = readBody(request);
 		String mode = request.getParameter("mode");

@@ -6,7 +6,9 @@ import org.slf4j.LoggerFactory;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.SpringBootApplication;
 import org.springframework.boot.context.event.ApplicationReadyEvent;
+import org.springframework.boot.tomcat.TomcatConnectorCustomizer;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
 import org.springframework.context.event.EventListener;
 
 /**
@@ -25,6 +27,15 @@ public final class SampleApplication {
 		SpringApplication application = new SpringApplication(SampleApplication.class);
 		application.addInitializers(new StorageInitializer());
 		return application.run(args);
+	}
+
+	// A channel may hold slashes, which Tomcat would refuse even when they are encoded.
+	@Bean
+	TomcatConnectorCustomizer encodedSlashes() {
+		return (connector) -> {
+			connector.setEncodedSolidusHandling("passthrough");
+			connector.setEncodedReverseSolidusHandling("passthrough");
+		};
 	}
 
 	@EventListener

@@ -22,6 +22,7 @@ final class StreamController {
 
 	@GetMapping("/api/channels/{pattern}/events")
 	void events(@PathVariable String pattern, HttpServletRequest request, HttpServletResponse response) {
+		BadInput.requireWholePath(request);
 		this.streams.open(pattern, request, response);
 	}
 

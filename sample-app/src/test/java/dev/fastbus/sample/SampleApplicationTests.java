@@ -68,13 +68,22 @@ class SampleApplicationTests {
 
 	@ParameterizedTest
 	@CsvSource({ "/api/channels/a?mode=retyr, report-and-discard", "/api/channels/a%0Ab, control character",
-			"/api/load?rate=5001, 1 to 5000", "/api/load?seconds=0, 1 to 120", "/api/load?rate=many, rate",
-			"/api/faults/outage?seconds=121, 1 to 120" })
+			"/api/channels/a;b, %3B", "/api/load?rate=5001, 1 to 5000", "/api/load?seconds=0, 1 to 120",
+			"/api/load?rate=many, rate", "/api/faults/outage?seconds=121, 1 to 120" })
 	void badInputIsExplained(String path, String cause) {
 		HttpResponse<String> response = sample.post(path, "x");
 
 		assertThat(response.statusCode()).isEqualTo(400);
 		assertThat(json(response).get("detail").asString()).contains(cause);
+	}
+
+	@Test
+	void channelMayHoldEncodedSeparators() {
+		long sequence = json(sample.post("/api/channels/a%2Fb%5Cc%3Bd", "x")).get("sequence").asLong();
+
+		assertThat(jdbc.queryForObject("SELECT channel FROM fastbus_log.message WHERE sequence = ?", String.class,
+				sequence))
+			.isEqualTo("a/b\\c;d");
 	}
 
 	@Test
