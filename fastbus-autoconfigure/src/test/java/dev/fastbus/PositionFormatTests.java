@@ -21,7 +21,9 @@ class PositionFormatTests {
 
 	// Browsers and applications keep these texts, so every later version must read them.
 	@ParameterizedTest
-	@CsvSource({ "AQAAAAAAAAAAAAAAAAAAAACFCX-2, 0, 0", "AQAAAAAAAAAB__________-1eFCz, 1, -1", "AQAAAR9x-wTLwSfZS22L_EuwUWRf, 1234567890123, -4528411982314079157", "AX__________gAAAAAAAAABpKYOd, 9223372036854775807, -9223372036854775808" })
+	@CsvSource({ "AQAAAAAAAAAAAAAAAAAAAACFCX-2, 0, 0", "AQAAAAAAAAAB__________-1eFCz, 1, -1",
+			"AQAAAR9x-wTLwSfZS22L_EuwUWRf, 1234567890123, -4528411982314079157",
+			"AX__________gAAAAAAAAABpKYOd, 9223372036854775807, -9223372036854775808" })
 	void firstFormatStaysReadable(String text, long sequence, long batchId) {
 		assertThat(Position.parse(text)).isEqualTo(Position.of(sequence, batchId)).hasToString(text);
 	}

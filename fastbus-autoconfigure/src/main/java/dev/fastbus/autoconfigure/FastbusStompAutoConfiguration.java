@@ -38,7 +38,8 @@ public final class FastbusStompAutoConfiguration {
 			}, () -> {
 			});
 		}
-		PropertyChecks.check(REQUIRED_CLASSES.stream().allMatch((name) -> ClassUtils.isPresent(name, context.getClassLoader())),
+		PropertyChecks.check(
+				REQUIRED_CLASSES.stream().allMatch((name) -> ClassUtils.isPresent(name, context.getClassLoader())),
 				"stomp.routes", properties.routes(), "The STOMP bridge needs spring-boot-starter-websocket.");
 		StompBridge bridge = Messaging.bridge(properties, routes, context);
 		return new PhasedLifecycle(PHASE, bridge::start, bridge::stop);
@@ -59,7 +60,8 @@ public final class FastbusStompAutoConfiguration {
 								+ "and enableSimpleBroker rather than a relay."));
 			Collection<String> prefixes = broker.getDestinationPrefixes();
 			for (int i = 0; i < routes.size(); i++) {
-				PropertyChecks.check(prefixes.isEmpty() || prefixes.stream().anyMatch(routes.get(i).prefix()::startsWith),
+				PropertyChecks.check(
+						prefixes.isEmpty() || prefixes.stream().anyMatch(routes.get(i).prefix()::startsWith),
 						"stomp.routes[" + i + "].destination", properties.routes().get(i).destination(),
 						"The simple broker serves only destinations that begin with one of " + prefixes + ".");
 			}

@@ -44,7 +44,8 @@ class BrowserTests {
 			eventually(() -> onA.seen().size() >= 10);
 			assertThat(onA.seen()).isEqualTo(WebInstance.numbers(1, 10));
 
-			// Had heartbeats not moved the browser's id past this, it would get a gap below.
+			// Had heartbeats not moved the browser's id past this, it would get a gap
+			// below.
 			Position unrelated = a.send("other", "x");
 			eventually(() -> onA.id().equals(unrelated.toString()));
 			a.close();

@@ -39,9 +39,8 @@ class EventStreamTests {
 		database = PostgresServer.shared().createDatabase();
 		proxy = FaultProxy.start(PostgresServer.shared().port());
 		web = WebInstance.start(database, "spring.datasource.url=" + database.url(proxy.port()),
-				"spring.main.lazy-initialization=true",
-				"fastbus.sse.heartbeat-interval=20ms", "fastbus.sse.stall-timeout=5m",
-				"fastbus.sse.max-streams=" + MAX_STREAMS);
+				"spring.main.lazy-initialization=true", "fastbus.sse.heartbeat-interval=20ms",
+				"fastbus.sse.stall-timeout=5m", "fastbus.sse.max-streams=" + MAX_STREAMS);
 	}
 
 	@AfterAll

@@ -68,7 +68,8 @@ class SlowClientTests {
 			await("no thread to be writing").atMost(TIMEOUT).until(() -> threadsWriting() == 0);
 			assertThat(web.context().getBean(JdbcTemplate.class).queryForObject("SELECT 1", Integer.class)).isOne();
 		}
-		// Had shutdown waited for any of the timeouts above, the test's own would have come first.
+		// Had shutdown waited for any of the timeouts above, the test's own would have
+		// come first.
 		for (SseClient reader : readers) {
 			assertThat(reader.untilEnd()).isEmpty();
 		}
@@ -87,7 +88,8 @@ class SlowClientTests {
 			List<Event> events = stalled.untilEnd();
 
 			assertThat(events).hasSizeLessThan(BULK);
-			// On a busy machine this test may stall again, and resumes as a browser would.
+			// On a busy machine this test may stall again, and resumes as a browser
+			// would.
 			SseClient client = stalled;
 			while (events.size() < BULK) {
 				Event event = client.nextButHeartbeats();
@@ -95,7 +97,8 @@ class SlowClientTests {
 					events.add(event);
 				}
 				else {
-					client = connect(web, "/events/bulk", events.isEmpty() ? lastId : events.get(events.size() - 1).id());
+					client = connect(web, "/events/bulk",
+							events.isEmpty() ? lastId : events.get(events.size() - 1).id());
 				}
 			}
 			assertThat(events).map(Event::sequence).isEqualTo(LongStream.rangeClosed(1, BULK).boxed().toList());

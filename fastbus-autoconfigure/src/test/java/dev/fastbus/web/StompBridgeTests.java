@@ -125,7 +125,8 @@ class StompBridgeTests {
 		proxy.refuse();
 		proxy.cutAll();
 		try {
-			// The first may meet a broken connection, and be in doubt; a gap reports both.
+			// The first may meet a broken connection, and be in doubt; a gap reports
+			// both.
 			for (String channel : List.of("orders.eu", "chat.room")) {
 				assertThat(a.broadcaster()
 					.withMode(DeliveryMode.REPORT_AND_DISCARD)

@@ -32,8 +32,8 @@ class WebAutoConfigurationTests {
 		.withBean(PayloadCodec.class, () -> mock(PayloadCodec.class));
 
 	private final ApplicationContextRunner withoutWeb = new ApplicationContextRunner().withConfiguration(WEB)
-		.withClassLoader(new FilteredClassLoader("org.springframework.web", "org.springframework.messaging",
-				"jakarta.servlet"));
+		.withClassLoader(
+				new FilteredClassLoader("org.springframework.web", "org.springframework.messaging", "jakarta.servlet"));
 
 	@Test
 	void streamsBackOff() {

@@ -39,7 +39,8 @@ import org.springframework.web.bind.annotation.RestController;
 import static dev.fastbus.TestInstance.TIMEOUT;
 
 /**
- * One instance of a web application on Tomcat, with a controller that streams any pattern.
+ * One instance of a web application on Tomcat, with a controller that streams any
+ * pattern.
  */
 record WebInstance(ConfigurableApplicationContext context, int port) implements AutoCloseable {
 

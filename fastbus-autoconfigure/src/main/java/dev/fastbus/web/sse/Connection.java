@@ -60,8 +60,8 @@ final class Connection implements WriteListener, AsyncListener {
 
 	/**
 	 * Drops what is unsent, and completes the response once the client has taken what the
-	 * container holds. Completing it sooner would block a container thread on that client.
-	 * If it never reads again, the container's write timeout closes the socket.
+	 * container holds. Completing it sooner would block a container thread on that
+	 * client. If it never reads again, the container's write timeout closes the socket.
 	 */
 	void end() {
 		update(this::beginEnding);

@@ -86,7 +86,8 @@ final class EventStream implements Connection.Listener {
 				Feed feed = this.feed.get();
 				Subscription subscription = (feed != null) ? feed.subscription : null;
 				Position reached = (subscription != null) ? subscription.position() : this.position;
-				// A subscription moves only after its handler returns, so it may be behind.
+				// A subscription moves only after its handler returns, so it may be
+				// behind.
 				if (reached.sequence() > this.position.sequence()) {
 					this.position = reached;
 				}
@@ -159,7 +160,8 @@ final class EventStream implements Connection.Listener {
 			send(gap.position(), gap.reason() == Gap.Reason.LOG_RESET, () -> eventsFor(gap));
 		}
 
-		// The id goes on the snapshot, so a client that is cut off before it gets both again.
+		// The id goes on the snapshot, so a client that is cut off before it gets both
+		// again.
 		private List<byte[]> eventsFor(Gap gap) {
 			Supplier<? extends @Nullable Object> snapshot = EventStream.this.snapshot;
 			if (snapshot == null) {
@@ -184,7 +186,8 @@ final class EventStream implements Connection.Listener {
 			closeIfDropped();
 		}
 
-		// Judged by the earlier backlog too, or each large message would cost a subscription.
+		// Judged by the earlier backlog too, or each large message would cost a
+		// subscription.
 		private void queue(Outlet outlet, List<byte[]> events, Position position, boolean last) {
 			boolean behind = outlet.size() > 0;
 			events.forEach(outlet::add);

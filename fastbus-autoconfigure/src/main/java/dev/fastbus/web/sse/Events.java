@@ -59,7 +59,8 @@ final class Events {
 
 	// The id comes last, so that no client takes it from an event that was cut short.
 	private static byte[] event(@Nullable String type, byte[] json, @Nullable Position id) {
-		// In JSON a raw line break is only ever white space, as from a mapper that indents.
+		// In JSON a raw line break is only ever white space, as from a mapper that
+		// indents.
 		for (int i = 0; i < json.length; i++) {
 			if (json[i] == '\n' || json[i] == '\r') {
 				json[i] = ' ';

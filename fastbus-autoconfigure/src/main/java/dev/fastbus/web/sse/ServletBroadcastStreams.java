@@ -98,7 +98,8 @@ public final class ServletBroadcastStreams implements BroadcastStreams {
 			resume = lastEventId(request);
 		}
 		catch (IllegalArgumentException ex) {
-			// Written here because an error page would hide the reason, or not be acceptable.
+			// Written here because an error page would hide the reason, or not be
+			// acceptable.
 			response.setStatus(HttpServletResponse.SC_BAD_REQUEST);
 			response.setContentType("text/plain;charset=UTF-8");
 			response.setHeader("X-Content-Type-Options", "nosniff");

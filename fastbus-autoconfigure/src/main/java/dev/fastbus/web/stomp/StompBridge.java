@@ -57,7 +57,8 @@ public final class StompBridge {
 		this.subscriptions.clear();
 	}
 
-	// Straight to the broker, because the channel in front of it may have a thread pool too.
+	// Straight to the broker, because the channel in front of it may have a thread pool
+	// too.
 	private void send(String destination, String event, byte[] json) {
 		SimpMessageHeaderAccessor headers = SimpMessageHeaderAccessor.create(SimpMessageType.MESSAGE);
 		headers.setDestination(destination);

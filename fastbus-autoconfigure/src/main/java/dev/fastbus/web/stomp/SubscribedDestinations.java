@@ -13,8 +13,8 @@ import org.springframework.web.socket.messaging.SessionSubscribeEvent;
 import org.springframework.web.socket.messaging.SessionUnsubscribeEvent;
 
 /**
- * What STOMP clients subscribe to. The broker cannot list that, and Spring's user registry
- * leaves out anonymous sessions.
+ * What STOMP clients subscribe to. The broker cannot list that, and Spring's user
+ * registry leaves out anonymous sessions.
  */
 final class SubscribedDestinations implements ApplicationListener<AbstractSubProtocolEvent> {
 
