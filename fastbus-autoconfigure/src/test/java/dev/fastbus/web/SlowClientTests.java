@@ -5,6 +5,10 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 import dev.fastbus.testbed.PostgresServer;
@@ -120,6 +124,43 @@ class SlowClientTests {
 				.until(() -> connect(web, "/events/other", null).next() != null);
 		}
 		assertThat(output.getAll()).as("signs of an error page").doesNotContain("HandlerExceptionResolver");
+	}
+
+	@Test
+	void clientsThatKeepHangingUpLoseNothingAndEndNoOtherStream() throws Exception {
+		ExecutorService pool = Executors.newFixedThreadPool(4);
+		try (WebInstance web = WebInstance.start(this.database, "fastbus.sse.heartbeat-interval=1ms",
+				"fastbus.sse.buffer-size=1B")) {
+			String start = web.send("other", "x").toString();
+			List<Future<List<String>>> results = IntStream.of(2, 3, 5, 7)
+				.mapToObj((eventsPerStream) -> pool.submit(() -> readInPieces(web, start, eventsPerStream, 100)))
+				.toList();
+
+			WebInstance.numbers(1, 100).forEach((number) -> web.send("churn", number));
+
+			for (Future<List<String>> result : results) {
+				assertThat(result.get()).isEqualTo(WebInstance.numbers(1, 100));
+			}
+		}
+		finally {
+			pool.shutdownNow();
+		}
+	}
+
+	private static List<String> readInPieces(WebInstance web, String start, int piece, int total) throws IOException {
+		List<String> texts = new ArrayList<>();
+		String id = start;
+		while (texts.size() < total) {
+			try (SseClient client = new SseClient(web, "/events/churn", id)) {
+				for (int i = 0; i < piece && texts.size() < total; i++) {
+					Event event = client.nextButHeartbeats();
+					assertThat(event).as("an event, rather than the end of the stream").isNotNull();
+					texts.add(event.text());
+					id = event.id();
+				}
+			}
+		}
+		return texts;
 	}
 
 	private SseClient connect(WebInstance web, String path, String lastEventId) throws IOException {

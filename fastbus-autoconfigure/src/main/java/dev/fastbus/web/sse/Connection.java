@@ -21,6 +21,8 @@ final class Connection implements WriteListener, AsyncListener {
 
 	private static final Logger logger = LoggerFactory.getLogger(Connection.class);
 
+	private static final long LOCK_WAIT_SECONDS = 5;
+
 	private final ReentrantLock lock = new ReentrantLock();
 
 	private final AtomicBoolean closed = new AtomicBoolean();
@@ -51,11 +53,19 @@ final class Connection implements WriteListener, AsyncListener {
 	 * @param change adds to the outlet
 	 */
 	void update(Change change) {
-		pump((outlet) -> {
-			if (!this.ending) {
-				change.apply(outlet);
-			}
-		});
+		try {
+			pump((outlet) -> {
+				if (!this.ending) {
+					change.apply(outlet);
+				}
+			});
+		}
+		catch (IOException ex) {
+			// The container calls onError. Completing from here would race with it, and
+			// could end the next request that it serves with the same objects.
+			logger.debug("The client of an event stream has gone", ex);
+			release(false);
+		}
 	}
 
 	/**
@@ -85,9 +95,7 @@ final class Connection implements WriteListener, AsyncListener {
 	 * Completes the response now.
 	 */
 	void close() {
-		if (markClosed()) {
-			complete();
-		}
+		release(true);
 	}
 
 	private void complete() {
@@ -99,7 +107,7 @@ final class Connection implements WriteListener, AsyncListener {
 		}
 	}
 
-	private void pump(Change change) {
+	private void pump(Change change) throws IOException {
 		boolean drained;
 		boolean ending;
 		this.lock.lock();
@@ -111,8 +119,12 @@ final class Connection implements WriteListener, AsyncListener {
 			drained = this.outlet.drain();
 			ending = this.ending;
 		}
-		catch (IOException | RuntimeException ex) {
-			logger.debug("Could not write to an event stream", ex);
+		catch (IOException ex) {
+			this.ending = true;
+			throw ex;
+		}
+		catch (RuntimeException ex) {
+			logger.warn("Could not write to an event stream", ex);
 			this.ending = true;
 			drained = true;
 			ending = true;
@@ -131,28 +143,41 @@ final class Connection implements WriteListener, AsyncListener {
 		}
 	}
 
-	// The container reuses the response afterwards, so a write in progress is waited for.
-	// That has a limit, because a failing write may want a lock that the container holds.
-	private boolean markClosed() {
+	// The container reuses the response after its last callback, so each waits here for any
+	// call on it that is in progress. The wait has a limit, because that call may want a
+	// lock that the container holds.
+	private void release(boolean complete) {
+		boolean locked = tryLock();
 		boolean first = this.closed.compareAndSet(false, true);
 		try {
-			if (this.lock.tryLock(1, TimeUnit.SECONDS)) {
+			if (first && complete) {
+				complete();
+			}
+		}
+		finally {
+			if (locked) {
 				this.outlet.clear();
 				this.lock.unlock();
 			}
+			if (first) {
+				this.listener.ending();
+				this.listener.closed();
+			}
+		}
+	}
+
+	private boolean tryLock() {
+		try {
+			return this.lock.tryLock() || this.lock.tryLock(LOCK_WAIT_SECONDS, TimeUnit.SECONDS);
 		}
 		catch (InterruptedException ex) {
 			Thread.currentThread().interrupt();
+			return false;
 		}
-		if (first) {
-			this.listener.ending();
-			this.listener.closed();
-		}
-		return first;
 	}
 
 	@Override
-	public void onWritePossible() {
+	public void onWritePossible() throws IOException {
 		pump(Outlet::writePossible);
 	}
 
@@ -165,7 +190,7 @@ final class Connection implements WriteListener, AsyncListener {
 	// rendering an error page for a client that merely left.
 	@Override
 	public void onError(AsyncEvent event) {
-		markClosed();
+		release(false);
 		complete();
 	}
 
@@ -176,7 +201,7 @@ final class Connection implements WriteListener, AsyncListener {
 
 	@Override
 	public void onComplete(AsyncEvent event) {
-		markClosed();
+		release(false);
 	}
 
 	@Override
