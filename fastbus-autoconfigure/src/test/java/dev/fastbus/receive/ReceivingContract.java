@@ -149,7 +149,10 @@ abstract class ReceivingContract {
 
 		copyDatabase(instance, "_backup", "");
 		TestInstance other = this.bus.start();
+		// This puts the reused number among the instance's recent batches.
+		Subscription recent = other.receiver().subscribe("b", StartPosition.now(), new Inbox());
 		assertThat(send(other, "a", "new 1", "new 2").sequence()).isGreaterThan(lost.sequence());
+		catchUp(recent);
 		Inbox resumed = new Inbox();
 		other.receiver().subscribe("a", StartPosition.after(lost), resumed);
 		instance.context().start();
