@@ -40,9 +40,10 @@ final class SqlErrors {
 			// A session can be ended between its commit and its reply.
 			case "57" -> sqlState.equals("57014") ? Kind.TRANSIENT : Kind.UNANSWERED;
 			case "40" -> sqlState.equals("40003") ? Kind.UNANSWERED : Kind.TRANSIENT;
-			case "22", "23", "54" -> Kind.CONTENT;
+			case "22", "23" -> Kind.CONTENT;
 			case "P0" -> sqlState.equals("P0001") ? Kind.CONTENT : Kind.PERMANENT;
-			case "25", "26", "53", "58" -> Kind.TRANSIENT;
+			// Class 54 has a full NOTIFY queue and a server close to wraparound.
+			case "25", "26", "53", "54", "58" -> Kind.TRANSIENT;
 			case "55" -> sqlState.equals("55000") ? Kind.PERMANENT : Kind.TRANSIENT;
 			default -> Kind.PERMANENT;
 		};
@@ -63,8 +64,10 @@ final class SqlErrors {
 		String state = answer.getSQLState();
 		String message = describe(state, (phase == Phase.SENT) ? withoutValues(answer) : answer.getMessage());
 		boolean definite = sessionAlive || phase == Phase.CONNECTING;
+		Kind kind = (sessionAlive && isTooLargeForAnIndex(answer)) ? Kind.CONTENT
+				: classify(definite ? state : null, phase);
 		// The original's detail can hold the whole failing row.
-		return new LogException(classify(definite ? state : null, phase), message, new SQLException(message, state));
+		return new LogException(kind, message, new SQLException(message, state));
 	}
 
 	/** Returns the innermost SQLSTATE among a failure and its causes. */
@@ -76,6 +79,12 @@ final class SqlErrors {
 			}
 		}
 		return state;
+	}
+
+	// The one limit that a message can exceed shares its code with the server's own.
+	private static boolean isTooLargeForAnIndex(ServerErrorMessage answer) {
+		return "54000".equals(answer.getSQLState()) && (answer.getConstraint() != null
+				|| String.valueOf(answer.getRoutine()).startsWith("index_form_tuple"));
 	}
 
 	private static @Nullable String withoutValues(ServerErrorMessage answer) {

@@ -2,6 +2,7 @@ package dev.fastbus.broadcast;
 
 import java.sql.Connection;
 import java.util.List;
+import java.util.Random;
 import java.util.stream.IntStream;
 
 import dev.fastbus.BroadcastFailure;
@@ -16,6 +17,8 @@ import dev.fastbus.testbed.PostgresServer;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -86,6 +89,27 @@ class OutageTests extends BroadcastTestCase {
 			eventually(() -> assertLastFailure("53300"));
 			this.database.execute("ALTER ROLE " + role + " CONNECTION LIMIT -1");
 		});
+	}
+
+	@Test
+	void serverAtALimitOfItsOwnIsRetried() {
+		// The code of a full NOTIFY queue, and of a server near transaction id
+		// wraparound.
+		assertRetried(start(), () -> this.database.execute("""
+				CREATE FUNCTION at_limit() RETURNS trigger LANGUAGE plpgsql AS
+				$$ BEGIN RAISE program_limit_exceeded; END $$;
+				CREATE TRIGGER at_limit BEFORE INSERT ON fastbus_log.batch FOR EACH ROW EXECUTE FUNCTION at_limit()"""),
+				() -> this.database.execute("DROP TRIGGER at_limit ON fastbus_log.batch"));
+	}
+
+	@ParameterizedTest
+	@ValueSource(ints = { 4_000, 20_000 })
+	void messageTooLargeForAnIndexIsRefused(int size) {
+		Broadcaster broadcaster = start();
+		this.database.execute("CREATE INDEX ON fastbus_log.batch (body)");
+		byte[] payload = new byte[size];
+		new Random(1).nextBytes(payload);
+		assertThat(broadcaster.broadcast("orders", payload).await(TIMEOUT)).isEqualTo(discarded(DiscardReason.REFUSED));
 	}
 
 	@Test

@@ -25,6 +25,7 @@ class SqlErrorsTests {
 			deadlock,             40P01, TRANSIENT,  TRANSIENT
 			disk full,            53100, TRANSIENT,  TRANSIENT
 			too many connections, 53300, TRANSIENT,  TRANSIENT
+			near wraparound,      54000, TRANSIENT,  TRANSIENT
 			lock timeout,         55P03, TRANSIENT,  TRANSIENT
 			read-only,            25006, TRANSIENT,  TRANSIENT
 			check constraint,     23514, TRANSIENT,  CONTENT
