@@ -17,6 +17,10 @@ final class NoticeSender {
 
 	private static final Logger logger = LoggerFactory.getLogger(NoticeSender.class);
 
+	private static final int LAST_ATTEMPTS = 3;
+
+	private static final Duration LAST_PAUSE = Duration.ofMillis(50);
+
 	private final LossNotices losses;
 
 	private final LogAppender log;
@@ -67,12 +71,24 @@ final class NoticeSender {
 		}
 	}
 
-	void sendLast(Deadline deadline) {
-		try {
-			send(deadline);
-		}
-		catch (LogException ex) {
-			logger.error("Stopping without having told receivers of lost messages: {}", ex.getMessage());
+	/**
+	 * Sends what is owed at the end of a shutdown. A few quick attempts get past a broken
+	 * connection or the drain's own abort, without waiting for a database that is down.
+	 */
+	void sendLast(WriterClock clock) {
+		Deadline deadline = clock.forSettling();
+		for (int attempt = 1;; attempt++) {
+			try {
+				send(deadline);
+				return;
+			}
+			catch (LogException ex) {
+				if (attempt == LAST_ATTEMPTS || !ex.kind().isRetryable() || deadline.hasPassed()) {
+					logger.error("Stopping without having told receivers of lost messages: {}", ex.getMessage());
+					return;
+				}
+				clock.pause(Deadline.after(LAST_PAUSE));
+			}
 		}
 	}
 

@@ -90,7 +90,7 @@ final class WriteLoop {
 			settleUnanswered(stopped());
 		}
 		abandon();
-		this.notices.sendLast(this.clock.forSettling());
+		this.notices.sendLast(this.clock);
 	}
 
 	/**
@@ -101,7 +101,7 @@ final class WriteLoop {
 	}
 
 	private boolean take() {
-		boolean closing = this.clock.drain() != null;
+		boolean closing = isClosing();
 		Deadline wait = closing ? Deadline.after(Duration.ZERO) : this.notices.due(Deadline.after(IDLE_WAIT));
 		Backlog.Slice slice = this.backlog.take(this.delivery.settings().batch(), wait);
 		if (slice == null) {
@@ -133,8 +133,7 @@ final class WriteLoop {
 		}
 		long now = System.nanoTime();
 		if (this.policy.hasTimedOut(this.window.first(), now)) {
-			FastbusException cause = withLastFailure(
-					"Not stored within fastbus.retry.timeout (" + this.policy.retry().timeout().toMillis() + "ms)");
+			FastbusException cause = withLastFailure("Not stored within " + this.policy.describeTimeout());
 			if (!settleUnanswered(cause)) {
 				discard(this.window.prefix((unit) -> this.policy.hasTimedOut(unit, now)), DiscardReason.TIMED_OUT,
 						cause, this.attempts);
@@ -214,11 +213,33 @@ final class WriteLoop {
 		DiscardReason reason = this.policy.giveUp(cause.kind(), this.attempts);
 		if (reason == null) {
 			this.delivery.observer().retried(this.policy.mode());
-			this.clock.pauseAttempts(this.policy.nextAttempt(this.attempts, this.window.first()));
+			backOff();
 		}
 		else if (!settleUnanswered(cause)) {
 			discard(batch.subList(0, this.attemptedUnits), reason, cause, this.attempts);
 		}
+	}
+
+	/**
+	 * Waits until the next attempt is due, and settles what times out meanwhile. An
+	 * attempt after each of those would use up the attempts of the younger units within
+	 * moments.
+	 */
+	private void backOff() {
+		Deadline end = Deadline.after(this.policy.retry().backoff().after(this.attempts));
+		boolean wasClosing = isClosing();
+		do {
+			this.clock.pauseAttempts(this.policy.withinTimeout(end, this.window.first()));
+			if (end.hasPassed() || isClosing() != wasClosing || this.clock.attemptsAreOver()) {
+				return;
+			}
+			settleWithoutWriting();
+		}
+		while (this.attempts > 0 && !this.settler.isHalted());
+	}
+
+	private boolean isClosing() {
+		return this.clock.drain() != null;
 	}
 
 	private boolean isFreeToChange(Throwable cause) {

@@ -1,7 +1,5 @@
 package dev.fastbus.broadcast;
 
-import java.time.Duration;
-
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.DiscardReason;
 import dev.fastbus.broadcast.BroadcastSettings.Retry;
@@ -13,13 +11,16 @@ import org.jspecify.annotations.Nullable;
  * How long a writer persists: all that tells the modes apart once a message is accepted.
  *
  * @param mode the mode
- * @param retry the bounds that {@code retry} mode keeps to, and the pauses of every mode
+ * @param retry the bounds that {@code retry} mode keeps to, the timeout of {@code sync},
+ * and the pauses of every mode
  * @param halts whether nothing may be stored after the first failure
  */
 public record WritePolicy(DeliveryMode mode, Retry retry, boolean halts) {
 
 	public static WritePolicy of(DeliveryMode mode, BroadcastSettings settings) {
-		return new WritePolicy(mode, settings.retry(), false);
+		Retry retry = (mode == DeliveryMode.SYNC) ? new Retry(1, settings.writeTimeout(), settings.retry().backoff())
+				: settings.retry();
+		return new WritePolicy(mode, retry, false);
 	}
 
 	/**
@@ -53,19 +54,23 @@ public record WritePolicy(DeliveryMode mode, Retry retry, boolean halts) {
 	}
 
 	boolean hasTimedOut(Unit unit, long nanoTime) {
-		return this.mode == DeliveryMode.RETRY && nanoTime - unit.acceptedAt() >= this.retry.timeout().toNanos();
+		return timesOut() && nanoTime - unit.acceptedAt() >= this.retry.timeout().toNanos();
 	}
 
 	/**
-	 * Returns when the pause after a failed attempt ends, which is never after the oldest
-	 * unit times out.
+	 * Returns the end of a wait, or the moment when a unit times out if that is earlier.
 	 */
-	Deadline nextAttempt(int attempts, Unit oldest) {
-		Duration pause = this.retry.backoff().after(attempts);
-		if (this.mode != DeliveryMode.RETRY) {
-			return Deadline.after(pause);
-		}
-		return Deadline.after(pause).earlier(new Deadline(oldest.acceptedAt() + this.retry.timeout().toNanos()));
+	Deadline withinTimeout(Deadline end, Unit unit) {
+		return timesOut() ? end.earlier(new Deadline(unit.acceptedAt() + this.retry.timeout().toNanos())) : end;
+	}
+
+	String describeTimeout() {
+		return ((this.mode == DeliveryMode.SYNC) ? "fastbus.write-timeout" : "fastbus.retry.timeout") + " ("
+				+ this.retry.timeout().toMillis() + "ms)";
+	}
+
+	private boolean timesOut() {
+		return this.mode == DeliveryMode.RETRY || this.mode == DeliveryMode.SYNC;
 	}
 
 }
