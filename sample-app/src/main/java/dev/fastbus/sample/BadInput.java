@@ -23,6 +23,7 @@ final class BadInput {
 	}
 
 	// Spring would cut the name at the semicolon, and so pick another channel.
+	@SuppressWarnings("OrphanedFormatString")
 	static void requireWholePath(HttpServletRequest request) {
 		if (request.getRequestURI().contains(";")) {
 			throw new IllegalArgumentException("Write a semicolon in a channel as %3B");
