@@ -50,7 +50,7 @@ record Progress(long settled, long accepted, long refused, boolean unexpected) {
 
 	private static int crc(ByteBuffer bytes) {
 		CRC32C crc = new CRC32C();
-		crc.update(bytes.array(), 0, CHECKED);
+		crc.update(bytes.slice(0, CHECKED));
 		return (int) crc.getValue();
 	}
 

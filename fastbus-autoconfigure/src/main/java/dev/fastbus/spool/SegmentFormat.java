@@ -114,7 +114,7 @@ final class SegmentFormat {
 		int messages = bytes.getInt(offset + COUNT);
 		int length = bytes.getInt(offset + LENGTH);
 		if (firstTicket < 1 || messages < 1 || length < messages
-				|| bytes.getInt(offset + CHECK) != check(bytes.array(), offset)) {
+				|| bytes.getInt(offset + CHECK) != check(bytes.array(), bytes.arrayOffset() + offset)) {
 			return null;
 		}
 		return new Frame(firstTicket, messages, length, bytes.getInt(offset + BODY_CRC));

@@ -22,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  * to. One lock guards it. Encoding, reading and fsync happen outside that lock, and the
  * figures can be read without it.
  */
+@SuppressWarnings("NonAtomicVolatileUpdate") // The figures change only under the lock.
 final class Spool {
 
 	// Segments start small and double, so an idle spool takes little room and a busy one
@@ -104,7 +105,7 @@ final class Spool {
 			// ticket.
 			Receipt receipt = this.receipts.issue(this.live.lastTicket + 1);
 			this.live.lastTicket = writer.segment().lastTicket;
-			this.entered = this.entered + messages;
+			this.entered += messages;
 			this.linger.add(messages, record.length);
 			this.hasWork.signal();
 			return receipt;
@@ -142,7 +143,7 @@ final class Spool {
 		SegmentWriter writer = SegmentWriter.create(this.live, (int) Math.max(needed, wanted), this.mapped);
 		this.active = writer;
 		this.live.segments.add(writer.segment());
-		this.size = this.size + writer.segment().size;
+		this.size += writer.segment().size;
 		this.segmentSize = nextSize;
 		return writer;
 	}
@@ -164,7 +165,7 @@ final class Spool {
 			long before = segment.size;
 			this.active.seal();
 			this.active = null;
-			this.size = this.size - before + segment.size;
+			this.size -= before - segment.size;
 			if (segment.lastTicket < segment.firstTicket || segment.lastTicket <= this.live.settledTicket) {
 				delete(this.live.segments.removeLast());
 			}
@@ -229,7 +230,7 @@ final class Spool {
 		long firstTicket = run.settledTicket + 1;
 		locked(() -> {
 			run.settledTicket = lastTicket;
-			this.settled = this.settled + (lastTicket - firstTicket + 1);
+			this.settled += lastTicket - firstTicket + 1;
 			removeSettled(run);
 			this.hasRoom.signalAll();
 		});
@@ -252,7 +253,7 @@ final class Spool {
 
 	private void delete(Segment segment) {
 		this.slot.delete(segment);
-		this.size = this.size - segment.size;
+		this.size -= segment.size;
 	}
 
 	private void releaseFlushes() {
