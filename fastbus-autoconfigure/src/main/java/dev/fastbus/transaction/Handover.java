@@ -73,9 +73,12 @@ final class Handover {
 		}
 	}
 
-	private static @Nullable BroadcastRejectedException offer(Held held) {
+	private @Nullable BroadcastRejectedException offer(Held held) {
 		SettableReceipt receipt = held.receipt().release();
 		try {
+			if (this.lane != null && held.outbox().mode() == DeliveryMode.SYNC) {
+				this.lane.awaitThreadsUnits();
+			}
 			held.receipt().follow(held.outbox().accept(held.unit()));
 			return null;
 		}

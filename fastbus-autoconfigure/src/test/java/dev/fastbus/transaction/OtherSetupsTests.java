@@ -2,15 +2,20 @@ package dev.fastbus.transaction;
 
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 
 import dev.fastbus.BroadcastListener;
 import dev.fastbus.Broadcaster;
+import dev.fastbus.DiscardReason;
 import dev.fastbus.Outcome;
 import dev.fastbus.Receipt;
 import dev.fastbus.StartPosition;
 import dev.fastbus.TestInstance;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 import static dev.fastbus.DeliveryMode.RETRY;
 import static dev.fastbus.DeliveryMode.SYNC;
@@ -60,6 +65,30 @@ class OtherSetupsTests extends TransactionTestCase {
 
 		assertThat(commit(() -> send(SYNC, "kept")).await(TIMEOUT)).isInstanceOf(Outcome.Stored.class);
 		assertThat(rows("\"user\".message")).isOne();
+	}
+
+	@Test
+	void syncFromAMethodThatJoinsAfterTheCommitNeverOvertakesWhatWasStaged() {
+		this.app = TestInstance.on(this.database)
+			.with("fastbus.write-timeout=2s", "fastbus.retry.max-backoff=50ms")
+			.start();
+		AtomicReference<Receipt> joined = new AtomicReference<>();
+
+		this.database.execute("ALTER FUNCTION fastbus_log.move_staged RENAME TO stalled");
+		transaction().executeWithoutResult((status) -> {
+			send(SYNC, "staged");
+			TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+				@Override
+				public void afterCompletion(int status) {
+					joined.set(commit(() -> send(SYNC, "joined")));
+				}
+			});
+		});
+		this.database.execute("ALTER FUNCTION fastbus_log.stalled RENAME TO move_staged");
+
+		assertThat(stored()).containsExactly("staged");
+		assertThat(joined.get().await(TIMEOUT)).isEqualTo(new Outcome.Discarded(DiscardReason.WRITE_FAILED));
+		assertThat(this.app.awaitFailures(1).get(0).cause()).hasMessageContaining("must be stored first");
 	}
 
 	static class Relay {
