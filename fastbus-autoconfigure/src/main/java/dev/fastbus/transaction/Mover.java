@@ -97,7 +97,9 @@ final class Mover implements Runnable {
 								TimeUnit.NANOSECONDS);
 					}
 				}
-				catch (RuntimeException ex) {
+				catch (RuntimeException | Error ex) {
+					// Running out of memory for a moment must not end the moving for
+					// good.
 					failed(ex);
 					pause(this.delivery.settings().retry().backoff().after(++failures));
 				}
@@ -202,7 +204,7 @@ final class Mover implements Runnable {
 		}
 	}
 
-	private void failed(RuntimeException failure) {
+	private void failed(Throwable failure) {
 		boolean mayPass = failure instanceof LogException ex && ex.kind().isRetryable();
 		if (Thread.currentThread().isInterrupted() || (mayPass && this.units.isEmpty())) {
 			logger.debug("Could not look for staged messages: {}", failure.getMessage());

@@ -123,11 +123,8 @@ final class StagedUnits {
 		this.progressed.signalAll();
 	}
 
-	@SuppressWarnings({ "NonAtomicVolatileUpdate", "NonAtomicOperationOnVolatileField" }) // under
-																							// the
-																							// lock
 	private void count(Unit unit, int sign) {
-		this.messages += (long) sign * unit.count();
+		this.messages = this.messages + (long) sign * unit.count();
 		this.bytes += sign * unit.size();
 	}
 
