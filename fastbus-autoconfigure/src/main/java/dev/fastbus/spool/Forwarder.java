@@ -71,6 +71,8 @@ final class Forwarder {
 	 * Owes receivers a notice of a unit that never reached the spool.
 	 */
 	void announceLoss(Unit unit) {
+		// In this order, or the notice could leave first and its marker stay for good.
+		this.log.lost();
 		this.losses.add(List.of(unit));
 		this.spool.wake();
 	}

@@ -53,9 +53,9 @@ final class WatchedLog implements LogAppender {
 	}
 
 	/**
-	 * Notes a loss that the writer's next new notice will cover.
+	 * Notes a loss that the writer's next new notice will cover. Any thread may call it.
 	 */
-	void lost() {
+	synchronized void lost() {
 		this.losses++;
 		if (!this.owesNotice) {
 			this.owesNotice = true;
@@ -69,16 +69,24 @@ final class WatchedLog implements LogAppender {
 	}
 
 	private AppendResult appendNotice(Append append, Deadline deadline) {
-		if (append.lastTicket() != this.noticeTicket) {
-			this.noticeTicket = append.lastTicket();
+		noticeLeaves(append.lastTicket());
+		AppendResult result = this.log.append(append, deadline);
+		noticeStored();
+		return result;
+	}
+
+	private synchronized void noticeLeaves(long ticket) {
+		if (ticket != this.noticeTicket) {
+			this.noticeTicket = ticket;
 			this.lossesInNotice = this.losses;
 		}
-		AppendResult result = this.log.append(append, deadline);
+	}
+
+	private synchronized void noticeStored() {
 		if (this.owesNotice && this.lossesInNotice == this.losses) {
 			this.slot.setOwesNotice(false, this.sync);
 			this.owesNotice = false;
 		}
-		return result;
 	}
 
 	private AppendResult appendMessages(Append append, Deadline deadline) {

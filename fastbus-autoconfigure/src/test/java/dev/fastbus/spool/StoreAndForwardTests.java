@@ -25,6 +25,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
+import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.transaction.support.TransactionTemplate;
+
 import static dev.fastbus.TestInstance.TIMEOUT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
@@ -157,6 +160,22 @@ class StoreAndForwardTests extends SpoolTestCase {
 		this.proxy.restore();
 		flush();
 		assertThat(stored()).containsExactly(large);
+	}
+
+	@Test
+	void noticeOfACommittedMessageThatFoundNoRoomOutlastsARestart() {
+		Broadcaster broadcaster = start("fastbus.spool.max-size=4KB", "fastbus.queue.max-wait=20ms");
+		cutOff();
+		broadcaster.broadcast("orders", new byte[3000]);
+		Receipt receipt = new TransactionTemplate(new DataSourceTransactionManager(this.database.dataSource()))
+			.execute((status) -> broadcaster.broadcast("orders", new byte[3000]));
+		assertThat(receipt.await(TIMEOUT)).isEqualTo(new Outcome.Discarded(DiscardReason.QUEUE_FULL));
+		stop(this.instance);
+		this.proxy.restore();
+		start();
+		flush();
+		assertThat(notices()).isOne();
+		assertThat(this.directory.resolve("slot-0/notice-owed")).doesNotExist();
 	}
 
 	@Test
