@@ -143,7 +143,8 @@ final class Connection implements WriteListener, AsyncListener {
 		}
 	}
 
-	// The container reuses the response after its last callback, so each waits here for any
+	// The container reuses the response after its last callback, so each waits here for
+	// any
 	// call on it that is in progress. The wait has a limit, because that call may want a
 	// lock that the container holds.
 	private void release(boolean complete) {
