@@ -20,7 +20,9 @@ final class HeldReceipt implements Receipt {
 
 	private volatile @Nullable Thread holder = Thread.currentThread();
 
-	private volatile @Nullable Receipt followed;
+	private @Nullable Receipt followed;
+
+	private boolean watched;
 
 	HeldReceipt(ReceiptCallbacks callbacks) {
 		this.receipt = new SettableReceipt(callbacks);
@@ -38,10 +40,22 @@ final class HeldReceipt implements Receipt {
 			settable.onSettled((outcome) -> this.receipt.settle(outcome, null));
 		}
 		else {
-			// A callback runs a little late, and a wait after a flush must not notice.
-			this.followed = accepted;
-			var unused = accepted.outcome().thenAccept((outcome) -> this.receipt.settle(outcome, null));
+			// A spool keeps each callback in memory for as long as its message waits, so
+			// only a receipt that is already in use gets one.
+			if (switchTo(accepted)) {
+				var unused = accepted.outcome().thenAccept((outcome) -> this.receipt.settle(outcome, null));
+			}
 		}
+	}
+
+	private synchronized boolean switchTo(Receipt accepted) {
+		this.followed = accepted;
+		return this.watched;
+	}
+
+	private synchronized Receipt watch() {
+		this.watched = true;
+		return (this.followed != null) ? this.followed : this.receipt;
 	}
 
 	@Override
@@ -50,13 +64,12 @@ final class HeldReceipt implements Receipt {
 			throw new FastbusException("The message is held until this thread's transaction ends, so this wait could "
 					+ "never succeed. Wait after the commit, or attach a callback to outcome().");
 		}
-		Receipt followed = this.followed;
-		return ((followed != null) ? followed : this.receipt).await(timeout);
+		return watch().await(timeout);
 	}
 
 	@Override
 	public CompletionStage<Outcome> outcome() {
-		return this.receipt.outcome();
+		return watch().outcome();
 	}
 
 }
