@@ -3,7 +3,8 @@ package dev.fastbus.autoconfigure;
 import java.util.Collection;
 import java.util.List;
 
-import dev.fastbus.Receiver;
+import dev.fastbus.log.LogReader;
+import dev.fastbus.receive.Subscriptions;
 import dev.fastbus.web.stomp.Route;
 import dev.fastbus.web.stomp.StompBridge;
 
@@ -42,7 +43,8 @@ public final class FastbusStompAutoConfiguration {
 				REQUIRED_CLASSES.stream().allMatch((name) -> ClassUtils.isPresent(name, context.getClassLoader())),
 				"stomp.routes", properties.routes(), "The STOMP bridge needs spring-boot-starter-websocket.");
 		StompBridge bridge = Messaging.bridge(properties, routes, context);
-		return new PhasedLifecycle(PHASE, bridge::start, bridge::stop);
+		return new PhasedLifecycle(PHASE, bridge::start, () -> {
+		});
 	}
 
 	// Apart, so that the optional classes are loaded only when there is a route.
@@ -65,7 +67,8 @@ public final class FastbusStompAutoConfiguration {
 						"stomp.routes[" + i + "].destination", properties.routes().get(i).destination(),
 						"The simple broker serves only destinations that begin with one of " + prefixes + ".");
 			}
-			return new StompBridge(context.getBean(Receiver.class), broker, routes, context);
+			return new StompBridge(context.getBean(Subscriptions.class), context.getBean(LogReader.class), broker,
+					routes, context);
 		}
 
 	}

@@ -55,6 +55,8 @@ class StompBridgeTests {
 
 	private static WebInstance b;
 
+	private WebInstance connected;
+
 	private StompSession session;
 
 	@BeforeAll
@@ -77,8 +79,13 @@ class StompBridgeTests {
 
 	@BeforeEach
 	void connect() throws Exception {
+		connect(b);
+	}
+
+	private void connect(WebInstance instance) throws Exception {
+		this.connected = instance;
 		this.session = new WebSocketStompClient(new StandardWebSocketClient())
-			.connectAsync("ws://127.0.0.1:" + b.port() + "/stomp", new StompSessionHandlerAdapter() {
+			.connectAsync("ws://127.0.0.1:" + instance.port() + "/stomp", new StompSessionHandlerAdapter() {
 			})
 			.get(TIMEOUT.toSeconds(), TimeUnit.SECONDS);
 	}
@@ -148,6 +155,27 @@ class StompBridgeTests {
 		assertThat(prices.queue).isEmpty();
 	}
 
+	@Test
+	void bridgeWaitsForAStartUpInTheBackground() throws Exception {
+		try (FaultProxy outage = FaultProxy.start(PostgresServer.shared().port())) {
+			outage.refuse();
+			try (WebInstance late = WebInstance.start(database, List.of(Broker.class),
+					"spring.datasource.url=" + database.url(outage.port()), "fastbus.startup.mode=background",
+					"fastbus.stomp.routes[0].pattern=news", "fastbus.stomp.routes[0].destination=/topic/news")) {
+				disconnect();
+				connect(late);
+				Frames news = subscribe("/topic/news");
+
+				outage.restore();
+				late.broadcaster().broadcast("news", "first");
+
+				assertThat(news.next().body().at("/text").asString()).isEqualTo("first");
+				disconnect();
+				connect(b);
+			}
+		}
+	}
+
 	// The simple broker sends no receipts, so this looks in its registry.
 	private Frames subscribe(String destination) {
 		Frames frames = new Frames();
@@ -158,7 +186,7 @@ class StompBridgeTests {
 		this.session.subscribe(subscription, frames);
 		SimpMessageHeaderAccessor probe = SimpMessageHeaderAccessor.create(SimpMessageType.MESSAGE);
 		probe.setDestination(destination);
-		SimpleBrokerMessageHandler broker = b.context()
+		SimpleBrokerMessageHandler broker = this.connected.context()
 			.getBean("simpleBrokerMessageHandler", SimpleBrokerMessageHandler.class);
 		await().atMost(TIMEOUT)
 			.pollInterval(Duration.ofMillis(10))

@@ -1,15 +1,15 @@
 package dev.fastbus.web.stomp;
 
-import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 import dev.fastbus.BroadcastHandler;
 import dev.fastbus.Gap;
+import dev.fastbus.Position;
 import dev.fastbus.ReceivedMessage;
-import dev.fastbus.Receiver;
-import dev.fastbus.StartPosition;
-import dev.fastbus.Subscription;
 import dev.fastbus.json.EventJson;
+import dev.fastbus.log.LogReader;
+import dev.fastbus.receive.Subscriptions;
 
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.messaging.simp.SimpMessageHeaderAccessor;
@@ -27,17 +27,20 @@ public final class StompBridge {
 
 	private final SubscribedDestinations subscribed = new SubscribedDestinations();
 
-	private final List<Subscription> subscriptions = new ArrayList<>();
+	private final AtomicBoolean started = new AtomicBoolean();
 
-	private final Receiver receiver;
+	private final Subscriptions subscriptions;
+
+	private final LogReader log;
 
 	private final SimpleBrokerMessageHandler broker;
 
 	private final List<Route> routes;
 
-	public StompBridge(Receiver receiver, SimpleBrokerMessageHandler broker, List<Route> routes,
-			ConfigurableApplicationContext context) {
-		this.receiver = receiver;
+	public StompBridge(Subscriptions subscriptions, LogReader log, SimpleBrokerMessageHandler broker,
+			List<Route> routes, ConfigurableApplicationContext context) {
+		this.subscriptions = subscriptions;
+		this.log = log;
 		this.broker = broker;
 		this.routes = routes;
 		// Without it, the broker's thread pool reorders a session's messages.
@@ -45,16 +48,20 @@ public final class StompBridge {
 		context.addApplicationListener(this.subscribed);
 	}
 
-	public synchronized void start() {
-		for (Route route : this.routes) {
-			this.subscriptions
-				.add(this.receiver.subscribe(route.pattern().toString(), StartPosition.now(), new Forwarder(route)));
+	/**
+	 * Subscribes once the log is usable. From then on the routes stop and start with all
+	 * other subscriptions.
+	 */
+	public void start() {
+		if (!this.started.getAndSet(true)) {
+			this.log.ready().thenAccept(this::follow);
 		}
 	}
 
-	public synchronized void stop() {
-		this.subscriptions.forEach(Subscription::close);
-		this.subscriptions.clear();
+	private void follow(Position head) {
+		for (Route route : this.routes) {
+			this.subscriptions.follow("stomp " + route.pattern(), route.pattern(), head, new Forwarder(route));
+		}
 	}
 
 	// Straight to the broker, because the channel in front of it may have a thread pool
