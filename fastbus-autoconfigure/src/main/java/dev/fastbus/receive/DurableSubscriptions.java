@@ -89,7 +89,9 @@ public final class DurableSubscriptions implements AutoCloseable {
 		if (this.listeners.stream().anyMatch((other) -> other.isOpen() && other.name().equals(listener.name()))) {
 			throw new IllegalArgumentException(listener + " is already subscribed on this instance");
 		}
-		this.listeners.removeIf((other) -> other.name().equals(listener.name()) && other.tenure() == null);
+		// Replaces a deleted one. A closed one is left to the keeper, who may be taking
+		// its lease just now.
+		this.listeners.removeIf((other) -> other.name().equals(listener.name()) && !other.isClosed());
 		this.listeners.add(listener);
 		startKeeper();
 	}

@@ -202,6 +202,9 @@ final class Tenure implements BroadcastHandler {
 			try {
 				result = attempt(position, call);
 			}
+			catch (EndedException ex) {
+				return false;
+			}
 			catch (NotBegunException ex) {
 				// Not the entry's fault, so it must never lead to a skip.
 				pause(this.saving.failed(ex));
@@ -223,9 +226,16 @@ final class Tenure implements BroadcastHandler {
 	}
 
 	private Result attempt(Position position, Runnable call) {
-		Result result = this.shared.transactions().run(call, new Advance(this.lease, this.saved, position));
-		if (result == Result.UNAVAILABLE) {
+		Runnable ifStillOwner = () -> {
+			// Beginning the transaction may have waited long for a connection.
+			if (!isOwner()) {
+				throw new EndedException();
+			}
 			call.run();
+		};
+		Result result = this.shared.transactions().run(ifStillOwner, new Advance(this.lease, this.saved, position));
+		if (result == Result.UNAVAILABLE) {
+			ifStillOwner.run();
 		}
 		return result;
 	}
@@ -324,6 +334,12 @@ final class Tenure implements BroadcastHandler {
 		catch (InterruptedException ex) {
 			end();
 		}
+	}
+
+	private static final class EndedException extends RuntimeException {
+
+		private static final long serialVersionUID = 1L;
+
 	}
 
 }

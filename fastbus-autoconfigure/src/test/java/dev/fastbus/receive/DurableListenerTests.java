@@ -1,10 +1,14 @@
 package dev.fastbus.receive;
 
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 
+import com.zaxxer.hikari.HikariDataSource;
 import dev.fastbus.BroadcastListener;
 import dev.fastbus.DurableListenerInfo;
 import dev.fastbus.DurableListeners;
@@ -14,6 +18,9 @@ import dev.fastbus.ReceivedMessage;
 import dev.fastbus.StartPosition;
 import dev.fastbus.Subscription;
 import dev.fastbus.TestInstance;
+import dev.fastbus.log.DurableStore;
+import dev.fastbus.log.ListenerTransactions;
+import dev.fastbus.log.LogReader;
 import dev.fastbus.receive.DurableStatus.State;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -165,6 +172,52 @@ class DurableListenerTests {
 		subscribe(instance, inbox);
 		send(instance, "a", "3");
 		inbox.expect("1", "2", "1", "2", "3");
+	}
+
+	@Test
+	void callThatWaitsForAConnectionDoesNotStartAfterClose() throws SQLException {
+		TestInstance instance = this.bus.start("spring.datasource.hikari.maximum-pool-size=1");
+		HikariDataSource pool = instance.bean(HikariDataSource.class);
+		Inbox inbox = new Inbox();
+		Subscription subscription = subscribe(instance, inbox);
+
+		Connection only = pool.getConnection();
+		send(instance, "a", "1");
+		eventually().until(() -> pool.getHikariPoolMXBean().getThreadsAwaitingConnection() == 1);
+		subscription.close();
+		only.close();
+
+		eventually().until(() -> !instance.bean(DurableListeners.class).find("d").orElseThrow().isOwned());
+		assertThat(inbox.entries()).isEmpty();
+		assertThat(instance.count("receive.failures")).isZero();
+		subscribe(instance, inbox);
+		inbox.expect("1");
+	}
+
+	@Test
+	void listenerClosedWhileItTakesTheLeaseHandsItToItsReplacement() {
+		TestInstance instance = this.bus.start();
+		// The policy is looked up between taking the lease and starting to read.
+		Inbox leases = new Inbox().blockingOn("d");
+		DurableSettings settings = new DurableSettings(Duration.ofHours(1), (name) -> {
+			leases.add(name);
+			return new DurableSettings.Policy(1, Retries.BACKOFF, false);
+		});
+		DurableSubscriptions subscriptions = this.bus
+			.closing(new DurableSubscriptions(instance.bean(Subscriptions.class), instance.bean(LogReader.class),
+					instance.bean(DurableStore.class), ListenerTransactions.NONE, settings));
+		subscriptions.start();
+		DurableListeners listeners = new StoredDurableListeners(subscriptions);
+		Subscription first = listeners.subscribe("d", "a", StartPosition.now(), new Inbox());
+		leases.expect("d");
+
+		first.close();
+		Inbox replacement = new Inbox();
+		listeners.subscribe("d", "a", StartPosition.now(), replacement);
+		leases.release();
+		send(instance, "a", "1");
+
+		replacement.expect("1");
 	}
 
 	private TestInstance start(Archive archive, String... properties) {
