@@ -162,8 +162,7 @@ final class Cursor implements Subscription, Workers.Task {
 			return lookup.next();
 		}
 		// The window should come to a cursor that is ahead of it. If it doesn't, the log
-		// has
-		// changed its history, and only the table can say how.
+		// has changed its history, and only the table can say how.
 		boolean ahead = this.tableHadNothing || this.position.sequence() > lookup.end().sequence();
 		if (ahead && reader.rounds() < this.expectWindowByRound) {
 			this.idle = true;
@@ -184,13 +183,21 @@ final class Cursor implements Subscription, Workers.Task {
 			return;
 		}
 		try {
-			if (backlog.batches().stream().allMatch((batch) -> deliver(batch, false))) {
-				this.position = backlog.end();
+			for (Batch batch : backlog.batches()) {
+				wakeWaiters();
+				if (!deliver(batch, false)) {
+					return;
+				}
 			}
+			this.position = backlog.end();
 		}
 		finally {
 			drop(backlog);
 		}
+	}
+
+	private synchronized void wakeWaiters() {
+		notifyAll();
 	}
 
 	private void drop(Backlog backlog) {
@@ -252,9 +259,7 @@ final class Cursor implements Subscription, Workers.Task {
 
 	@Override
 	public boolean awaitCaughtUp(Duration timeout) {
-		if (timeout == null) {
-			throw new IllegalArgumentException("The timeout must not be null");
-		}
+		Arguments.require(timeout, "timeout");
 		if (Thread.currentThread().equals(this.runner)) {
 			throw new FastbusException("A handler cannot wait for its own subscription to catch up");
 		}
@@ -288,8 +293,7 @@ final class Cursor implements Subscription, Workers.Task {
 	public void close() {
 		cancel();
 		// A worker that passed mayCall() just before may not have entered the handler
-		// yet. It
-		// cannot wait in between, so one that is waiting is in the handler already.
+		// yet. It cannot wait in between, so one that waits is in the handler already.
 		Deadline deadline = Deadline.after(CLOSE_WAIT);
 		Thread runner = this.runner;
 		while (runner != null && !runner.equals(Thread.currentThread()) && !isWaiting(runner)

@@ -179,9 +179,7 @@ final class DurableListener implements Subscription {
 
 	@Override
 	public boolean awaitCaughtUp(Duration timeout) {
-		if (timeout == null) {
-			throw new IllegalArgumentException("The timeout must not be null");
-		}
+		Arguments.require(timeout, "timeout");
 		Tenure tenure = this.tenure;
 		if (tenure != null && Thread.currentThread().equals(tenure.caller())) {
 			throw new FastbusException("A handler cannot wait for its own subscription to catch up");

@@ -53,7 +53,7 @@ public final class History implements BroadcastHistory {
 	@Override
 	public HistoryPage page(String pattern, StartPosition start, int maxMessages, long maxBytes) {
 		ChannelPattern channels = ChannelPattern.parse(pattern);
-		require(start, "start");
+		Arguments.require(start, "start");
 		requirePositive(maxMessages, "maxMessages");
 		requirePositive(maxBytes, "maxBytes");
 		return new PageCollector(maxMessages, maxBytes, this.codec)
@@ -63,7 +63,7 @@ public final class History implements BroadcastHistory {
 	@Override
 	public Replay replay(String pattern, StartPosition start) {
 		ChannelPattern channels = ChannelPattern.parse(pattern);
-		require(start, "start");
+		Arguments.require(start, "start");
 		HistoryCall call = newCall();
 		return new HistoryReplay(call, () -> new HistoryScan(this.log, call, channels, start, READ_BYTES), this.codec);
 	}
@@ -80,13 +80,13 @@ public final class History implements BroadcastHistory {
 
 	@Override
 	public LatestMessages latestAsOf(String pattern, Position position, int maxChannels) {
-		return find(query(pattern, require(position, "position"), maxChannels));
+		return find(query(pattern, Arguments.require(position, "position"), maxChannels));
 	}
 
 	@Override
 	public LatestMessages latestAsOf(String pattern, Instant time, int maxChannels) {
 		LogHistory.Query query = query(pattern, null, maxChannels);
-		Instant next = nextTick(require(time, "time"));
+		Instant next = nextTick(Arguments.require(time, "time"));
 		LogReader.Seek seek = newCall().read((deadline) -> this.log.seek(next, deadline));
 		if (seek.expired()) {
 			throw expired(time.toString());
@@ -143,13 +143,6 @@ public final class History implements BroadcastHistory {
 		return new HistoryException(Reason.EXPIRED, "Retention has passed " + moment
 				+ ", so the latest messages as of then are gone. To look further back, raise fastbus.retention.max-age.",
 				null);
-	}
-
-	static <T> T require(@Nullable T value, String name) {
-		if (value == null) {
-			throw new IllegalArgumentException("The " + name + " must not be null");
-		}
-		return value;
 	}
 
 	private static void requirePositive(long value, String name) {

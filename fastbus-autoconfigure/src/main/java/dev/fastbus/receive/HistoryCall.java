@@ -1,6 +1,5 @@
 package dev.fastbus.receive;
 
-import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 
 import dev.fastbus.HistoryException;
@@ -58,19 +57,10 @@ final class HistoryCall {
 									+ " or fastbus.history.read-timeout for a slow query.",
 							ex);
 				}
-				pause(giveUp.earlier(Deadline.after(Retries.BACKOFF.after(attempts))));
+				Retries.pause(giveUp.earlier(Deadline.after(Retries.BACKOFF.after(attempts))).remaining());
+				checkNotCancelled();
 			}
 		}
-	}
-
-	private void pause(Deadline until) {
-		try {
-			TimeUnit.NANOSECONDS.sleep(until.remainingNanos());
-		}
-		catch (InterruptedException ex) {
-			Thread.currentThread().interrupt();
-		}
-		checkNotCancelled();
 	}
 
 	void checkNotCancelled() {

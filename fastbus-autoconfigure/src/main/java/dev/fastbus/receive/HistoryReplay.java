@@ -37,7 +37,7 @@ final class HistoryReplay implements Replay {
 
 	@Override
 	public Position run(BroadcastHandler handler) {
-		History.require(handler, "handler");
+		Arguments.require(handler, "handler");
 		if (this.used.getAndSet(true)) {
 			throw new FastbusException("A replay runs once. To resume, start another after its position().");
 		}

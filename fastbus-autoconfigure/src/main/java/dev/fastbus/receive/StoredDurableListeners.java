@@ -40,10 +40,8 @@ public final class StoredDurableListeners implements DurableListeners {
 	public Subscription subscribe(String name, String pattern, StartPosition initial, BroadcastHandler handler) {
 		Text.requireName(name, NAME);
 		ChannelPattern channels = ChannelPattern.parse(pattern);
-		if (initial == null || handler == null) {
-			throw new IllegalArgumentException(
-					"The " + ((initial == null) ? "start" : "handler") + " must not be null");
-		}
+		Arguments.require(initial, "start");
+		Arguments.require(handler, "handler");
 		return asking("subscribe the durable listener '" + name + "'", () -> {
 			Entry existing = this.store.find(name, this.shared.deadline());
 			Position position = (existing != null) ? existing.position() : resolve(initial);
@@ -71,9 +69,7 @@ public final class StoredDurableListeners implements DurableListeners {
 	@Override
 	public void move(String name, StartPosition to) {
 		Text.requireName(name, NAME);
-		if (to == null) {
-			throw new IllegalArgumentException("The start must not be null");
-		}
+		Arguments.require(to, "start");
 		if (!asking("move the durable listener '" + name + "'",
 				() -> this.store.move(name, resolve(to), this.shared.deadline()))) {
 			throw new IllegalArgumentException("There is no durable listener '" + name + "'");

@@ -83,9 +83,7 @@ public final class StoredMessage implements ReceivedMessage {
 	@SuppressWarnings("unchecked") // Class.cast would refuse the boxed value of a
 									// primitive
 	public <T> T as(Class<T> type) {
-		if (type == null) {
-			throw new IllegalArgumentException("The type must not be null");
-		}
+		Arguments.require(type, "type");
 		if (type == byte[].class) {
 			return (T) bytes();
 		}

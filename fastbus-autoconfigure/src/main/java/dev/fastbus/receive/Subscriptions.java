@@ -98,9 +98,8 @@ public final class Subscriptions implements AutoCloseable {
 	 */
 	public Subscription subscribe(String pattern, StartPosition start, BroadcastHandler handler) {
 		ChannelPattern channels = ChannelPattern.parse(pattern);
-		if (start == null || handler == null) {
-			throw new IllegalArgumentException("The " + ((start == null) ? "start" : "handler") + " must not be null");
-		}
+		Arguments.require(start, "start");
+		Arguments.require(handler, "handler");
 		try {
 			Start fixed = Start.resolve(start, this.log, Deadline.after(this.settings.readTimeout()));
 			String name = "subscription-" + this.count.incrementAndGet();

@@ -85,7 +85,10 @@ public class Inbox implements BroadcastHandler {
 	}
 
 	public void expect(List<String> expected) {
-		eventually().untilAsserted(() -> assertThat(entries()).hasSizeGreaterThanOrEqualTo(expected.size()));
+		// Setting up a wait is costly when a test has a thousand inboxes.
+		if (entries().size() < expected.size()) {
+			eventually().untilAsserted(() -> assertThat(entries()).hasSizeGreaterThanOrEqualTo(expected.size()));
+		}
 		assertThat(entries()).isEqualTo(expected);
 	}
 

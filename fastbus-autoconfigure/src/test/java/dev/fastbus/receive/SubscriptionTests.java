@@ -7,6 +7,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
 
 import dev.fastbus.FastbusException;
 import dev.fastbus.OutgoingMessage;
@@ -173,6 +174,58 @@ class SubscriptionTests {
 	}
 
 	@Test
+	void idleSubscriptionPassesOtherChannelsWithoutAThread() {
+		TestInstance instance = this.bus.start("fastbus.receive.max-threads=1");
+		Subscription quiet = instance.receiver().subscribe("quiet", StartPosition.now(), new Inbox());
+		eventually().until(() -> isAnyThreadIn("rest"));
+		Inbox onlyThread = new Inbox().blockingOn("1");
+		instance.receiver().subscribe("busy", StartPosition.now(), onlyThread);
+		send(instance, "busy", "1");
+		onlyThread.expect("1");
+
+		Position last = send(instance, "busy", "2");
+
+		eventually().until(() -> quiet.position().equals(last));
+		onlyThread.release();
+	}
+
+	@Test
+	void positionFromAnotherHistoryIsNotCaughtUpBeforeItsGapIsFound() {
+		TestInstance instance = this.bus.start();
+		Position head = send(instance, "a", "1");
+		Subscriptions subscriptions = instance.bean(Subscriptions.class);
+
+		for (long sequence : List.of(head.sequence(), head.sequence() + 1)) {
+			subscriptions.stop();
+			Inbox inbox = new Inbox();
+			StartPosition foreign = StartPosition.after(Position.of(sequence, head.batchId() + 1));
+			CompletableFuture<Boolean> caughtUp = startWaitingFor(subscriptions.subscribe("a", foreign, inbox));
+			assertThat(caughtUp).isNotDone();
+			subscriptions.start();
+
+			assertThat(caughtUp.join()).isTrue();
+			assertThat(inbox.entries()).containsExactly("LOG_RESET", "1");
+		}
+	}
+
+	@Test
+	void catchingUpDoesNotWaitForLaterMessagesOfTheSamePage() {
+		TestInstance instance = this.bus.start();
+		Subscriptions subscriptions = instance.bean(Subscriptions.class);
+		subscriptions.stop();
+		send(instance, "a", "earlier");
+		Inbox inbox = new Inbox().blockingOn("later");
+		CompletableFuture<Boolean> caughtUp = startWaitingFor(
+				subscriptions.subscribe("a", StartPosition.earliest(), inbox));
+		send(instance, "a", "later");
+
+		subscriptions.start();
+
+		assertThat(caughtUp).succeedsWithin(TIMEOUT.dividedBy(2)).isEqualTo(true);
+		inbox.release();
+	}
+
+	@Test
 	void notificationAloneWakesTheReader() {
 		TestInstance sender = this.bus.start();
 		TestInstance reader = this.bus.start("fastbus.poll-interval=1h");
@@ -246,6 +299,23 @@ class SubscriptionTests {
 			catchUp(subscription);
 		}
 		return inbox.entries();
+	}
+
+	private CompletableFuture<Boolean> startWaitingFor(Subscription subscription) {
+		CompletableFuture<Boolean> caughtUp = CompletableFuture.supplyAsync(() -> subscription.awaitCaughtUp(TIMEOUT),
+				(task) -> new Thread(task).start());
+		eventually().until(() -> caughtUp.isDone() || isAnyThreadIn("awaitPosition"));
+		return caughtUp;
+	}
+
+	private boolean isAnyThreadIn(String method) {
+		return Thread.getAllStackTraces()
+			.entrySet()
+			.stream()
+			.filter((each) -> !this.threadsBefore.contains(each.getKey())
+					&& each.getKey().getState() == Thread.State.TIMED_WAITING)
+			.flatMap((each) -> Stream.of(each.getValue()))
+			.anyMatch((frame) -> frame.getMethodName().equals(method));
 	}
 
 	private List<String> threads(String regex) {
