@@ -32,7 +32,7 @@ import org.springframework.util.ClassUtils;
 /**
  * Finds {@link BroadcastListener} methods when the context first starts, creating lazy
  * beans that have any, and subscribes them. From then on they stop and start with all
- * other subscriptions.
+ * other subscriptions, and keep the JVM running.
  */
 public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcessor {
 
@@ -49,6 +49,8 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 	// A bean's declared type may hide its listeners, and so may a JDK proxy.
 	private final Map<String, Class<?>> createdTypes = new ConcurrentHashMap<>();
 
+	private final KeepAlive keepAlive = new KeepAlive();
+
 	private volatile boolean scanned;
 
 	private volatile boolean running;
@@ -60,9 +62,13 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 	@Override
 	public void start() {
 		this.running = true;
-		if (this.scanned) {
-			return;
+		if (!this.scanned) {
+			scan();
 		}
+		keepAliveIfListening();
+	}
+
+	private void scan() {
 		List<ListenerGroup> groups = new ArrayList<>();
 		int before;
 		do {
@@ -84,12 +90,21 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 			Class<?> type = AopProxyUtils.ultimateTargetClass(bean);
 			if (this.scanned) {
 				subscribe(register(name, type, bean), true);
+				keepAliveIfListening();
 			}
 			else {
 				this.createdTypes.put(name, type);
 			}
 		}
 		return bean;
+	}
+
+	private void keepAliveIfListening() {
+		synchronized (this.keepAlive) {
+			if (this.running && !this.registered.isEmpty()) {
+				this.keepAlive.start();
+			}
+		}
 	}
 
 	private @Nullable Class<?> typeOf(String name) {
@@ -189,6 +204,7 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 	@Override
 	public void stop() {
 		this.running = false;
+		this.keepAlive.stop();
 	}
 
 	@Override
