@@ -190,6 +190,7 @@ public final class TestInstance implements AutoCloseable {
 
 		public TestInstance start() {
 			AnnotationConfigApplicationContext context = this.instance.context;
+			this.properties.putIfAbsent("spring.threads.virtual.enabled", VirtualThreads.ENABLED);
 			context.getEnvironment().getPropertySources().addFirst(new MapPropertySource("test", this.properties));
 			ConfigurationPropertySources.attach(context.getEnvironment());
 			context.getBeanFactory().registerSingleton("meterRegistry", this.instance.registry);
