@@ -96,5 +96,26 @@
 				</plugins>
 			</build>
 		</profile>
+		<!-- mvn -q -pl sample-app -am -Paot -DskipTests package
+			java -Dspring.aot.enabled=true -jar sample-app/target/sample-app.jar -->
+		<profile>
+			<id>aot</id>
+			<build>
+				<plugins>
+					<plugin>
+						<groupId>org.springframework.boot</groupId>
+						<artifactId>spring-boot-maven-plugin</artifactId>
+						<executions>
+							<execution>
+								<id>process-aot</id>
+								<goals>
+									<goal>process-aot</goal>
+								</goals>
+							</execution>
+						</executions>
+					</plugin>
+				</plugins>
+			</build>
+		</profile>
 	</profiles>
 </project>

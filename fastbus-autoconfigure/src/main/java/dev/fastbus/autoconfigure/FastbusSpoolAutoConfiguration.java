@@ -4,11 +4,11 @@ import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.metrics.SpoolMeters;
 import dev.fastbus.spool.SpoolOutbox;
 import io.micrometer.core.instrument.MeterRegistry;
+import org.jspecify.annotations.Nullable;
 
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.context.annotation.Bean;
 
@@ -21,11 +21,14 @@ import org.springframework.context.annotation.Bean;
 @EnableConfigurationProperties(FastbusSpoolProperties.class)
 public final class FastbusSpoolAutoConfiguration {
 
+	// Not a condition, which AOT would freeze: a directory is often set at deployment.
 	@Bean
 	@ConditionalOnMissingBean
-	@ConditionalOnProperty("fastbus.spool.directory")
-	SpoolOutbox fastbusSpoolOutbox(FastbusSpoolProperties properties, Delivery delivery,
+	@Nullable SpoolOutbox fastbusSpoolOutbox(FastbusSpoolProperties properties, Delivery delivery,
 			ObjectProvider<MeterRegistry> registries) {
+		if (properties.directory() == null) {
+			return null;
+		}
 		SpoolOutbox outbox = new SpoolOutbox(properties.toSettings(), delivery);
 		registries.ifUnique((registry) -> SpoolMeters.register(registry, outbox::spoolStatus));
 		return outbox;

@@ -88,7 +88,7 @@ final class ListenerMethod {
 	}
 
 	// Spring matches by parameter types, which differ if the interface is generic.
-	private static Method inInterface(Declaration declaration) {
+	static Method inInterface(Declaration declaration) {
 		return ClassUtils.getAllInterfacesForClassAsSet(declaration.beanType())
 			.stream()
 			.flatMap((type) -> Stream.of(type.getMethods()))

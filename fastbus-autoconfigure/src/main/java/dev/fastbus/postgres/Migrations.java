@@ -27,7 +27,7 @@ import org.springframework.jdbc.datasource.SingleConnectionDataSource;
  */
 final class Migrations {
 
-	private static final String LOCATION = "dev/fastbus/postgres/migration";
+	static final String LOCATION = "dev/fastbus/postgres/migration";
 
 	private static final String HISTORY = "fastbus_schema_history";
 

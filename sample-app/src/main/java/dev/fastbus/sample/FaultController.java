@@ -7,7 +7,7 @@ import dev.fastbus.testbed.Fault;
 import dev.fastbus.testbed.FaultProxy;
 import org.jspecify.annotations.Nullable;
 
-import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
+import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.context.event.ContextClosedEvent;
 import org.springframework.context.event.EventListener;
 import org.springframework.http.HttpStatus;
@@ -16,41 +16,42 @@ import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.ResponseStatus;
 import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.server.ResponseStatusException;
 
 /**
  * The switches that break the link to the embedded database. Each replaces the one
  * before, and ends by itself.
  */
 @RestController
-@ConditionalOnBean(EmbeddedDatabase.class)
 final class FaultController {
 
 	private static final int MAX_SECONDS = 120;
 
 	private static final String WRITE = ".append(";
 
-	private final FaultProxy proxy;
+	// Whether there is one is known only at run time, and AOT would freeze a condition.
+	private final @Nullable EmbeddedDatabase database;
 
 	private @Nullable Break current;
 
 	private @Nullable Fault lostReply;
 
-	FaultController(EmbeddedDatabase database) {
-		this.proxy = database.proxy();
+	FaultController(ObjectProvider<EmbeddedDatabase> database) {
+		this.database = database.getIfAvailable();
 	}
 
 	/** Cuts every connection and refuses new ones. */
 	@PostMapping("/api/faults/outage")
 	@ResponseStatus(HttpStatus.NO_CONTENT)
 	void outage(@RequestParam(defaultValue = "5") int seconds) {
-		begin("outage", seconds, this.proxy::refuse);
+		begin("outage", seconds, proxy()::refuse);
 	}
 
 	/** Keeps connections open, and moves nothing over them. */
 	@PostMapping("/api/faults/silence")
 	@ResponseStatus(HttpStatus.NO_CONTENT)
 	void silence(@RequestParam(defaultValue = "10") int seconds) {
-		begin("silence", seconds, this.proxy::silence);
+		begin("silence", seconds, proxy()::silence);
 	}
 
 	/** Lets the next write commit, and cuts its connection before the reply. */
@@ -58,26 +59,42 @@ final class FaultController {
 	@ResponseStatus(HttpStatus.NO_CONTENT)
 	synchronized void loseReply() {
 		restore();
-		this.lostReply = this.proxy.cutAfterCommit(WRITE);
+		this.lostReply = proxy().cutAfterCommit(WRITE);
 	}
 
-	// Also at shutdown, so that the queues can drain.
+	// So that the queues can drain.
+	@EventListener(ContextClosedEvent.class)
+	void restoreAtShutdown() {
+		if (this.database != null) {
+			restore();
+		}
+	}
+
 	@DeleteMapping("/api/faults")
 	@ResponseStatus(HttpStatus.NO_CONTENT)
-	@EventListener(ContextClosedEvent.class)
 	synchronized void restore() {
 		this.current = null;
 		this.lostReply = null;
-		this.proxy.disarm();
-		this.proxy.restore();
+		proxy().disarm();
+		proxy().restore();
 	}
 
-	synchronized State state() {
+	synchronized @Nullable State state() {
+		if (this.database == null) {
+			return null;
+		}
 		if (this.current != null) {
 			return new State(this.current.name(),
 					TimeUnit.NANOSECONDS.toMillis(this.current.end() - System.nanoTime()));
 		}
 		return new State((this.lostReply != null && !this.lostReply.hasHappened()) ? "lost-reply" : "none", 0);
+	}
+
+	private FaultProxy proxy() {
+		if (this.database == null) {
+			throw new ResponseStatusException(HttpStatus.NOT_FOUND, "Only the embedded database has switches");
+		}
+		return this.database.proxy();
 	}
 
 	private synchronized void begin(String name, int seconds, Runnable action) {

@@ -9,7 +9,6 @@ import dev.fastbus.DeliveryMode;
 import io.micrometer.core.instrument.MeterRegistry;
 import org.jspecify.annotations.Nullable;
 
-import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
@@ -27,15 +26,15 @@ final class StatsController {
 
 	private final LoadController load;
 
-	private final @Nullable FaultController faults;
+	private final FaultController faults;
 
 	private final Duration retryTimeout;
 
-	StatsController(MeterRegistry registry, LoadController load, ObjectProvider<FaultController> faults,
+	StatsController(MeterRegistry registry, LoadController load, FaultController faults,
 			@Value("${fastbus.retry.timeout:60s}") Duration retryTimeout) {
 		this.registry = registry;
 		this.load = load;
-		this.faults = faults.getIfAvailable();
+		this.faults = faults;
 		this.retryTimeout = retryTimeout;
 	}
 
@@ -49,8 +48,8 @@ final class StatsController {
 			values.put("thrown", sum(Load.THROWN, mode));
 			modes.put(mode.label(), values);
 		}
-		return new Stats(System.currentTimeMillis(), modes, this.load.remaining().toMillis(),
-				(this.faults != null) ? this.faults.state() : null, this.retryTimeout.toSeconds());
+		return new Stats(System.currentTimeMillis(), modes, this.load.remaining().toMillis(), this.faults.state(),
+				this.retryTimeout.toSeconds());
 	}
 
 	private long sum(String name, DeliveryMode mode) {

@@ -3,7 +3,9 @@ package dev.fastbus.sample;
 import java.nio.file.Path;
 import java.util.Map;
 
+import org.springframework.beans.factory.support.DefaultListableBeanFactory;
 import org.springframework.context.ApplicationContextInitializer;
+import org.springframework.context.aot.AbstractAotProcessor;
 import org.springframework.context.support.GenericApplicationContext;
 import org.springframework.core.env.MapPropertySource;
 import org.springframework.core.env.MutablePropertySources;
@@ -17,6 +19,9 @@ final class StorageInitializer implements ApplicationContextInitializer<GenericA
 
 	@Override
 	public void initialize(GenericApplicationContext context) {
+		if (Boolean.getBoolean(AbstractAotProcessor.AOT_PROCESSING)) {
+			return;
+		}
 		MutablePropertySources sources = context.getEnvironment().getPropertySources();
 		String url = context.getEnvironment().getProperty("spring.datasource.url", "");
 		if (StringUtils.hasText(url)) {
@@ -33,8 +38,10 @@ final class StorageInitializer implements ApplicationContextInitializer<GenericA
 				Map.of("fastbus.spool.directory", database.spool().toString(), "fastbus.write-timeout", "3s",
 						"fastbus.retry.timeout", "10s", "fastbus.retry.max-attempts", "100",
 						"fastbus.retry.max-backoff", "500ms", "fastbus.retention.max-size", "256MB")));
+		DefaultListableBeanFactory beans = context.getDefaultListableBeanFactory();
+		beans.registerSingleton("embeddedDatabase", database);
 		// Beans are destroyed after the queues have drained, and the first one last.
-		context.registerBean(EmbeddedDatabase.class, () -> database);
+		beans.registerDisposableBean("embeddedDatabase", database::close);
 	}
 
 }
