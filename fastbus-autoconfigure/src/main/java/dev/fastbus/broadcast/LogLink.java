@@ -30,6 +30,8 @@ final class LogLink implements LogAppender {
 
 	private @Nullable Thread caller;
 
+	private boolean aborted;
+
 	private volatile @Nullable Trouble trouble;
 
 	private volatile boolean closed;
@@ -60,7 +62,8 @@ final class LogLink implements LogAppender {
 	}
 
 	synchronized void abort() {
-		if (this.caller != null) {
+		if (this.caller != null && !this.caller.isInterrupted()) {
+			this.aborted = true;
 			this.caller.interrupt();
 		}
 	}
@@ -78,7 +81,7 @@ final class LogLink implements LogAppender {
 		if (this.closed) {
 			throw new LogException(LogException.Kind.PERMANENT, "The writer has been stopped", null);
 		}
-		setCaller(Thread.currentThread());
+		enter();
 		try {
 			return call.get();
 		}
@@ -90,13 +93,21 @@ final class LogLink implements LogAppender {
 			throw noted(new LogException(LogException.Kind.UNANSWERED, ex.toString(), ex));
 		}
 		finally {
-			setCaller(null);
-			Thread.interrupted();
+			leave();
 		}
 	}
 
-	private synchronized void setCaller(@Nullable Thread caller) {
-		this.caller = caller;
+	private synchronized void enter() {
+		this.caller = Thread.currentThread();
+	}
+
+	// An interrupt that didn't come from abort() belongs to the thread's owner.
+	private synchronized void leave() {
+		this.caller = null;
+		if (this.aborted) {
+			this.aborted = false;
+			Thread.interrupted();
+		}
 	}
 
 	private LogException noted(LogException failure) {

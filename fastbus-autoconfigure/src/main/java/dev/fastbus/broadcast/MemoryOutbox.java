@@ -54,9 +54,9 @@ final class MemoryOutbox implements Outbox {
 		Rejections.requireFit(unit, this.unitLimits);
 		SettableReceipt receipt = new SettableReceipt(this.delivery.callbacks());
 		unit.setReceipt(receipt);
-		MemoryQueue queue = this.run.queue();
-		if (offer(queue, unit)) {
-			this.delivery.observer().accepted(this.mode, unit.count());
+		Run run = this.run;
+		MemoryQueue queue = run.queue();
+		if (writeOnCaller(run, unit) || offer(queue, unit)) {
 			if (this.mode == DeliveryMode.SYNC) {
 				awaitStored(queue, unit, receipt);
 			}
@@ -74,9 +74,28 @@ final class MemoryOutbox implements Outbox {
 		return receipt;
 	}
 
+	private boolean writeOnCaller(Run run, Unit unit) {
+		if (this.mode != DeliveryMode.SYNC || Thread.currentThread().isInterrupted()) {
+			return false;
+		}
+		run.writer().writeOnCaller(() -> {
+			Backlog.Slice slice = run.queue().offerAndTake(unit);
+			countIf(slice != null, unit);
+			return slice;
+		});
+		return unit.ticket() != 0;
+	}
+
+	private boolean countIf(boolean accepted, Unit unit) {
+		if (accepted) {
+			this.delivery.observer().accepted(this.mode, unit.count());
+		}
+		return accepted;
+	}
+
 	private boolean offer(MemoryQueue queue, Unit unit) {
 		try {
-			return queue.offer(unit, this.maxWaitNanos);
+			return countIf(queue.offer(unit, this.maxWaitNanos), unit);
 		}
 		catch (InterruptedException ex) {
 			throw Rejections.interrupted(ex);

@@ -76,18 +76,44 @@ final class MemoryQueue implements Backlog {
 			if (this.closed) {
 				return false;
 			}
-			// The writer takes this lock too, so it never sees a unit ahead of its
-			// ticket.
-			unit.accepted(++this.lastTicket, now);
+			admit(unit, now);
 			this.waiting.add(unit);
-			this.messages += unit.count();
-			this.bytes += unit.size();
 			this.hasWork.signal();
 			return true;
 		}
 		finally {
 			this.lock.unlock();
 		}
+	}
+
+	/**
+	 * Adds a unit that fits the limits and takes it in one step, if nothing is ahead of it
+	 * or due to linger with it. The writer gets nothing until it is settled.
+	 */
+	@Nullable Slice offerAndTake(Unit unit) {
+		this.lock.lock();
+		try {
+			if (this.closed || this.lingerNanos > 0 || oldest() != null) {
+				return null;
+			}
+			admit(unit, System.nanoTime());
+			this.taken = List.of(unit);
+			return new Slice(this.writer, this.taken);
+		}
+		finally {
+			this.lock.unlock();
+		}
+	}
+
+	private void admit(Unit unit, long now) {
+		// The writer takes the lock too, so it never sees a unit ahead of its ticket.
+		unit.accepted(++this.lastTicket, now);
+		this.messages += unit.count();
+		this.bytes += unit.size();
+	}
+
+	private boolean hasNextSlice() {
+		return this.taken.isEmpty() && !this.waiting.isEmpty();
 	}
 
 	@SuppressWarnings("WaitNotInLoop") // The loop is in offer.
@@ -125,7 +151,7 @@ final class MemoryQueue implements Backlog {
 				this.hasWork.awaitNanos(wait);
 			}
 			this.woken = false;
-			return this.waiting.isEmpty() ? null : new Slice(this.writer, takeWaiting(batch));
+			return hasNextSlice() ? new Slice(this.writer, takeWaiting(batch)) : null;
 		}
 		catch (InterruptedException ex) {
 			// Only close() stops a writer, which will ask again.
@@ -137,10 +163,10 @@ final class MemoryQueue implements Backlog {
 	}
 
 	private long nanosToWait(Limits batch, Deadline deadline) {
-		Unit oldest = this.waiting.peek();
-		if (oldest == null) {
+		if (!hasNextSlice()) {
 			return deadline.remainingNanos();
 		}
+		Unit oldest = this.waiting.element();
 		boolean urgent = this.closed || this.blockedCallers > 0 || oldest.ticket() <= this.flushedTicket
 				|| !batch.allow(this.messages + 1, this.bytes + 1);
 		return (urgent || this.lingerNanos == 0) ? 0 : oldest.acceptedAt() + this.lingerNanos - System.nanoTime();
@@ -181,6 +207,9 @@ final class MemoryQueue implements Backlog {
 			this.taken = (units.size() < this.taken.size()) ? this.taken.subList(units.size(), this.taken.size())
 					: List.of();
 			this.progressed.signalAll();
+			if (hasNextSlice()) {
+				this.hasWork.signal();
+			}
 		});
 	}
 

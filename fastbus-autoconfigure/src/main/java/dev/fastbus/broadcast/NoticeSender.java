@@ -44,6 +44,10 @@ final class NoticeSender {
 		return this.losses.isOwed() ? this.nextAttempt.earlier(otherwise) : otherwise;
 	}
 
+	boolean isOwed() {
+		return this.losses.isOwed();
+	}
+
 	void sendIfDue(Deadline deadline) {
 		if (this.nextAttempt.hasPassed()) {
 			try {

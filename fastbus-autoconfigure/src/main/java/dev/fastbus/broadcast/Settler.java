@@ -7,6 +7,7 @@ import java.util.function.Supplier;
 import dev.fastbus.DiscardReason;
 import dev.fastbus.Outcome;
 import dev.fastbus.log.Deadline;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Makes a writer's outcomes known: to the meters, the error handlers, the receivers and
@@ -29,7 +30,7 @@ final class Settler {
 
 	private boolean halted;
 
-	private volatile boolean closed;
+	private volatile @Nullable Throwable closedBy;
 
 	Settler(Delivery delivery, WritePolicy policy, Backlog backlog, LossNotices losses, Window window) {
 		this.delivery = delivery;
@@ -44,11 +45,15 @@ final class Settler {
 	}
 
 	boolean isClosed() {
-		return this.closed;
+		return this.closedBy != null;
 	}
 
 	synchronized void fill(List<Unit> units) {
 		this.window.fill(units);
+		if (this.closedBy != null) {
+			// They were on their way here when everything else was settled.
+			settleRest(0, this.closedBy, 0);
+		}
 	}
 
 	/**
@@ -56,7 +61,7 @@ final class Settler {
 	 * @param then runs before a concurrent {@link #close} can look at the rest
 	 */
 	synchronized void settle(List<Unit> units, Settlement settlement, int attempts, Runnable then) {
-		if (!this.closed) {
+		if (!isClosed()) {
 			this.window.remove(units.size());
 			publish(units, settlement, attempts);
 			then.run();
@@ -68,16 +73,18 @@ final class Settler {
 	 * taken.
 	 */
 	synchronized void close(Supplier<List<Unit>> unanswered, Throwable cause, int attempts) {
-		if (this.closed) {
-			return;
+		if (!isClosed()) {
+			this.closedBy = cause;
+			settleRest(unanswered.get().size(), cause, attempts);
 		}
-		this.closed = true;
+	}
+
+	private void settleRest(int inDoubt, Throwable cause, int attempts) {
 		List<Unit> left = this.window.all();
 		if (this.policy.isDurable()) {
 			publish(left, new Settlement(new Outcome.Deferred(), null), attempts);
 			return;
 		}
-		int inDoubt = unanswered.get().size();
 		publish(left.subList(0, inDoubt), new Settlement(new Outcome.InDoubt(), cause), Math.max(1, attempts));
 		Settlement discarded = new Settlement(new Outcome.Discarded(DiscardReason.SHUTDOWN), cause);
 		publish(left.subList(inDoubt, left.size()), discarded, attempts);

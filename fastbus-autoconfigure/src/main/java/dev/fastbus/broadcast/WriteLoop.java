@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
+import java.util.function.Supplier;
 
 import dev.fastbus.DiscardReason;
 import dev.fastbus.FastbusException;
@@ -53,6 +54,9 @@ final class WriteLoop {
 
 	private int attemptedUnits;
 
+	// How an attempt that a caller made failed, until the writer's thread deals with it.
+	private @Nullable LogException callersFailure;
+
 	WriteLoop(Delivery delivery, WritePolicy policy, Backlog backlog, LossNotices losses, LogLink log,
 			WriterClock clock) {
 		this.delivery = delivery;
@@ -76,10 +80,40 @@ final class WriteLoop {
 		if (this.window.isEmpty()) {
 			return take();
 		}
-		if (!settleWithoutWriting()) {
+		LogException failure = this.callersFailure;
+		if (failure != null) {
+			this.callersFailure = null;
+			threw(this.window.all(), failure);
+		}
+		else if (!settleWithoutWriting()) {
 			attempt();
 		}
 		return true;
+	}
+
+	/**
+	 * Makes one unit's first attempt on its caller's thread. Anything but success is left
+	 * to the writer's thread, which may pause and is safe from the caller's interrupts.
+	 */
+	void writeOnCaller(Supplier<Backlog.@Nullable Slice> claim) {
+		Backlog.Slice slice = this.notices.isOwed() ? null : claim.get();
+		if (slice == null) {
+			return;
+		}
+		try {
+			begin(slice);
+			if (append(slice.units(), this.clock.forAttempt()) instanceof AppendResult.Stored) {
+				settleStored();
+			}
+		}
+		catch (LogException ex) {
+			this.callersFailure = ex;
+		}
+		finally {
+			if (!this.window.isEmpty()) {
+				this.backlog.wake();
+			}
+		}
 	}
 
 	/**
@@ -110,11 +144,15 @@ final class WriteLoop {
 			}
 			return !closing;
 		}
+		begin(slice);
+		return true;
+	}
+
+	private void begin(Backlog.Slice slice) {
 		this.settler.fill(slice.units());
 		if (!slice.writer().equals(this.session.id())) {
 			this.session = newSession(slice.writer());
 		}
-		return true;
 	}
 
 	private boolean settleWithoutWriting() {
@@ -155,12 +193,16 @@ final class WriteLoop {
 			answered(batch, append(batch, deadline));
 		}
 		catch (LogException ex) {
-			if (ex.kind() == LogException.Kind.CONTENT && !this.session.needsOpening()) {
-				refused(batch, ex);
-			}
-			else {
-				failed(batch, ex);
-			}
+			threw(batch, ex);
+		}
+	}
+
+	private void threw(List<Unit> batch, LogException failure) {
+		if (failure.kind() == LogException.Kind.CONTENT && !this.session.needsOpening()) {
+			refused(batch, failure);
+		}
+		else {
+			failed(batch, failure);
 		}
 	}
 

@@ -2,6 +2,7 @@ package dev.fastbus.broadcast;
 
 import java.time.Duration;
 import java.util.Objects;
+import java.util.function.Supplier;
 
 import dev.fastbus.broadcast.Lane.Drain;
 import dev.fastbus.broadcast.Lane.Trouble;
@@ -22,7 +23,7 @@ public final class Writer {
 	// A call to the log notices its deadline a moment after it passes.
 	private static final Duration GRACE = Duration.ofMillis(500);
 
-	private final Backlog backlog;
+	private final Turns turns;
 
 	private final LogLink log;
 
@@ -41,15 +42,24 @@ public final class Writer {
 	 * @param losses the losses that it announces; whoever else adds one wakes the backlog
 	 */
 	public Writer(String name, Delivery delivery, WritePolicy policy, Backlog backlog, LossNotices losses) {
-		this.backlog = backlog;
+		this.turns = new Turns(backlog);
 		this.log = new LogLink(name, delivery.log());
 		this.clock = new WriterClock(delivery.settings().writeTimeout());
-		this.loop = new WriteLoop(delivery, policy, backlog, losses, this.log, this.clock);
-		this.thread = Threads.create("writer-" + name, this::run);
+		this.loop = new WriteLoop(delivery, policy, this.turns, losses, this.log, this.clock);
+		this.thread = Threads.create("writer-" + name, () -> this.turns.run(this::run));
 	}
 
 	public void start() {
 		this.thread.start();
+	}
+
+	/**
+	 * Lets a caller that waits anyway make the first attempt itself, if the writer is idle.
+	 * That saves waking one thread and being woken by it.
+	 * @param claim takes the caller's unit from the backlog, if nothing is ahead of it
+	 */
+	void writeOnCaller(Supplier<Backlog.@Nullable Slice> claim) {
+		this.turns.runIfIdle(() -> this.loop.writeOnCaller(claim));
 	}
 
 	public @Nullable Trouble trouble() {
@@ -62,7 +72,7 @@ public final class Writer {
 	 */
 	public void close(Drain drain) {
 		this.clock.close(drain);
-		this.backlog.wake();
+		this.turns.wake();
 	}
 
 	public void awaitDrain() {
@@ -83,6 +93,8 @@ public final class Writer {
 	private void run() {
 		boolean more = true;
 		while (more) {
+			// Only close() stops a writer, and a stray interrupt would fail its calls.
+			Thread.interrupted();
 			try {
 				more = this.loop.turn();
 			}
