@@ -133,8 +133,9 @@ END $$;
 
 -- Takes the log's lock until the transaction ends.
 CREATE FUNCTION ${schema}.lock_log(p_timeout_ms integer) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    done text := ${schema}.prepare_to_lock(p_timeout_ms);
 BEGIN
-    PERFORM ${schema}.prepare_to_lock(p_timeout_ms);
     PERFORM FROM ${schema}.bus FOR UPDATE;
     IF NOT FOUND THEN
         RAISE 'The row of ${schema}.bus has been deleted' USING ERRCODE = 'object_not_in_prerequisite_state';
@@ -147,8 +148,7 @@ CREATE FUNCTION ${schema}.store_batch(
     p_channels text, p_channel_indexes integer[], p_ends integer[], p_body bytea,
     p_headers text[], p_lifetimes bigint[], p_notice text,
     OUT sequence bigint, OUT batch_id bigint)
-LANGUAGE plpgsql
-SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+LANGUAGE plpgsql AS $$
 DECLARE
     -- 160 is about what the row's fixed part and its index entries take.
     bytes bigint := 160 + octet_length(p_body)::bigint + octet_length(p_channels) + 8 * cardinality(p_ends)
@@ -231,6 +231,9 @@ DECLARE
     scanned bigint;
     seen bigint[];
     waited_ms bigint;
+    stored record;
+    -- Takes the result of a call: unlike a query or PERFORM, an assignment starts no executor.
+    done text;
 BEGIN
     -- A quiet channel's last message may be far back, so the long search happens before others have to wait.
     IF cardinality(p_expected_sequences) > 0 THEN
@@ -243,10 +246,15 @@ BEGIN
         END LOOP;
     END IF;
 
-    PERFORM ${schema}.lock_log(p_timeout_ms);
+    done := ${schema}.lock_log(p_timeout_ms);
 
-    SELECT s.first_ticket, s.last_ticket, s.sequence, s.batch_id INTO first_ticket, last_ticket, sequence, batch_id
-    FROM ${schema}.last_stored(p_writer) s;
+    -- The usual case first, because its plan is quicker to start.
+    SELECT b.first_ticket, b.last_ticket, b.first_sequence, b.id INTO first_ticket, last_ticket, sequence, batch_id
+    FROM ${schema}.batch b WHERE b.writer = p_writer ORDER BY b.last_ticket DESC LIMIT 1;
+    IF NOT FOUND THEN
+        SELECT s.first_ticket, s.last_ticket, s.sequence, s.batch_id INTO first_ticket, last_ticket, sequence, batch_id
+        FROM ${schema}.last_stored(p_writer) s;
+    END IF;
     IF p_first_ticket <= last_ticket THEN
         result := 'stored';
         RETURN NEXT;
@@ -290,9 +298,10 @@ BEGIN
         p_lifetimes := ARRAY(SELECT lifetime - waited_ms FROM unnest(p_lifetimes) lifetime);
     END IF;
 
-    SELECT s.sequence, s.batch_id INTO sequence, batch_id
-    FROM ${schema}.store_batch(p_writer, p_first_ticket, p_last_ticket, p_channels, p_channel_indexes, p_ends, p_body,
-        p_headers, p_lifetimes, p_notice) s;
+    stored := ${schema}.store_batch(p_writer, p_first_ticket, p_last_ticket, p_channels, p_channel_indexes, p_ends,
+        p_body, p_headers, p_lifetimes, p_notice);
+    sequence := stored.sequence;
+    batch_id := stored.batch_id;
     IF cardinality(p_keys) > 0 THEN
         PERFORM ${schema}.claim_keys(p_keys, p_key_indexes, p_key_windows_ms, sequence, batch_id);
     END IF;
