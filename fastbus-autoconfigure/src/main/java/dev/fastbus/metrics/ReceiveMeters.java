@@ -3,7 +3,6 @@ package dev.fastbus.metrics;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.EnumMap;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 
@@ -52,7 +51,7 @@ public final class ReceiveMeters implements ReceiveObserver {
 			this.gaps.put(reason,
 					Counter.builder("fastbus.receive.gaps")
 						.description("Gaps handed to subscriptions")
-						.tag("reason", reason.name().toLowerCase(Locale.ROOT))
+						.tag("reason", BroadcastMeters.tagValue(reason))
 						.register(registry));
 		}
 	}
