@@ -93,6 +93,8 @@
 					<artifactId>maven-surefire-plugin</artifactId>
 					<version>3.5.4</version>
 					<configuration>
+						<!-- Much of a test's time goes to waiting on servers, and each fork has its own. -->
+						<forkCount>2</forkCount>
 						<properties>
 							<configurationParameters>
 								junit.jupiter.execution.timeout.default = 2m

@@ -145,8 +145,9 @@ public sealed interface Outcome {
 	}
 
 	/**
-	 * The message was left in the spool at shutdown. The next process to use the spool
-	 * sees to it that it is stored once.
+	 * At shutdown the message was still in the spool, or in the staging table of a
+	 * committed {@code sync} transaction. The next process sees to it that it is stored
+	 * once.
 	 */
 	final class Deferred implements Outcome {
 

@@ -87,8 +87,8 @@ final class MemoryQueue implements Backlog {
 	}
 
 	/**
-	 * Adds a unit that fits the limits and takes it in one step, if nothing is ahead of it
-	 * or due to linger with it. The writer gets nothing until it is settled.
+	 * Adds a unit that fits the limits and takes it in one step, if nothing is ahead of
+	 * it or due to linger with it. The writer gets nothing until it is settled.
 	 */
 	@Nullable Slice offerAndTake(Unit unit) {
 		this.lock.lock();

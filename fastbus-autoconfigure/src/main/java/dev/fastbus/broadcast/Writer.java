@@ -54,8 +54,8 @@ public final class Writer {
 	}
 
 	/**
-	 * Lets a caller that waits anyway make the first attempt itself, if the writer is idle.
-	 * That saves waking one thread and being woken by it.
+	 * Lets a caller that waits anyway make the first attempt itself, if the writer is
+	 * idle. That saves waking one thread and being woken by it.
 	 * @param claim takes the caller's unit from the backlog, if nothing is ahead of it
 	 */
 	void writeOnCaller(Supplier<Backlog.@Nullable Slice> claim) {

@@ -22,7 +22,8 @@ public record Backoff(Duration initial, Duration max) {
 	 * @return the pause
 	 */
 	public Duration after(int failedAttempts, double jitter) {
-		double longest = Math.min(Math.scalb((double) this.initial.toNanos(), failedAttempts - 1), (double) this.max.toNanos());
+		double longest = Math.min(Math.scalb((double) this.initial.toNanos(), failedAttempts - 1),
+				(double) this.max.toNanos());
 		return Duration.ofNanos((long) (longest * (1 + jitter) / 2));
 	}
 
