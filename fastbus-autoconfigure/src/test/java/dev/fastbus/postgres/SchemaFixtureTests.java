@@ -1,0 +1,158 @@
+package dev.fastbus.postgres;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
+
+import dev.fastbus.BroadcastHandler;
+import dev.fastbus.BroadcastHistory;
+import dev.fastbus.DurableListeners;
+import dev.fastbus.Gap;
+import dev.fastbus.Outcome;
+import dev.fastbus.OutgoingMessage;
+import dev.fastbus.Position;
+import dev.fastbus.ReceivedMessage;
+import dev.fastbus.StartPosition;
+import dev.fastbus.TestInstance;
+import dev.fastbus.log.AppendResult;
+import dev.fastbus.log.MessageLog;
+import dev.fastbus.testbed.PostgresServer;
+import dev.fastbus.testbed.TestDatabase;
+import org.flywaydb.core.Flyway;
+import org.flywaydb.core.api.output.ValidateResult;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+import static dev.fastbus.log.LogFixtures.batch;
+import static dev.fastbus.log.LogFixtures.message;
+import static dev.fastbus.log.LogFixtures.soon;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+/**
+ * Each fixture is a schema as a release left it. Every later release must still open it.
+ */
+@Tag("storage")
+class SchemaFixtureTests {
+
+	private final TestDatabase database = PostgresServer.shared().createDatabase();
+
+	static List<Path> fixtures() throws IOException {
+		try (Stream<Path> files = Files.list(SchemaFixtureWriter.DIRECTORY)) {
+			return files.sorted().toList();
+		}
+	}
+
+	@AfterEach
+	void dropDatabase() {
+		this.database.close();
+	}
+
+	@ParameterizedTest
+	@MethodSource("fixtures")
+	void releasedMigrationsAreUnchanged(Path fixture) throws IOException {
+		this.database.execute(Files.readString(fixture));
+
+		ValidateResult result = validate();
+		assertThat(result.validationSuccessful)
+			.as("Add a migration instead of editing a released one. %s", result.getAllErrorMessages())
+			.isTrue();
+
+		this.database.execute("UPDATE fastbus_log.fastbus_schema_history SET checksum = ~checksum WHERE version = '1'");
+		assertThat(validate().validationSuccessful).as("valid after an edit").isFalse();
+	}
+
+	@ParameterizedTest
+	@MethodSource("fixtures")
+	void everythingStoredReadsBack(Path fixture) throws IOException {
+		this.database.execute(Files.readString(fixture));
+
+		try (TestInstance instance = TestInstance.on(this.database).with("fastbus.retention.automatic=false").start()) {
+			Heard billing = new Heard();
+			instance.bean(DurableListeners.class).subscribe("billing", "orders.*", StartPosition.now(), billing);
+			await().atMost(TestInstance.TIMEOUT).until(() -> billing.events.contains("8 orders.staged"));
+			assertThat(billing.events).containsExactly("7 orders.shipped", "8 orders.staged");
+
+			checkLog(instance.bean(BroadcastHistory.class));
+			checkWriters(instance.bean(MessageLog.class));
+			checkKeysAndNewWrites(instance);
+		}
+	}
+
+	private void checkLog(BroadcastHistory history) {
+		Heard all = new Heard();
+		history.replay("**", StartPosition.after(Position.of(0, 0))).run(all);
+
+		assertThat(all.events).containsExactly("EXPIRED 2", "3 orders.placed", "4 заказы.новые",
+				"DISCARDED_BY_SENDER 6", "7 orders.shipped", "8 orders.staged");
+		assertThat(all.messages).extracting(ReceivedMessage::bytes)
+			.containsExactly("placed".getBytes(), SchemaFixtureWriter.BINARY, "shipped".getBytes(),
+					"staged".getBytes());
+		assertThat(all.messages).extracting(ReceivedMessage::headers)
+			.containsExactly(Map.of(), SchemaFixtureWriter.HEADERS, Map.of(), Map.of());
+		assertThat(history.latest("orders.placed").orElseThrow().text()).isEqualTo("placed");
+		assertThat(this.database.queryStrings("SELECT sequence::text FROM fastbus_log.message ORDER BY sequence"))
+			.containsExactly("3", "4", "5", "7", "8");
+	}
+
+	// A spool that outlives an upgrade relies on these answers.
+	private static void checkWriters(MessageLog log) {
+		assertThat(log.append(batch(SchemaFixtureWriter.TRIMMED_WRITER, 1, 1, message("again", "")), soon()))
+			.isInstanceOfSatisfying(AppendResult.Stored.class,
+					(stored) -> assertThat(stored.first().sequence()).isOne());
+		assertThat(log.append(batch(SchemaFixtureWriter.WRITER, 0, 5, message("again", "")), soon()))
+			.isInstanceOfSatisfying(AppendResult.Stored.class,
+					(stored) -> assertThat(stored.first().sequence()).isEqualTo(7));
+		assertThat(log.append(batch(SchemaFixtureWriter.FENCED_WRITER, 0, 1, message("late", "")), soon()))
+			.isEqualTo(new AppendResult.Fenced(1));
+	}
+
+	private static void checkKeysAndNewWrites(TestInstance instance) {
+		OutgoingMessage message = OutgoingMessage.of("orders.placed", "again");
+
+		assertThat(sequenceOf(instance, message.withIdempotencyKey("order-17"))).isEqualTo(3);
+		assertThat(sequenceOf(instance, message)).isEqualTo(9);
+	}
+
+	private static long sequenceOf(TestInstance instance, OutgoingMessage message) {
+		return ((Outcome.Stored) instance.broadcaster().broadcast(message).await(TestInstance.TIMEOUT)).sequence();
+	}
+
+	private ValidateResult validate() {
+		return Flyway.configure()
+			.dataSource(this.database.dataSource())
+			.schemas("fastbus_log")
+			.table("fastbus_schema_history")
+			.locations("classpath:" + Migrations.LOCATION)
+			.placeholders(Map.of("schema", "fastbus_log"))
+			.ignoreMigrationPatterns("*:pending")
+			.load()
+			.validateWithResult();
+	}
+
+	private static final class Heard implements BroadcastHandler {
+
+		final List<String> events = new CopyOnWriteArrayList<>();
+
+		final List<ReceivedMessage> messages = new CopyOnWriteArrayList<>();
+
+		@Override
+		public void onMessage(ReceivedMessage message) {
+			this.messages.add(message);
+			this.events.add(message.sequence() + " " + message.channel());
+		}
+
+		@Override
+		public void onGap(Gap gap) {
+			this.events.add(gap.reason() + " " + gap.position().sequence());
+		}
+
+	}
+
+}
