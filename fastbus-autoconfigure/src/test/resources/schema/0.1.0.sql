@@ -82,6 +82,9 @@ DECLARE
     scanned bigint;
     seen bigint[];
     waited_ms bigint;
+    stored record;
+    -- Takes the result of a call: unlike a query or PERFORM, an assignment starts no executor.
+    done text;
 BEGIN
     -- A quiet channel's last message may be far back, so the long search happens before others have to wait.
     IF cardinality(p_expected_sequences) > 0 THEN
@@ -94,10 +97,15 @@ BEGIN
         END LOOP;
     END IF;
 
-    PERFORM "fastbus_log".lock_log(p_timeout_ms);
+    done := "fastbus_log".lock_log(p_timeout_ms);
 
-    SELECT s.first_ticket, s.last_ticket, s.sequence, s.batch_id INTO first_ticket, last_ticket, sequence, batch_id
-    FROM "fastbus_log".last_stored(p_writer) s;
+    -- The usual case first, because its plan is quicker to start.
+    SELECT b.first_ticket, b.last_ticket, b.first_sequence, b.id INTO first_ticket, last_ticket, sequence, batch_id
+    FROM "fastbus_log".batch b WHERE b.writer = p_writer ORDER BY b.last_ticket DESC LIMIT 1;
+    IF NOT FOUND THEN
+        SELECT s.first_ticket, s.last_ticket, s.sequence, s.batch_id INTO first_ticket, last_ticket, sequence, batch_id
+        FROM "fastbus_log".last_stored(p_writer) s;
+    END IF;
     IF p_first_ticket <= last_ticket THEN
         result := 'stored';
         RETURN NEXT;
@@ -141,9 +149,10 @@ BEGIN
         p_lifetimes := ARRAY(SELECT lifetime - waited_ms FROM unnest(p_lifetimes) lifetime);
     END IF;
 
-    SELECT s.sequence, s.batch_id INTO sequence, batch_id
-    FROM "fastbus_log".store_batch(p_writer, p_first_ticket, p_last_ticket, p_channels, p_channel_indexes, p_ends, p_body,
-        p_headers, p_lifetimes, p_notice) s;
+    stored := "fastbus_log".store_batch(p_writer, p_first_ticket, p_last_ticket, p_channels, p_channel_indexes, p_ends,
+        p_body, p_headers, p_lifetimes, p_notice);
+    sequence := stored.sequence;
+    batch_id := stored.batch_id;
     IF cardinality(p_keys) > 0 THEN
         PERFORM "fastbus_log".claim_keys(p_keys, p_key_indexes, p_key_windows_ms, sequence, batch_id);
     END IF;
@@ -355,8 +364,9 @@ END $$;
 CREATE FUNCTION fastbus_log.lock_log(p_timeout_ms integer) RETURNS void
     LANGUAGE plpgsql
     AS $$
+DECLARE
+    done text := "fastbus_log".prepare_to_lock(p_timeout_ms);
 BEGIN
-    PERFORM "fastbus_log".prepare_to_lock(p_timeout_ms);
     PERFORM FROM "fastbus_log".bus FOR UPDATE;
     IF NOT FOUND THEN
         RAISE 'The row of "fastbus_log".bus has been deleted' USING ERRCODE = 'object_not_in_prerequisite_state';
@@ -645,9 +655,6 @@ $$;
 
 CREATE FUNCTION fastbus_log.store_batch(p_writer uuid, p_first_ticket bigint, p_last_ticket bigint, p_channels text, p_channel_indexes integer[], p_ends integer[], p_body bytea, p_headers text[], p_lifetimes bigint[], p_notice text, OUT sequence bigint, OUT batch_id bigint) RETURNS record
     LANGUAGE plpgsql
-    SET enable_seqscan TO 'off'
-    SET jit TO 'off'
-    SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 DECLARE
     -- 160 is about what the row's fixed part and its index entries take.
@@ -965,14 +972,14 @@ CREATE TABLE fastbus_log.writer (
     batch_id bigint
 );
 
-INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (5, 3, 3074675267069192066, '2026-12-25 11:14:51.897754+00', 353, 547, 1, 3, '00000000-0000-0000-0000-000000000002', '
+INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (5, 3, -7639144230756158759, '2026-12-25 11:16:36.566845+00', 353, 547, 1, 3, '00000000-0000-0000-0000-000000000002', '
 orders.placed
 заказы.новые
 orders.expired
-', '{1,2,3}', '{6,11,11}', '\x706c6163656400ff0a275c', '{NULL,"{\"clé\":\"値 \\\"''\\\\\"}",NULL}', '{NULL,3153599999993,-6}', NULL);
-INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (6, 6, -1475491991654286627, '2026-12-25 11:14:51.89967+00', 166, 713, 4, 4, '00000000-0000-0000-0000-000000000002', '
+', '{1,2,3}', '{6,11,11}', '\x706c6163656400ff0a275c', '{NULL,"{\"clé\":\"値 \\\"''\\\\\"}",NULL}', '{NULL,3153599999984,-15}', NULL);
+INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (6, 6, -4890193450522852797, '2026-12-25 11:16:36.581596+00', 166, 713, 4, 4, '00000000-0000-0000-0000-000000000002', '
 ', '{}', '{}', '\x', NULL, NULL, 'stock');
-INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (7, 7, -5710253072629365988, '2026-12-25 11:14:51.900252+00', 191, 904, 5, 5, '00000000-0000-0000-0000-000000000002', '
+INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (7, 7, -6110477685049958160, '2026-12-25 11:16:36.584141+00', 191, 904, 5, 5, '00000000-0000-0000-0000-000000000002', '
 orders.shipped
 ', '{1}', '{7}', '\x73686970706564', NULL, NULL, NULL);
 
@@ -980,21 +987,21 @@ INSERT INTO fastbus_log.bus (singleton) VALUES (true);
 
 INSERT INTO fastbus_log.durable_lease (name, token, expires_at, failure) VALUES ('billing', NULL, '-infinity', NULL);
 
-INSERT INTO fastbus_log.durable_listener (name, pattern, token, sequence, batch_id) VALUES ('billing', 'orders.*', '2c603611-6084-492c-9cff-e8097fdec90b', 3, 3074675267069192066);
+INSERT INTO fastbus_log.durable_listener (name, pattern, token, sequence, batch_id) VALUES ('billing', 'orders.*', '0b372913-5a82-4b64-be02-f25266d82928', 3, -7639144230756158759);
 
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (1, '1', 'log', 'SQL', 'V1__log.sql', -1508564367, 'postgres', '2026-12-25 11:14:51.072286', 36, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (2, '2', 'durable listeners', 'SQL', 'V2__durable_listeners.sql', 2024913408, 'postgres', '2026-12-25 11:14:51.072286', 11, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (3, '3', 'staging', 'SQL', 'V3__staging.sql', -1097793185, 'postgres', '2026-12-25 11:14:51.072286', 20, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (4, '4', 'latest messages', 'SQL', 'V4__latest_messages.sql', 1176570586, 'postgres', '2026-12-25 11:14:51.072286', 6, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (1, '1', 'log', 'SQL', 'V1__log.sql', 1048907478, 'postgres', '2026-12-25 11:16:34.531877', 57, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (2, '2', 'durable listeners', 'SQL', 'V2__durable_listeners.sql', 2024913408, 'postgres', '2026-12-25 11:16:34.531877', 33, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (3, '3', 'staging', 'SQL', 'V3__staging.sql', -1097793185, 'postgres', '2026-12-25 11:16:34.531877', 48, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (4, '4', 'latest messages', 'SQL', 'V4__latest_messages.sql', 1176570586, 'postgres', '2026-12-25 11:16:34.531877', 13, true);
 
-INSERT INTO fastbus_log.floor (singleton, sequence, batch_id, created_at, total_size) VALUES (true, 2, 9123577568697383550, '2026-12-25 11:14:51.861564+00', 194);
+INSERT INTO fastbus_log.floor (singleton, sequence, batch_id, created_at, total_size) VALUES (true, 2, 6728147224650087986, '2026-12-25 11:16:36.467074+00', 194);
 
-INSERT INTO fastbus_log.idempotency_key (key, sequence, batch_id, expires_at) VALUES ('order-17', 3, 3074675267069192066, '2126-12-01 11:14:51.898146+00');
+INSERT INTO fastbus_log.idempotency_key (key, sequence, batch_id, expires_at) VALUES ('order-17', 3, -7639144230756158759, '2126-12-01 11:16:36.57154+00');
 
-INSERT INTO fastbus_log.staged (id, token, staged_at, channels, ends, body, headers, lifetimes, key, key_window_ms) OVERRIDING SYSTEM VALUE VALUES (1, NULL, '2026-12-25 11:14:51.927756+00', '{orders.staged}', '{6}', '\x737461676564', NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_log.staged (id, token, staged_at, channels, ends, body, headers, lifetimes, key, key_window_ms) OVERRIDING SYSTEM VALUE VALUES (1, NULL, '2026-12-25 11:16:36.645621+00', '{orders.staged}', '{6}', '\x737461676564', NULL, NULL, NULL, NULL);
 
-INSERT INTO fastbus_log.writer (id, generation, permanent, touched_at, first_ticket, last_ticket, first_sequence, batch_id) VALUES ('00000000-0000-0000-0000-000000000001', 1, true, '2026-12-25 11:14:51.876838+00', 1, 2, 1, 9123577568697383550);
-INSERT INTO fastbus_log.writer (id, generation, permanent, touched_at, first_ticket, last_ticket, first_sequence, batch_id) VALUES ('00000000-0000-0000-0000-000000000003', 1, true, '2026-12-25 11:14:51.900503+00', NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_log.writer (id, generation, permanent, touched_at, first_ticket, last_ticket, first_sequence, batch_id) VALUES ('00000000-0000-0000-0000-000000000001', 1, true, '2026-12-25 11:16:36.527041+00', 1, 2, 1, 6728147224650087986);
+INSERT INTO fastbus_log.writer (id, generation, permanent, touched_at, first_ticket, last_ticket, first_sequence, batch_id) VALUES ('00000000-0000-0000-0000-000000000003', 1, true, '2026-12-25 11:16:36.584524+00', NULL, NULL, NULL, NULL);
 
 SELECT pg_catalog.setval('fastbus_log.refused_message_id_seq', 1, false);
 
