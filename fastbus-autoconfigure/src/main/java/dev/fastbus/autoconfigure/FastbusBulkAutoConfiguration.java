@@ -14,7 +14,7 @@ import dev.fastbus.bulk.BulkLane;
 @AutoConfiguration
 @ConditionalOnFastbus
 @EnableConfigurationProperties(BulkProperties.class)
-public final class BulkAutoConfiguration {
+public final class FastbusBulkAutoConfiguration {
 
 	@Bean
 	BulkLane fastbusBulkLane(BulkProperties properties, Delivery delivery, MessageEncoder encoder) {

@@ -30,9 +30,9 @@ import org.springframework.core.type.AnnotatedTypeMetadata;
  */
 @AutoConfiguration(before = DataSourceAutoConfiguration.class)
 @ConditionalOnProperty(name = "fastbus.store", havingValue = "memory")
-@Conditional(NoDataSourceAutoConfiguration.NoDatabaseConfigured.class)
+@Conditional(FastbusNoDataSourceAutoConfiguration.NoDatabaseConfigured.class)
 @ConditionalOnMissingBean({ DataSource.class, XADataSource.class, JdbcConnectionDetails.class })
-public final class NoDataSourceAutoConfiguration {
+public final class FastbusNoDataSourceAutoConfiguration {
 
 	private static final String PLACEHOLDER = "fastbusDataSourcePlaceholder";
 

@@ -30,9 +30,9 @@ import org.springframework.context.annotation.Bean;
 @ConditionalOnProperty(name = "fastbus.store", havingValue = "memory")
 @ConditionalOnMissingBean(MessageLog.class)
 @EnableConfigurationProperties(MemoryProperties.class)
-public final class MemoryAutoConfiguration {
+public final class FastbusMemoryAutoConfiguration {
 
-	private static final Logger logger = LoggerFactory.getLogger(MemoryAutoConfiguration.class);
+	private static final Logger logger = LoggerFactory.getLogger(FastbusMemoryAutoConfiguration.class);
 
 	@Bean
 	SentMessages fastbusSentMessages(MemoryProperties properties) {

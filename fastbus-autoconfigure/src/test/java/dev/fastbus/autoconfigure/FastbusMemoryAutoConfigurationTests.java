@@ -24,7 +24,7 @@ import org.springframework.transaction.support.TransactionTemplate;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatException;
 
-class MemoryAutoConfigurationTests {
+class FastbusMemoryAutoConfigurationTests {
 
 	private static final String MEMORY = "fastbus.store=memory";
 

@@ -24,7 +24,7 @@ import org.springframework.context.annotation.Bean;
 @AutoConfiguration
 @ConditionalOnFastbus
 @EnableConfigurationProperties({ FastbusProperties.class, ReceiveProperties.class })
-public final class ReceiveAutoConfiguration {
+public final class FastbusReceiveAutoConfiguration {
 
 	private static final int PHASE = 100;
 

@@ -20,7 +20,7 @@ import org.springframework.transaction.PlatformTransactionManager;
 @ConditionalOnFastbus
 @ConditionalOnBean(PostgresDatabase.class)
 @ConditionalOnMissingBean(DurableStore.class)
-public final class PostgresDurableAutoConfiguration {
+public final class FastbusPostgresDurableAutoConfiguration {
 
 	@Bean
 	DurableStore fastbusDurableStore(PostgresDatabase database) {

@@ -20,7 +20,7 @@ import org.springframework.context.annotation.Bean;
 @AutoConfiguration(after = FastbusPostgresAutoConfiguration.class)
 @ConditionalOnFastbus
 @EnableConfigurationProperties(HistoryProperties.class)
-public final class HistoryAutoConfiguration {
+public final class FastbusHistoryAutoConfiguration {
 
 	@Bean
 	@ConditionalOnBean(PostgresDatabase.class)

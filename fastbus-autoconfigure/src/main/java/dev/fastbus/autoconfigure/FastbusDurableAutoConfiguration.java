@@ -20,11 +20,11 @@ import org.springframework.context.annotation.Bean;
 /**
  * Wires durable listeners, on whichever {@link DurableStore} there is.
  */
-@AutoConfiguration(after = PostgresDurableAutoConfiguration.class)
+@AutoConfiguration(after = FastbusPostgresDurableAutoConfiguration.class)
 @ConditionalOnFastbus
 @ConditionalOnBean(DurableStore.class)
 @EnableConfigurationProperties(DurableProperties.class)
-public final class DurableAutoConfiguration {
+public final class FastbusDurableAutoConfiguration {
 
 	// They finish their calls and hand over their leases before other subscriptions stop.
 	private static final int PHASE = 200;
