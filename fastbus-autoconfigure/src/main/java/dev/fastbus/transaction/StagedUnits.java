@@ -123,8 +123,9 @@ final class StagedUnits {
 		this.progressed.signalAll();
 	}
 
+	@SuppressWarnings("NonAtomicVolatileUpdate") // Written only under the lock.
 	private void count(Unit unit, int sign) {
-		this.messages = this.messages + (long) sign * unit.count();
+		this.messages += (long) sign * unit.count();
 		this.bytes += sign * unit.size();
 	}
 

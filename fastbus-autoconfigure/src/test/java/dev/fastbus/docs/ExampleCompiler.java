@@ -24,7 +24,7 @@ final class ExampleCompiler implements AutoCloseable {
 	// Single types settle names that two of the packages have, or avoid bringing such
 	// names.
 	private static final String IMPORTS = """
-			dev.fastbus.* dev.fastbus.test.* dev.fastbus.web.*
+			dev.fastbus.* dev.fastbus.autoconfigure.* dev.fastbus.test.* dev.fastbus.web.*
 			java.io.* java.math.* java.net.URI java.nio.charset.* java.nio.file.*
 			java.time.* java.util.* java.util.concurrent.* java.util.concurrent.atomic.*
 			java.util.function.* java.util.stream.* java.security.Principal javax.sql.DataSource
