@@ -45,6 +45,12 @@
 			<artifactId>jmh-core</artifactId>
 			<version>${jmh.version}</version>
 		</dependency>
+		<dependency>
+			<groupId>org.checkerframework</groupId>
+			<artifactId>checker-qual</artifactId>
+			<version>3.55.1</version>
+			<scope>provided</scope>
+		</dependency>
 	</dependencies>
 
 	<build>
