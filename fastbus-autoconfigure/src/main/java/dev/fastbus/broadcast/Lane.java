@@ -90,11 +90,10 @@ public interface Lane {
 			return new Status(this.messages, this.bytes, this.oldestAge, trouble);
 		}
 
-		Status plus(Status other) {
-			boolean mine = other.trouble == null || (this.trouble != null && this.trouble.at.isAfter(other.trouble.at));
+		public Status plus(Status other) {
 			return new Status(this.messages + other.messages, this.bytes + other.bytes,
 					(this.oldestAge.compareTo(other.oldestAge) > 0) ? this.oldestAge : other.oldestAge,
-					mine ? this.trouble : other.trouble);
+					Trouble.moreTelling(this.trouble, other.trouble));
 		}
 
 	}
@@ -107,6 +106,15 @@ public interface Lane {
 	 * @param ongoing whether the log has not answered this lane since
 	 */
 	record Trouble(Throwable cause, Instant at, boolean ongoing) {
+
+		// One lane's recovery must not hide that another is still failing.
+		private static @Nullable Trouble moreTelling(@Nullable Trouble one, @Nullable Trouble other) {
+			if (one == null || other == null) {
+				return (one != null) ? one : other;
+			}
+			boolean first = (one.ongoing != other.ongoing) ? one.ongoing : one.at.isAfter(other.at);
+			return first ? one : other;
+		}
 
 		/**
 		 * Says, for an error message, whether an outage or a slow database is to blame.

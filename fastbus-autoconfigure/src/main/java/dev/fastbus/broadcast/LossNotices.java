@@ -54,8 +54,10 @@ public final class LossNotices {
 	/**
 	 * Appends notices for every loss added before this call: the one that an earlier call
 	 * failed to send, if any, and then one for the rest.
+	 * @param log the log
+	 * @param deadline when to give up
 	 */
-	void send(LogAppender log, Deadline deadline) {
+	public void send(LogAppender log, Deadline deadline) {
 		boolean resending;
 		synchronized (this) {
 			resending = this.sending != null;

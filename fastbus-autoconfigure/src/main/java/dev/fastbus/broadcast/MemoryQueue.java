@@ -12,6 +12,7 @@ import java.util.stream.Stream;
 
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.Locks;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -133,7 +134,7 @@ final class MemoryQueue implements Backlog {
 	 * @param settle gives it its outcome, before a flush can miss it
 	 */
 	void withdraw(Unit unit, Runnable settle) {
-		locked(() -> {
+		Locks.run(this.lock, () -> {
 			if (this.waiting.remove(unit)) {
 				release(unit.count(), unit.size());
 				settle.run();
@@ -190,7 +191,7 @@ final class MemoryQueue implements Backlog {
 
 	@Override
 	public void wake() {
-		locked(() -> {
+		Locks.run(this.lock, () -> {
 			this.woken = true;
 			this.hasWork.signal();
 		});
@@ -200,10 +201,10 @@ final class MemoryQueue implements Backlog {
 	public void settle(List<Unit> units, Settlement settlement) {
 		long count = Unit.count(units);
 		long size = Unit.size(units);
-		locked(() -> release(count, size));
+		Locks.run(this.lock, () -> release(count, size));
 		// Waking the callers takes a while, so the lock is free for them meanwhile.
 		settlement.settleReceipts(units);
-		locked(() -> {
+		Locks.run(this.lock, () -> {
 			this.taken = (units.size() < this.taken.size()) ? this.taken.subList(units.size(), this.taken.size())
 					: List.of();
 			this.progressed.signalAll();
@@ -276,7 +277,7 @@ final class MemoryQueue implements Backlog {
 	}
 
 	void close() {
-		locked(() -> {
+		Locks.run(this.lock, () -> {
 			this.closed = true;
 			this.hasRoom.signalAll();
 			this.hasWork.signal();
@@ -287,16 +288,6 @@ final class MemoryQueue implements Backlog {
 		this.lock.lock();
 		try {
 			return this.closed;
-		}
-		finally {
-			this.lock.unlock();
-		}
-	}
-
-	private void locked(Runnable action) {
-		this.lock.lock();
-		try {
-			action.run();
 		}
 		finally {
 			this.lock.unlock();

@@ -104,16 +104,7 @@ public final class BulkLane implements Lane {
 
 	@Override
 	public Status status() {
-		long messages = 0;
-		long bytes = 0;
-		Status oldest = Status.IDLE;
-		for (BulkBacklog bulk : this.bulks) {
-			Status status = bulk.status();
-			messages += status.messages();
-			bytes += status.bytes();
-			oldest = (status.oldestAge().compareTo(oldest.oldestAge()) > 0) ? status : oldest;
-		}
-		return new Status(messages, bytes, oldest.oldestAge(), oldest.trouble());
+		return this.bulks.stream().map(BulkBacklog::status).reduce(Status.IDLE, Status::plus);
 	}
 
 	@Override

@@ -10,6 +10,7 @@ import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.Locks;
 import dev.fastbus.log.Threads;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -74,7 +75,7 @@ final class Workers {
 	}
 
 	void submit(Task task) {
-		locked(() -> {
+		Locks.run(this.lock, () -> {
 			this.queue.add(task);
 			callSpare();
 		});
@@ -90,7 +91,7 @@ final class Workers {
 	 */
 	List<Thread> pause() {
 		List<Thread> ending = new ArrayList<>();
-		locked(() -> {
+		Locks.run(this.lock, () -> {
 			this.paused = true;
 			for (Worker worker : this.workers) {
 				worker.called.signal();
@@ -101,20 +102,10 @@ final class Workers {
 	}
 
 	void resume() {
-		locked(() -> {
+		Locks.run(this.lock, () -> {
 			this.paused = false;
 			callSpare();
 		});
-	}
-
-	private void locked(Runnable action) {
-		this.lock.lock();
-		try {
-			action.run();
-		}
-		finally {
-			this.lock.unlock();
-		}
 	}
 
 	private void callSpare() {

@@ -15,6 +15,7 @@ import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.Locks;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -177,7 +178,7 @@ final class Spool {
 	 * since the last call.
 	 */
 	void trimIfIdle() {
-		locked(() -> {
+		Locks.run(this.lock, () -> {
 			if (this.live.pending() == 0 && this.live.lastTicket == this.ticketAtLastTrim) {
 				this.segmentSize = FIRST_SEGMENT_SIZE;
 				if (this.active != null && this.active.segment().size > FIRST_SEGMENT_SIZE) {
@@ -211,7 +212,7 @@ final class Spool {
 	}
 
 	void wake() {
-		locked(() -> {
+		Locks.run(this.lock, () -> {
 			this.woken = true;
 			this.hasWork.signal();
 		});
@@ -228,7 +229,7 @@ final class Spool {
 	 */
 	void settle(Run run, long lastTicket, Settlement settlement) {
 		long firstTicket = run.settledTicket + 1;
-		locked(() -> {
+		Locks.run(this.lock, () -> {
 			run.settledTicket = lastTicket;
 			this.settled += lastTicket - firstTicket + 1;
 			removeSettled(run);
@@ -257,7 +258,7 @@ final class Spool {
 	}
 
 	private void releaseFlushes() {
-		locked(() -> {
+		Locks.run(this.lock, () -> {
 			this.flushed = this.settled;
 			this.progressed.signalAll();
 		});
@@ -265,7 +266,7 @@ final class Spool {
 
 	Lane.Flush beginFlush() {
 		long target = this.entered;
-		locked(this::hurry);
+		Locks.run(this.lock, this::hurry);
 		return (deadline) -> awaitSettled(target, deadline);
 	}
 
@@ -291,9 +292,10 @@ final class Spool {
 	 */
 	List<Path> filesAfter(long ticket) {
 		List<Path> files = new ArrayList<>();
-		locked(() -> this.live.segments.stream()
-			.filter((segment) -> segment.lastTicket > ticket)
-			.forEach((segment) -> files.add(segment.file)));
+		Locks.run(this.lock,
+				() -> this.live.segments.stream()
+					.filter((segment) -> segment.lastTicket > ticket)
+					.forEach((segment) -> files.add(segment.file)));
 		return files;
 	}
 
@@ -316,7 +318,7 @@ final class Spool {
 	}
 
 	void close() {
-		locked(() -> {
+		Locks.run(this.lock, () -> {
 			this.closed = true;
 			seal();
 			hurry();
@@ -328,7 +330,7 @@ final class Spool {
 	 * Leaves what is pending on the disk, as deferred. The spool must be closed.
 	 */
 	void abandon() {
-		locked(() -> {
+		Locks.run(this.lock, () -> {
 			this.settled = this.entered;
 			if (this.live.pending() > 0) {
 				this.live.note(this.live.settledTicket, 0, false, false);
@@ -338,16 +340,6 @@ final class Spool {
 		this.receipts.settle(this.live.settledTicket + 1, this.live.lastTicket,
 				new Settlement(new Outcome.Deferred(), null));
 		releaseFlushes();
-	}
-
-	private void locked(Runnable action) {
-		this.lock.lock();
-		try {
-			action.run();
-		}
-		finally {
-			this.lock.unlock();
-		}
 	}
 
 }

@@ -205,20 +205,7 @@ public final class SpoolOutbox implements Outbox {
 
 	@Override
 	public Status status() {
-		long messages = 0;
-		long bytes = 0;
-		Duration oldestAge = Duration.ZERO;
-		Trouble trouble = null;
-		for (Forwarder forwarder : forwarders()) {
-			Status status = forwarder.status();
-			messages += status.messages();
-			bytes += status.bytes();
-			oldestAge = (status.oldestAge().compareTo(oldestAge) > 0) ? status.oldestAge() : oldestAge;
-			if (status.trouble() != null && (trouble == null || !trouble.ongoing())) {
-				trouble = status.trouble();
-			}
-		}
-		return new Status(messages, bytes, oldestAge, trouble);
+		return forwarders().stream().map(Forwarder::status).reduce(Status.IDLE, Status::plus);
 	}
 
 	/**

@@ -2,22 +2,17 @@ package dev.fastbus.transaction;
 
 import java.time.Duration;
 import java.time.Instant;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
-import java.util.UUID;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
 import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.Lane.Trouble;
+import dev.fastbus.broadcast.LossNotices;
 import dev.fastbus.broadcast.Unit;
-import dev.fastbus.log.Append;
 import dev.fastbus.log.Deadline;
 import dev.fastbus.log.LogException;
-import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.LossNotice;
 import dev.fastbus.log.Staging;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -36,8 +31,6 @@ final class Mover implements Runnable {
 
 	private static final int MAX_FATES = 10_000;
 
-	private static final int MAX_NOTICE_CHANNELS = 1_000;
-
 	private final Staging staging;
 
 	private final StagedUnits units;
@@ -48,11 +41,7 @@ final class Mover implements Runnable {
 
 	private final Semaphore work = new Semaphore(0);
 
-	private final Set<String> owedNotice = new HashSet<>();
-
-	private final UUID noticeWriter = UUID.randomUUID();
-
-	private long lastNoticeTicket;
+	private final LossNotices losses = new LossNotices();
 
 	private List<Staging.Ref> settled = List.of();
 
@@ -78,7 +67,7 @@ final class Mover implements Runnable {
 	}
 
 	void giveNotice(Unit lost) {
-		owe(lost.messages().stream().map(LogMessage::channel).toList());
+		this.losses.add(List.of(lost));
 		wake();
 	}
 
@@ -135,7 +124,7 @@ final class Mover implements Runnable {
 			throw ex;
 		}
 		more |= settle();
-		sendNotice(deadline());
+		this.losses.send(this.delivery.log(), deadline());
 		if (this.nextPurge.hasPassed() && !this.staging.purge(deadline())) {
 			this.nextPurge = Deadline.after(PURGE_INTERVAL);
 		}
@@ -167,40 +156,10 @@ final class Mover implements Runnable {
 	/** Makes a last attempt at a notice that is owed, once the loop has ended. */
 	void finish(Deadline deadline) {
 		try {
-			sendNotice(deadline);
+			this.losses.send(this.delivery.log(), deadline);
 		}
 		catch (LogException ex) {
 			logger.warn("Receivers could not be told of messages that are in doubt: {}", ex.getMessage());
-		}
-	}
-
-	// An unanswered attempt may lead to a second notice, which does no harm.
-	private void sendNotice(Deadline deadline) {
-		Set<String> channels;
-		synchronized (this.owedNotice) {
-			channels = Set.copyOf(this.owedNotice);
-			this.owedNotice.clear();
-		}
-		if (channels.isEmpty()) {
-			return;
-		}
-		LossNotice notice = (channels.size() > MAX_NOTICE_CHANNELS) ? LossNotice.ANY_CHANNEL : new LossNotice(channels);
-		try {
-			this.delivery.log().append(Append.of(this.noticeWriter, 0, ++this.lastNoticeTicket, notice), deadline);
-		}
-		catch (LogException ex) {
-			owe(List.copyOf(channels));
-			throw ex;
-		}
-	}
-
-	private void owe(List<String> channels) {
-		synchronized (this.owedNotice) {
-			for (String channel : channels) {
-				if (this.owedNotice.size() <= MAX_NOTICE_CHANNELS) {
-					this.owedNotice.add(channel);
-				}
-			}
 		}
 	}
 

@@ -21,6 +21,7 @@ import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.Locks;
 import dev.fastbus.log.Staging.Fate;
 import dev.fastbus.log.Staging.Ref;
 
@@ -57,12 +58,12 @@ final class StagedUnits {
 	}
 
 	void open() {
-		locked(() -> this.open = true);
+		Locks.run(this.lock, () -> this.open = true);
 	}
 
 	/** Defers what is left, and from now on whatever is added. */
 	void close() {
-		locked(() -> {
+		Locks.run(this.lock, () -> {
 			this.open = false;
 			List.copyOf(this.units.keySet()).forEach((ref) -> settle(ref, DEFERRED));
 		});
@@ -70,7 +71,7 @@ final class StagedUnits {
 
 	void add(List<Held> committed) {
 		long now = System.nanoTime();
-		locked(() -> {
+		Locks.run(this.lock, () -> {
 			for (Held held : committed) {
 				Ref ref = Objects.requireNonNull(held.staged());
 				Unit unit = held.unit();
@@ -93,7 +94,7 @@ final class StagedUnits {
 	/** Settles those of the units that have a fate, in order, and returns them. */
 	List<Ref> settle(List<Ref> refs, Map<Ref, Fate> fates) {
 		List<Ref> settled = new ArrayList<>();
-		locked(() -> {
+		Locks.run(this.lock, () -> {
 			for (Ref ref : refs) {
 				Fate fate = fates.get(ref);
 				if (fate != null) {
@@ -193,16 +194,6 @@ final class StagedUnits {
 		this.lock.lock();
 		try {
 			return reader.get();
-		}
-		finally {
-			this.lock.unlock();
-		}
-	}
-
-	private void locked(Runnable action) {
-		this.lock.lock();
-		try {
-			action.run();
 		}
 		finally {
 			this.lock.unlock();

@@ -43,19 +43,20 @@ class SecondBusTests {
 			.start()) {
 			TelemetryBus telemetry = instance.bean(TelemetryBus.class);
 			List<Object> received = new CopyOnWriteArrayList<>();
-			Subscription subscription = telemetry.receiver().subscribe("**", StartPosition.now(), new BroadcastHandler() {
+			Subscription subscription = telemetry.receiver()
+				.subscribe("**", StartPosition.now(), new BroadcastHandler() {
 
-				@Override
-				public void onMessage(ReceivedMessage message) {
-					received.add(message.text());
-				}
+					@Override
+					public void onMessage(ReceivedMessage message) {
+						received.add(message.text());
+					}
 
-				@Override
-				public void onGap(Gap gap) {
-					received.add(gap);
-				}
+					@Override
+					public void onGap(Gap gap) {
+						received.add(gap);
+					}
 
-			});
+				});
 			Outcome order = instance.broadcaster().broadcast("events", "order").await(TestInstance.TIMEOUT);
 			telemetry.broadcaster().broadcast("events", "reading").await(TestInstance.TIMEOUT);
 			assertThat(subscription.awaitCaughtUp(TestInstance.TIMEOUT)).isTrue();

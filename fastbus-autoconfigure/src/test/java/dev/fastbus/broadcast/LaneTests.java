@@ -1,0 +1,22 @@
+package dev.fastbus.broadcast;
+
+import java.time.Instant;
+
+import dev.fastbus.FastbusException;
+import org.junit.jupiter.api.Test;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+class LaneTests {
+
+	@Test
+	void oneLanesRecoveryDoesNotHideAnotherThatIsStillFailing() {
+		Lane.Trouble ongoing = new Lane.Trouble(new FastbusException("ongoing"), Instant.ofEpochSecond(1), true);
+		Lane.Status failing = Lane.Status.IDLE.with(ongoing);
+		Lane.Status recovered = Lane.Status.IDLE
+			.with(new Lane.Trouble(new FastbusException("over"), Instant.ofEpochSecond(2), false));
+		assertThat(failing.plus(recovered).trouble()).isSameAs(ongoing);
+		assertThat(recovered.plus(failing).trouble()).isSameAs(ongoing);
+	}
+
+}
