@@ -66,7 +66,10 @@ public final class FaultProxy implements AutoCloseable {
 		return (int) clientLinks().count();
 	}
 
-	/** Sends new connections to another port. Existing links stay as they are. */
+	/**
+	 * Sends new connections to another port, also those that are waiting in a silence.
+	 * Links that have reached a server stay as they are.
+	 */
 	public synchronized void retarget(int port) {
 		this.targetPort = port;
 	}
@@ -176,7 +179,13 @@ public final class FaultProxy implements AutoCloseable {
 		link.valve().silence(this.silent);
 		link.valve().delay(this.delay);
 		this.links.add(link);
-		link.start(this.targetPort);
+		link.start(this::connectToTarget);
+	}
+
+	// Under the lock, so that nothing new reaches the old port once retarget has
+	// returned.
+	private synchronized void connectToTarget(Socket socket) throws IOException {
+		socket.connect(Loopback.address(this.targetPort), 5000);
 	}
 
 }

@@ -36,12 +36,12 @@ final class Link {
 		this.onClose = onClose;
 	}
 
-	void start(int targetPort) {
+	void start(Target target) {
 		spawn("requests", () -> {
 			this.valve.pass();
 			this.client.setTcpNoDelay(true);
 			this.server.setTcpNoDelay(true);
-			this.server.connect(Loopback.address(targetPort), 5000);
+			target.connect(this.server);
 			spawn("replies", this::forwardReplies);
 			forwardRequests();
 		});
@@ -164,6 +164,13 @@ final class Link {
 		catch (IOException ex) {
 			// The socket is unusable either way.
 		}
+	}
+
+	/** Where a link leads once it is no longer silent. */
+	interface Target {
+
+		void connect(Socket socket) throws IOException;
+
 	}
 
 	private interface Pump {

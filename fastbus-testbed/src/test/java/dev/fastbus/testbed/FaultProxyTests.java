@@ -6,6 +6,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
@@ -148,6 +149,24 @@ class FaultProxyTests {
 				insert(moved, 1, 0);
 				insert(this.connection, 2, 0);
 
+				assertThat(other.openConnections()).isEqualTo(1);
+			}
+		}
+	}
+
+	@Test
+	void connectionThatWaitedInASilenceGoesToTheNewTarget() throws Exception {
+		try (FaultProxy other = FaultProxy.start(PostgresServer.shared().port())) {
+			this.proxy.silence();
+			FutureTask<Connection> waiting = new FutureTask<>(this::connect);
+			new Thread(waiting).start();
+			await().until(() -> this.proxy.openConnections() == 2);
+
+			this.proxy.retarget(other.port());
+			this.proxy.restore();
+
+			try (Connection moved = waiting.get()) {
+				insert(moved, 1, 0);
 				assertThat(other.openConnections()).isEqualTo(1);
 			}
 		}
