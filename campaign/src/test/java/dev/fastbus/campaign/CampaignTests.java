@@ -28,7 +28,7 @@ class CampaignTests {
 	}
 
 	@Test
-	@Tag("storage")
+	@Tag("failover")
 	void promiseHoldsThroughEveryKindOfFault() throws IOException {
 		Report report = Campaign.run(Settings.parse("--seed=1", "--faults=20", "--messages=20000", "--rate=6000"));
 

@@ -85,7 +85,7 @@ class PostgresInfrastructureTests {
 	}
 
 	@Test
-	@Tag("storage")
+	@Tag("failover")
 	void multiHostUrlFollowsAFailoverAndNoticesWhatTheStandbyMissed() {
 		assumeTrue(PostgresServer.shared().supportsStandby(), "these binaries have no pg_basebackup");
 		try (PostgresServer primary = PostgresServer.builder().start();

@@ -57,6 +57,7 @@ class PostgresServerTests {
 	}
 
 	@Test
+	@Tag("failover")
 	void promotedStandbyHasThePrimarysRowsAndAcceptsWrites() {
 		assumeTrue(PostgresServer.shared().supportsStandby(), "Needs installed binaries");
 		try (PostgresServer primary = PostgresServer.builder().start();
