@@ -7,6 +7,7 @@ import javax.sql.XADataSource;
 
 import org.springframework.beans.factory.support.BeanDefinitionRegistryPostProcessor;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.AnyNestedCondition;
 import org.springframework.boot.autoconfigure.condition.ConditionOutcome;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
@@ -21,16 +22,17 @@ import org.springframework.context.annotation.Conditional;
 import org.springframework.core.type.AnnotatedTypeMetadata;
 
 /**
- * Lets an application with no database start on the memory store. The starter brings
- * JDBC, so Spring Boot would otherwise insist on a URL.
+ * Lets an application with no database of its own start on the memory store, or with only
+ * {@code fastbus.datasource.url}. The starter brings JDBC, so Spring Boot would otherwise
+ * insist on {@code spring.datasource.url}.
  * <p>
  * An import filter could exclude Boot's data source, but would run too early to see the
  * beans that describe one, such as a service connection's. So a placeholder definition
  * makes Boot back off, and is removed once all conditions have been evaluated.
  */
 @AutoConfiguration(before = DataSourceAutoConfiguration.class)
-@ConditionalOnProperty(name = "fastbus.store", havingValue = "memory")
-@Conditional(FastbusNoDataSourceAutoConfiguration.NoDatabaseConfigured.class)
+@Conditional({ FastbusNoDataSourceAutoConfiguration.BusNeedsNoDataSource.class,
+		FastbusNoDataSourceAutoConfiguration.NoDatabaseConfigured.class })
 @ConditionalOnMissingBean({ DataSource.class, XADataSource.class, JdbcConnectionDetails.class })
 public final class FastbusNoDataSourceAutoConfiguration {
 
@@ -50,6 +52,24 @@ public final class FastbusNoDataSourceAutoConfiguration {
 				registry.removeBeanDefinition(PLACEHOLDER);
 			}
 		};
+	}
+
+	static final class BusNeedsNoDataSource extends AnyNestedCondition {
+
+		BusNeedsNoDataSource() {
+			super(ConfigurationPhase.PARSE_CONFIGURATION);
+		}
+
+		@ConditionalOnProperty(name = "fastbus.store", havingValue = "memory")
+		static final class InMemory {
+
+		}
+
+		@ConditionalOnProperty("fastbus.datasource.url")
+		static final class WithItsOwnUrl {
+
+		}
+
 	}
 
 	static final class NoDatabaseConfigured extends SpringBootCondition {
