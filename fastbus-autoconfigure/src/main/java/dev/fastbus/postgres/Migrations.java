@@ -4,11 +4,14 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
+import java.net.URL;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.Collections;
+import java.util.Enumeration;
 import java.util.Map;
 import java.util.Objects;
 import java.util.SortedSet;
@@ -35,6 +38,8 @@ final class Migrations {
 
 	// The upper half of the advisory lock's key: "fbus".
 	private static final int LOCK_CLASS = 0x66627573;
+
+	private static final String IF_SELF_APPLIED = "If you apply the scripts yourself, set fastbus.schema.mode=none.";
 
 	private final Schema schema;
 
@@ -69,10 +74,10 @@ final class Migrations {
 		if (!applied.containsAll(this.known)) {
 			throw new DatabaseSetupException(
 					"The schema " + this.schema.name()
-							+ (applied.isEmpty() ? " is missing or empty" : " is at version " + applied.last())
+							+ (applied.isEmpty() ? " is missing or has no history" : " is at version " + applied.last())
 							+ ", and this fastbus needs version " + this.known.last() + ".",
 					"Start once with fastbus.schema.mode=migrate as a role that may create it, "
-							+ "or correct fastbus.schema.name.",
+							+ "or correct fastbus.schema.name. " + IF_SELF_APPLIED,
 					null);
 		}
 	}
@@ -151,7 +156,7 @@ final class Migrations {
 
 	private void runFlyway(Connection connection) throws SQLException {
 		try {
-			Flyway.configure(Migrations.class.getClassLoader())
+			Flyway.configure(new WithoutCallbacks())
 				.dataSource(new SingleConnectionDataSource(connection, true))
 				.schemas(this.schema.name())
 				.table(HISTORY)
@@ -169,7 +174,7 @@ final class Migrations {
 			}
 			throw new DatabaseSetupException(
 					"The schema " + this.schema.name() + " cannot be migrated: " + ex.getMessage(),
-					"Set fastbus.schema.name to a schema that only fastbus uses.", ex);
+					"Set fastbus.schema.name to a schema that only fastbus uses. " + IF_SELF_APPLIED, ex);
 		}
 	}
 
@@ -211,6 +216,23 @@ final class Migrations {
 		catch (IOException ex) {
 			throw new UncheckedIOException(ex);
 		}
+	}
+
+	/**
+	 * Hides the application's callbacks, which Flyway loads from this package even when
+	 * told to skip the default ones.
+	 */
+	private static final class WithoutCallbacks extends ClassLoader {
+
+		WithoutCallbacks() {
+			super(Migrations.class.getClassLoader());
+		}
+
+		@Override
+		public Enumeration<URL> getResources(String name) throws IOException {
+			return name.startsWith("db/callback") ? Collections.emptyEnumeration() : super.getResources(name);
+		}
+
 	}
 
 }

@@ -1,7 +1,5 @@
 package dev.fastbus.autoconfigure;
 
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.sql.Connection;
 import java.time.Duration;
 import java.util.List;
@@ -16,6 +14,7 @@ import javax.sql.DataSource;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.fastbus.BroadcastRetention;
 import dev.fastbus.ConnectionLostEvent;
+import dev.fastbus.ConnectionRestoredEvent;
 import dev.fastbus.FastbusDataSource;
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.MessageLog;
@@ -27,7 +26,6 @@ import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
-import org.junit.jupiter.api.io.TempDir;
 
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.boot.LazyInitializationBeanFactoryPostProcessor;
@@ -35,7 +33,6 @@ import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.boot.diagnostics.FailureAnalysis;
-import org.springframework.boot.flyway.autoconfigure.FlywayAutoConfiguration;
 import org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration;
 import org.springframework.boot.test.context.assertj.AssertableApplicationContext;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
@@ -84,17 +81,6 @@ class FastbusPostgresAutoConfigurationTests {
 				.run((context) -> assertThat(context).doesNotHaveBean(PostgresDatabase.class)
 					.doesNotHaveBean(BroadcastRetention.class));
 		}
-	}
-
-	@Test
-	void worksBesideTheApplicationsFlyway(@TempDir Path scripts) throws Exception {
-		Files.writeString(scripts.resolve("V1__orders.sql"), "CREATE TABLE orders (id integer);");
-		this.runner.withConfiguration(AutoConfigurations.of(FlywayAutoConfiguration.class))
-			.withPropertyValues("spring.flyway.locations=filesystem:" + scripts)
-			.run(this::assertWorks);
-		assertThat(this.database.queryStrings("SELECT script FROM public.flyway_schema_history"))
-			.containsExactly("V1__orders.sql");
-		assertThat(publicTables()).containsExactlyInAnyOrder("orders", "flyway_schema_history");
 	}
 
 	@Test
@@ -309,13 +295,17 @@ class FastbusPostgresAutoConfigurationTests {
 	}
 
 	@Test
-	void lossReachesEventListenersOnAThreadOfItsOwn() {
+	void lossAndRestorationReachEventListenersOnAThreadOfTheirOwn() {
 		this.runner.withBean(LossListener.class).run((context) -> {
 			this.proxy.refuse();
 			assertThatException().isThrownBy(() -> context.getBean(MessageLog.class).range(soon()));
 			await().atMost(PATIENCE)
 				.untilAsserted(() -> assertThat(context.getBean(LossListener.class).threads)
 					.containsExactly("fastbus-connection-events"));
+			assertThat(context.getBean(LossListener.class).restored).isNotDone();
+			this.proxy.restore();
+			assertThat(context.getBean(LossListener.class).restored).succeedsWithin(PATIENCE)
+				.isEqualTo("fastbus-connection-events");
 		});
 	}
 
@@ -363,6 +353,13 @@ class FastbusPostgresAutoConfigurationTests {
 	static class LossListener {
 
 		final List<String> threads = new CopyOnWriteArrayList<>();
+
+		final CompletableFuture<String> restored = new CompletableFuture<>();
+
+		@EventListener
+		void on(ConnectionRestoredEvent event) {
+			this.restored.complete(Thread.currentThread().getName());
+		}
 
 		@EventListener
 		void on(ConnectionLostEvent event) {

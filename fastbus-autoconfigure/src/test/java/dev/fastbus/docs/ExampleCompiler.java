@@ -45,6 +45,7 @@ final class ExampleCompiler implements AutoCloseable {
 			org.springframework.web.servlet.mvc.method.annotation.SseEmitter
 			org.springframework.web.socket.config.annotation.* jakarta.annotation.PostConstruct
 			jakarta.annotation.PreDestroy jakarta.servlet.http.* org.junit.jupiter.api.*
+			org.flywaydb.core.Flyway org.springframework.boot.flyway.autoconfigure.FlywayMigrationStrategy
 			""";
 
 	private static final String HEADER = "package example; import static org.assertj.core.api.Assertions.*; "
