@@ -5,11 +5,13 @@ import java.util.Base64;
 import java.util.regex.Pattern;
 import java.util.zip.CRC32C;
 
+import com.fasterxml.jackson.annotation.JsonCreator;
+import com.fasterxml.jackson.annotation.JsonValue;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A place in the log, valid on any instance. Keep it as its {@link #toString() text},
- * which is opaque and URL-safe.
+ * which is opaque and URL-safe, and is also its JSON.
  * <p>
  * A position names the batch of its entry as well as its number. Numbers are reused after
  * a restore or a failover to a lagging replica, and the batch is how fastbus notices.
@@ -51,6 +53,7 @@ public final class Position {
 	 * @return the position
 	 * @throws IllegalArgumentException if the text is anything else
 	 */
+	@JsonCreator
 	public static Position parse(String text) {
 		if (!TEXT.matcher(Arguments.notNull(text, "position")).matches()) {
 			throw malformed("expected the 28 letters, digits, '-' and '_' of Position.toString()");
@@ -92,6 +95,7 @@ public final class Position {
 	}
 
 	@Override
+	@JsonValue
 	public String toString() {
 		ByteBuffer bytes = ByteBuffer.allocate(CHECKED_BYTES + Integer.BYTES);
 		bytes.put(VERSION).putLong(this.sequence).putLong(this.batchId).putInt(checksum(bytes.array()));

@@ -11,6 +11,7 @@ import net.jqwik.api.constraints.IntRange;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import tools.jackson.databind.json.JsonMapper;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
@@ -26,6 +27,14 @@ class PositionFormatTests {
 			"AX__________gAAAAAAAAABpKYOd, 9223372036854775807, -9223372036854775808" })
 	void firstFormatStaysReadable(String text, long sequence, long batchId) {
 		assertThat(Position.parse(text)).isEqualTo(Position.of(sequence, batchId)).hasToString(text);
+	}
+
+	@Test
+	void jsonIsTheText() {
+		Position position = Position.of(1, -1);
+		String json = JsonMapper.shared().writeValueAsString(position);
+		assertThat(json).isEqualTo("\"" + position + "\"");
+		assertThat(JsonMapper.shared().readValue(json, Position.class)).isEqualTo(position);
 	}
 
 	@Test

@@ -27,8 +27,8 @@ import org.jspecify.annotations.Nullable;
 public final class BusHealth {
 
 	// A writer with nothing to write makes no attempt that could clear its failure. If
-	// that
-	// counted for ever, an instance taken out of service for it would never come back.
+	// that counted for ever, an instance taken out of service for it would never come
+	// back.
 	private static final Duration IDLE_FAILURE_COUNTS = Duration.ofSeconds(10);
 
 	private final Lanes lanes;

@@ -1,5 +1,6 @@
 package dev.fastbus.autoconfigure;
 
+import java.util.List;
 import java.util.Properties;
 import java.util.function.Supplier;
 
@@ -14,7 +15,7 @@ import dev.fastbus.postgres.ConnectionSource;
 import dev.fastbus.postgres.DatabaseSetupException;
 import org.jspecify.annotations.Nullable;
 
-import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.jdbc.DataSourceUnwrapper;
 import org.springframework.boot.jdbc.autoconfigure.JdbcConnectionDetails;
 import org.springframework.util.ClassUtils;
@@ -32,7 +33,7 @@ final class ConnectionSources {
 	}
 
 	static ConnectionSource choose(@Nullable DataSource dedicated, Datasource own,
-			ObjectProvider<DataSource> dataSources, ObjectProvider<JdbcConnectionDetails> details) {
+			ConfigurableListableBeanFactory beans) {
 		if (dedicated != null) {
 			if (own.isSet()) {
 				throw new DatabaseSetupException(
@@ -46,8 +47,8 @@ final class ConnectionSources {
 		if (url != null && own.username() != null) {
 			return new Target(() -> url, Properties::new).with(own).toSource();
 		}
-		DataSource dataSource = dataSources.getIfUnique();
-		Target application = applicationSettings(dataSource, details);
+		DataSource dataSource = beans.getBeanProvider(DataSource.class).getIfUnique();
+		Target application = applicationSettings(dataSource, beans);
 		if (application != null) {
 			return application.with(own).toSource();
 		}
@@ -70,14 +71,24 @@ final class ConnectionSources {
 	}
 
 	private static @Nullable Target applicationSettings(@Nullable DataSource dataSource,
-			ObjectProvider<JdbcConnectionDetails> provider) {
+			ConfigurableListableBeanFactory beans) {
 		Target pool = (dataSource != null) ? poolSettings(dataSource) : null;
 		if (pool != null) {
 			return pool;
 		}
-		JdbcConnectionDetails details = provider.getIfUnique();
-		return (details != null) ? new Target(details::getJdbcUrl,
-				() -> withCredentials(new Properties(), details.getUsername(), details.getPassword())) : null;
+		JdbcConnectionDetails details = beans.getBeanProvider(JdbcConnectionDetails.class).getIfUnique();
+		if (details == null || (dataSource != null && !isMadeFromDetails(beans))) {
+			return null;
+		}
+		return new Target(details::getJdbcUrl,
+				() -> withCredentials(new Properties(), details.getUsername(), details.getPassword()));
+	}
+
+	// A test that replaces the data source leaves the real database's details behind.
+	private static boolean isMadeFromDetails(ConfigurableListableBeanFactory beans) {
+		String dataSource = beans.resolveNamedBean(DataSource.class).getBeanName();
+		String details = beans.resolveNamedBean(JdbcConnectionDetails.class).getBeanName();
+		return List.of(beans.getDependenciesForBean(dataSource)).contains(details);
 	}
 
 	private static @Nullable Target poolSettings(DataSource dataSource) {

@@ -1,6 +1,6 @@
 package dev.fastbus.autoconfigure;
 
-import dev.fastbus.Broadcaster;
+import dev.fastbus.broadcast.Lanes;
 import dev.fastbus.log.DurableStore;
 import dev.fastbus.log.MessageLog;
 import dev.fastbus.log.PayloadCodec;
@@ -54,9 +54,9 @@ public final class FastbusMemoryAutoConfiguration {
 
 	@Bean
 	@ConditionalOnMissingBean
-	TestBus fastbusTestBus(MemoryLog log, SentMessages sent, Broadcaster broadcaster, Subscriptions subscriptions,
+	TestBus fastbusTestBus(MemoryLog log, SentMessages sent, Lanes lanes, Subscriptions subscriptions,
 			DurableSubscriptions durable, PayloadCodec codec, MemoryProperties properties) {
-		return new MemoryTestBus(log, sent, new Deliveries(log, broadcaster, subscriptions, durable), codec,
+		return new MemoryTestBus(log, sent, new Deliveries(log, lanes, subscriptions, durable), codec,
 				properties.awaitTimeout());
 	}
 

@@ -10,12 +10,12 @@ import dev.fastbus.postgres.PostgresMessageLog;
 import dev.fastbus.postgres.PostgresSettings;
 
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration;
-import org.springframework.boot.jdbc.autoconfigure.JdbcConnectionDetails;
 import org.springframework.context.ApplicationEventPublisher;
 import org.springframework.context.SmartLifecycle;
 import org.springframework.context.annotation.Bean;
@@ -33,11 +33,10 @@ public final class FastbusPostgresAutoConfiguration {
 	@Bean
 	@ConditionalOnMissingBean
 	PostgresDatabase fastbusDatabase(FastbusPostgresProperties properties,
-			@FastbusDataSource ObjectProvider<DataSource> dedicated, ObjectProvider<DataSource> dataSources,
-			ObjectProvider<JdbcConnectionDetails> details, ApplicationEventPublisher events) {
+			@FastbusDataSource ObjectProvider<DataSource> dedicated, ConfigurableListableBeanFactory beans,
+			ApplicationEventPublisher events) {
 		PostgresSettings settings = properties.toSettings();
-		ConnectionSource source = ConnectionSources.choose(dedicated.getIfAvailable(), properties.datasource(),
-				dataSources, details);
+		ConnectionSource source = ConnectionSources.choose(dedicated.getIfAvailable(), properties.datasource(), beans);
 		PostgresDatabase database = new PostgresDatabase(source, settings, events::publishEvent);
 		// Beans may broadcast and subscribe before the lifecycle starts.
 		database.start();

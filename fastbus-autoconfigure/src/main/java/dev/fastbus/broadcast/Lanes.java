@@ -76,7 +76,7 @@ public final class Lanes {
 			.reduce(Lane.Status.IDLE, Lane.Status::plus);
 	}
 
-	FlushResult flush(Deadline deadline) {
+	public FlushResult flush(Deadline deadline) {
 		List<Lane.Flush> flushes = this.lanes.stream().map(Lane::beginFlush).toList();
 		flushes.forEach((flush) -> flush.await(deadline));
 		// Asked again, because the first lanes went on settling during the wait for the

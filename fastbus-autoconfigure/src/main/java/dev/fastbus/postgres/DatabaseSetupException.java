@@ -22,7 +22,8 @@ public final class DatabaseSetupException extends FastbusException {
 
 	static DatabaseSetupException notPostgres(String found, @Nullable Throwable cause) {
 		return new DatabaseSetupException("fastbus needs PostgreSQL, but its data source is " + found + ".",
-				"Point fastbus.datasource.url or spring.datasource.url at PostgreSQL, or set fastbus.enabled=false.",
+				"Point fastbus.datasource.url or spring.datasource.url at PostgreSQL, or set fastbus.enabled=false. "
+						+ "A test can use fastbus.store=memory.",
 				cause);
 	}
 

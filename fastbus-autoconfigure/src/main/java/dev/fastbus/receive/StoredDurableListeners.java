@@ -109,41 +109,12 @@ public final class StoredDurableListeners implements DurableListeners {
 		}
 	}
 
-	private record Info(Entry entry, long head) implements DurableListenerInfo {
+	private record Info(String name, String pattern, Position position, long lag, boolean isOwned,
+			Optional<String> failure) implements DurableListenerInfo {
 
-		@Override
-		public String name() {
-			return this.entry.name();
-		}
-
-		@Override
-		public String pattern() {
-			return this.entry.pattern();
-		}
-
-		@Override
-		public Position position() {
-			return this.entry.position();
-		}
-
-		@Override
-		public long lag() {
-			return Math.max(0, this.head - position().sequence());
-		}
-
-		@Override
-		public boolean isOwned() {
-			return this.entry.owned();
-		}
-
-		@Override
-		public Optional<String> failure() {
-			return Optional.ofNullable(this.entry.failure());
-		}
-
-		@Override
-		public String toString() {
-			return "DurableListenerInfo[" + name() + " on '" + pattern() + "', lag " + lag() + "]";
+		Info(Entry entry, long head) {
+			this(entry.name(), entry.pattern(), entry.position(), Math.max(0, head - entry.position().sequence()),
+					entry.owned(), Optional.ofNullable(entry.failure()));
 		}
 
 	}

@@ -5,9 +5,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 
-import dev.fastbus.Broadcaster;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Position;
+import dev.fastbus.broadcast.Lanes;
 import dev.fastbus.log.Deadline;
 import dev.fastbus.memory.MemoryLog;
 import dev.fastbus.receive.DurableStatus;
@@ -24,30 +24,28 @@ public final class Deliveries {
 
 	private final MemoryLog log;
 
-	private final Broadcaster broadcaster;
+	private final Lanes lanes;
 
 	private final Subscriptions subscriptions;
 
 	private final DurableSubscriptions durable;
 
-	public Deliveries(MemoryLog log, Broadcaster broadcaster, Subscriptions subscriptions,
-			DurableSubscriptions durable) {
+	public Deliveries(MemoryLog log, Lanes lanes, Subscriptions subscriptions, DurableSubscriptions durable) {
 		this.log = log;
-		this.broadcaster = broadcaster;
+		this.lanes = lanes;
 		this.subscriptions = subscriptions;
 		this.durable = durable;
 	}
 
 	void awaitStored(Deadline deadline) {
-		long pending = this.broadcaster.flush(deadline.remaining()).pending();
+		long pending = this.lanes.flush(deadline).pending();
 		if (pending > 0) {
 			throw gaveUp(pending + " queued messages");
 		}
 	}
 
-	// A handler's broadcasts are queued before its position moves. So if storing the
-	// queues
-	// adds nothing after every handler has reached the head, nothing more can follow.
+	// A handler's broadcasts are queued before its position moves. So once every handler
+	// is at the head and storing the queues adds nothing, nothing more can follow.
 	void awaitHandled(Deadline deadline) {
 		if (this.log.isDown()) {
 			throw new FastbusException("Nothing is delivered during an outage. Call endOutage() first.");

@@ -19,9 +19,14 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+import org.springframework.beans.factory.support.BeanDefinitionRegistryPostProcessor;
+import org.springframework.beans.factory.support.RootBeanDefinition;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
+import org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration;
 import org.springframework.boot.jdbc.autoconfigure.JdbcConnectionDetails;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.jdbc.datasource.DriverManagerDataSource;
+import org.springframework.jdbc.datasource.SimpleDriverDataSource;
 
 import static dev.fastbus.log.LogFixtures.message;
 import static dev.fastbus.log.LogFixtures.store;
@@ -50,6 +55,36 @@ class ConnectionSettingsTests {
 			.containsOnly(role);
 	}
 
+	@Test
+	void poolOfAnotherKindLendsTheDetailsThatItWasMadeFrom() {
+		withBootsDataSource().withPropertyValues("spring.datasource.type=" + SimpleDriverDataSource.class.getName())
+			.run((context) -> {
+				store(context.getBean(MessageLog.class), message("a", "one"));
+				assertThat(this.database
+					.queryStrings("SELECT application_name FROM pg_stat_activity WHERE datname = current_database()"))
+					.contains("fastbus");
+			});
+	}
+
+	// As @AutoConfigureTestDatabase does, which leaves the real database's details
+	// behind.
+	@Test
+	void replacedDataSourceKeepsTheBusOffTheConfiguredDatabase() {
+		try (TestDatabase replacement = PostgresServer.shared().createDatabase()) {
+			BeanDefinitionRegistryPostProcessor replace = (registry) -> {
+				registry.removeBeanDefinition("dataSource");
+				registry.registerBeanDefinition("dataSource",
+						new RootBeanDefinition(DataSource.class, () -> new DriverManagerDataSource(replacement.url(),
+								replacement.username(), replacement.password())));
+			};
+			withBootsDataSource().withBean(BeanDefinitionRegistryPostProcessor.class, () -> replace)
+				.run((context) -> store(context.getBean(MessageLog.class), message("a", "one")));
+
+			assertThat(this.database.queryStrings("SELECT nspname FROM pg_namespace")).doesNotContain("fastbus_log");
+			assertThat(replacement.queryLong("SELECT count(*) FROM fastbus_log.message")).isOne();
+		}
+	}
+
 	@ParameterizedTest
 	@CsvSource({ "never, false", "always, true" })
 	void messagesArriveWithOrWithoutListening(String listen, boolean listens) throws Exception {
@@ -66,6 +101,14 @@ class ConnectionSettingsTests {
 						(thread) -> thread.getName().equals("fastbus-listen") && !this.earlierThreads.contains(thread));
 			assertThat(listening).isEqualTo(listens);
 		}
+	}
+
+	private ApplicationContextRunner withBootsDataSource() {
+		return new ApplicationContextRunner()
+			.withConfiguration(
+					AutoConfigurations.of(DataSourceAutoConfiguration.class, FastbusPostgresAutoConfiguration.class))
+			.withPropertyValues("spring.datasource.url=" + this.database.url(),
+					"spring.datasource.username=" + this.database.username());
 	}
 
 	private static final class FirstMessage implements BroadcastHandler {

@@ -9,6 +9,9 @@ import java.util.concurrent.CopyOnWriteArrayList;
 
 import dev.fastbus.BroadcastHandler;
 import dev.fastbus.BroadcastRetention;
+import dev.fastbus.Broadcaster;
+import dev.fastbus.Bulk;
+import dev.fastbus.DeliveryMode;
 import dev.fastbus.Gap;
 import dev.fastbus.Outcome;
 import dev.fastbus.ReceivedMessage;
@@ -19,8 +22,15 @@ import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+import org.springframework.boot.jdbc.autoconfigure.DataSourceTransactionManagerAutoConfiguration;
+import org.springframework.transaction.PlatformTransactionManager;
+import org.springframework.transaction.support.TransactionTemplate;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 class SecondBusTests {
 
@@ -36,11 +46,7 @@ class SecondBusTests {
 
 	@Test
 	void secondBusHasItsOwnLogAndRetention() {
-		try (TestInstance instance = TestInstance.on(this.database)
-			.with("telemetry.url=" + this.database.url(), "telemetry.username=" + this.database.username(),
-					"telemetry.password=" + this.database.password())
-			.withClasses(TelemetryBus.class)
-			.start()) {
+		try (TestInstance instance = start()) {
 			TelemetryBus telemetry = instance.bean(TelemetryBus.class);
 			List<Object> received = new CopyOnWriteArrayList<>();
 			Subscription subscription = telemetry.receiver()
@@ -65,6 +71,56 @@ class SecondBusTests {
 			assertThat(this.database.queryLong("SELECT count(*) FROM fastbus_log.message")).isZero();
 			assertThat(this.database.queryLong("SELECT count(*) FROM telemetry_log.message")).isOne();
 		}
+	}
+
+	@Test
+	void secondBusTakesSqlAndBulks() {
+		try (TestInstance instance = start()) {
+			this.database.execute("SELECT telemetry_log.broadcast('events', 'sql')");
+			await().atMost(TestInstance.TIMEOUT).until(() -> stored().contains("sql"));
+			try (Bulk bulk = instance.bean(TelemetryBus.class).broadcaster().openBulk()) {
+				bulk.add("events", "bulk");
+				bulk.commit();
+			}
+			assertThat(stored()).containsExactly("sql", "bulk");
+		}
+	}
+
+	@ParameterizedTest
+	@EnumSource(names = { "SYNC", "RETRY" })
+	void secondBusFollowsTheApplicationsTransactions(DeliveryMode mode) {
+		try (TestInstance instance = start()) {
+			Broadcaster telemetry = instance.bean(TelemetryBus.class).broadcaster().withMode(mode);
+			TransactionTemplate transactions = new TransactionTemplate(instance.bean(PlatformTransactionManager.class));
+			for (String end : List.of("rollback", "commit")) {
+				transactions.executeWithoutResult((status) -> {
+					instance.broadcaster().withMode(mode).broadcast("events", "order " + end);
+					telemetry.broadcast("events", "reading " + end);
+					if (end.equals("rollback")) {
+						status.setRollbackOnly();
+					}
+				});
+			}
+			telemetry.flush(TestInstance.TIMEOUT);
+			instance.broadcaster().flush(TestInstance.TIMEOUT);
+			assertThat(stored()).containsExactly("reading commit");
+			assertThat(this.database.queryStrings("SELECT encode(payload, 'escape') FROM fastbus_log.message"))
+				.containsExactly("order commit");
+		}
+	}
+
+	private TestInstance start() {
+		return TestInstance.on(this.database)
+			.with("telemetry.url=" + this.database.url(), "telemetry.username=" + this.database.username(),
+					"telemetry.password=" + this.database.password())
+			.withAutoConfiguration(DataSourceTransactionManagerAutoConfiguration.class)
+			.withClasses(TelemetryBus.class)
+			.start();
+	}
+
+	private List<String> stored() {
+		return this.database
+			.queryStrings("SELECT encode(payload, 'escape') FROM telemetry_log.message ORDER BY sequence");
 	}
 
 }

@@ -3,9 +3,12 @@ package dev.fastbus.docs;
 import dev.fastbus.Broadcaster;
 import dev.fastbus.Receiver;
 import dev.fastbus.autoconfigure.FastbusAutoConfiguration;
+import dev.fastbus.autoconfigure.FastbusBulkAutoConfiguration;
 import dev.fastbus.autoconfigure.FastbusPostgresAutoConfiguration;
 import dev.fastbus.autoconfigure.FastbusReceiveAutoConfiguration;
 import dev.fastbus.autoconfigure.FastbusRetentionAutoConfiguration;
+import dev.fastbus.autoconfigure.FastbusSpoolAutoConfiguration;
+import dev.fastbus.autoconfigure.FastbusTransactionAutoConfiguration;
 
 import org.springframework.beans.factory.DisposableBean;
 import org.springframework.beans.factory.annotation.Value;
@@ -27,6 +30,7 @@ class TelemetryBus implements DisposableBean {
 		bus.setWebApplicationType(WebApplicationType.NONE);
 		bus.setBannerMode(Banner.Mode.OFF);
 		bus.setRegisterShutdownHook(false);
+		bus.setEnvironmentPrefix("telemetry");
 		this.context = bus.run("--spring.config.name=telemetry", "--fastbus.datasource.url=" + url,
 				"--fastbus.datasource.username=" + username, "--fastbus.datasource.password=" + password,
 				"--fastbus.schema.name=telemetry_log", "--fastbus.retention.max-size=1GB");
@@ -46,7 +50,9 @@ class TelemetryBus implements DisposableBean {
 	}
 
 	@ImportAutoConfiguration({ FastbusAutoConfiguration.class, FastbusPostgresAutoConfiguration.class,
-			FastbusReceiveAutoConfiguration.class, FastbusRetentionAutoConfiguration.class })
+			FastbusReceiveAutoConfiguration.class, FastbusRetentionAutoConfiguration.class,
+			FastbusTransactionAutoConfiguration.class, FastbusSpoolAutoConfiguration.class,
+			FastbusBulkAutoConfiguration.class })
 	static class Parts {
 
 	}

@@ -24,6 +24,7 @@ import dev.fastbus.log.LogReader;
 import dev.fastbus.receive.DurableStatus.State;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import tools.jackson.databind.json.JsonMapper;
 
 import static dev.fastbus.receive.Bus.catchUp;
 import static dev.fastbus.receive.Bus.send;
@@ -106,6 +107,8 @@ class DurableListenerTests {
 		assertThat(instance.bean(DurableListeners.class).list()).singleElement().satisfies((info) -> {
 			assertThat(info.position()).isEqualTo(last);
 			assertThat(info.isOwned()).isTrue();
+			assertThat(JsonMapper.shared().valueToTree(info).propertyNames()).containsExactlyInAnyOrder("name",
+					"pattern", "position", "lag", "isOwned", "failure");
 		});
 	}
 

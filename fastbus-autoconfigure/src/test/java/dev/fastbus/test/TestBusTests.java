@@ -22,6 +22,7 @@ import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.awaitility.Awaitility.await;
+import static org.mockito.Mockito.mock;
 
 class TestBusTests {
 
@@ -53,6 +54,19 @@ class TestBusTests {
 
 		assertThat(this.shop.seen).hasSize(51).endsWith("0");
 		assertThat(this.archive.seen).isEqualTo(this.shop.seen);
+	}
+
+	@Test
+	void listenersCanBeTestedWhileTheBroadcasterIsAMock() {
+		try (TestInstance mocked = TestInstance.builder()
+			.with("fastbus.store=memory")
+			.withClasses(Shop.class)
+			.withBean("broadcaster", Broadcaster.class, mock(Broadcaster.class))
+			.start()) {
+			mocked.bean(TestBus.class).provokeExpired(3);
+
+			assertThat(mocked.bean(Shop.class).seen).hasSize(1);
+		}
 	}
 
 	@Test

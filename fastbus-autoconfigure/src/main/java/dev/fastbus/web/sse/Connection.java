@@ -144,9 +144,8 @@ final class Connection implements WriteListener, AsyncListener {
 	}
 
 	// The container reuses the response after its last callback, so each waits here for
-	// any
-	// call on it that is in progress. The wait has a limit, because that call may want a
-	// lock that the container holds.
+	// any call on it that is in progress. The wait has a limit, because that call may
+	// want a lock that the container holds.
 	private void release(boolean complete) {
 		boolean locked = tryLock();
 		boolean first = this.closed.compareAndSet(false, true);
