@@ -23,6 +23,8 @@ final class Connection implements WriteListener, AsyncListener {
 
 	private static final long LOCK_WAIT_SECONDS = 5;
 
+	private static final int MAX_WRITES_AWAITED = 100;
+
 	private final ReentrantLock lock = new ReentrantLock();
 
 	private final AtomicBoolean closed = new AtomicBoolean();
@@ -179,6 +181,19 @@ final class Connection implements WriteListener, AsyncListener {
 	@Override
 	public void onWritePossible() throws IOException {
 		pump(Outlet::writePossible);
+		awaitOtherWriters();
+	}
+
+	/**
+	 * Keeps a callback from returning while another thread writes. If that write is just
+	 * failing, Tomcat recycles the response without telling any listener, and the rest of
+	 * the failure lands on the next request. It looks again after each wait, because
+	 * unlocking may hand the CPU to the next writer.
+	 */
+	private void awaitOtherWriters() {
+		for (int i = 0; i < MAX_WRITES_AWAITED && this.lock.isLocked() && tryLock(); i++) {
+			this.lock.unlock();
+		}
 	}
 
 	@Override
