@@ -14,12 +14,18 @@ import java.util.stream.LongStream;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import dev.fastbus.web.SseClient.Event;
+import jakarta.servlet.ServletException;
+import org.apache.catalina.connector.Request;
+import org.apache.catalina.connector.Response;
+import org.apache.catalina.valves.ValveBase;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
+import org.springframework.boot.tomcat.servlet.TomcatServletWebServerFactory;
+import org.springframework.boot.web.server.WebServerFactoryCustomizer;
 import org.springframework.jdbc.core.JdbcTemplate;
 
 import static dev.fastbus.TestInstance.TIMEOUT;
@@ -147,6 +153,21 @@ class SlowClientTests {
 		}
 	}
 
+	// What is left of another client's failure when Tomcat has reused its response early.
+	@Test
+	void streamEndsWhenAWriteFailsAndTheContainerSaysNothing() throws IOException {
+		try (WebInstance web = WebInstance.start(this.database, List.of(LastResponse.class))) {
+			SseClient client = connect(web, "/events/tick", null);
+			web.send("tick", "1");
+			assertThat(client.nextButHeartbeats().text()).isEqualTo("1");
+
+			web.context().getBean(LastResponse.class).response.setErrorException(new IOException("Broken pipe"));
+			web.send("tick", "2");
+
+			assertThat(client.untilEnd()).hasSizeLessThan(2);
+		}
+	}
+
 	private static List<String> readInPieces(WebInstance web, String start, int piece, int total) throws IOException {
 		List<String> texts = new ArrayList<>();
 		String id = start;
@@ -182,6 +203,27 @@ class SlowClientTests {
 			.stream()
 			.filter((stack) -> Arrays.stream(stack).anyMatch((frame) -> frame.getClassName().endsWith("OutputBuffer")))
 			.count();
+	}
+
+	static class LastResponse extends ValveBase implements WebServerFactoryCustomizer<TomcatServletWebServerFactory> {
+
+		volatile org.apache.coyote.Response response;
+
+		LastResponse() {
+			super(true);
+		}
+
+		@Override
+		public void customize(TomcatServletWebServerFactory factory) {
+			factory.addContextValves(this);
+		}
+
+		@Override
+		public void invoke(Request request, Response response) throws IOException, ServletException {
+			this.response = response.getCoyoteResponse();
+			getNext().invoke(request, response);
+		}
+
 	}
 
 }

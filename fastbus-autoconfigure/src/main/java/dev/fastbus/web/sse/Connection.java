@@ -67,6 +67,7 @@ final class Connection implements WriteListener, AsyncListener {
 			// could end the next request that it serves with the same objects.
 			logger.debug("The client of an event stream has gone", ex);
 			release(false);
+			this.listener.broken();
 		}
 	}
 
@@ -100,7 +101,10 @@ final class Connection implements WriteListener, AsyncListener {
 		release(true);
 	}
 
-	private void complete() {
+	/**
+	 * Completes the response, unless the container has ended it.
+	 */
+	void complete() {
 		try {
 			this.context.complete();
 		}
@@ -242,6 +246,9 @@ final class Connection implements WriteListener, AsyncListener {
 
 		/** Nothing more will be sent. May be repeated. */
 		void ending();
+
+		/** A write has failed, and the container is expected to end the response. */
+		void broken();
 
 		/** The response is complete. */
 		void closed();

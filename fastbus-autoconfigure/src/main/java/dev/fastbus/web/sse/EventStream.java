@@ -33,6 +33,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class EventStream implements Connection.Listener {
 
+	// How long the container gets to end a broken stream itself.
+	private static final long CONTAINER_SECONDS = 2;
+
 	private final AtomicReference<@Nullable Feed> feed = new AtomicReference<>();
 
 	private final List<Future<?>> timers = new CopyOnWriteArrayList<>();
@@ -120,6 +123,12 @@ final class EventStream implements Connection.Listener {
 		if (feed != null) {
 			feed.closeIfDropped();
 		}
+	}
+
+	// If the container missed the failure, the client would wait on a silent stream.
+	@Override
+	public void broken() {
+		Future<?> unused = this.shared.timer().schedule(this.connection::complete, CONTAINER_SECONDS, TimeUnit.SECONDS);
 	}
 
 	@Override
