@@ -5,7 +5,7 @@
 
 	<groupId>dev.fastbus</groupId>
 	<artifactId>fastbus-parent</artifactId>
-	<version>0.1.0</version>
+	<version>0.2.0</version>
 	<packaging>pom</packaging>
 	<name>fastbus</name>
 	<description>Broadcasts messages to every instance of a Spring Boot application through PostgreSQL.</description>
