@@ -19,6 +19,7 @@ import java.util.TreeSet;
 
 import org.flywaydb.core.Flyway;
 import org.flywaydb.core.api.FlywayException;
+import org.flywaydb.core.api.MigrationVersion;
 
 import org.springframework.core.io.Resource;
 import org.springframework.core.io.support.PathMatchingResourcePatternResolver;
@@ -43,7 +44,7 @@ final class Migrations {
 
 	private final Schema schema;
 
-	private final SortedSet<Integer> known = findVersions();
+	private final SortedSet<MigrationVersion> known = findVersions();
 
 	Migrations(Schema schema) {
 		this.schema = schema;
@@ -59,7 +60,7 @@ final class Migrations {
 		if (mode == SchemaMode.NONE) {
 			return;
 		}
-		SortedSet<Integer> applied = appliedVersions(session);
+		SortedSet<MigrationVersion> applied = appliedVersions(session);
 		if (mode == SchemaMode.MIGRATE && !applied.containsAll(this.known) && !isNewer(applied)) {
 			requireNotTheRolesDefault(session);
 			migrate(session.connection());
@@ -92,22 +93,23 @@ final class Migrations {
 		}
 	}
 
-	private boolean isNewer(SortedSet<Integer> applied) {
-		return !applied.isEmpty() && applied.last() > this.known.last();
+	private boolean isNewer(SortedSet<MigrationVersion> applied) {
+		// A later minor version only adds, so that a rolling deploy can be rolled back.
+		return !applied.isEmpty() && applied.last().getMajor().compareTo(this.known.last().getMajor()) > 0;
 	}
 
-	private SortedSet<Integer> appliedVersions(Session session) throws SQLException {
-		SortedSet<Integer> versions = new TreeSet<>();
+	private SortedSet<MigrationVersion> appliedVersions(Session session) throws SQLException {
+		SortedSet<MigrationVersion> versions = new TreeSet<>();
 		boolean exists = session.queryRow(
 				"SELECT EXISTS (SELECT FROM pg_catalog.pg_tables WHERE schemaname = ? AND tablename = ?)",
 				(row) -> row.getBoolean(1), this.schema.name(), HISTORY);
 		if (!exists) {
 			return versions;
 		}
-		return session.query("SELECT split_part(version, '.', 1)::integer FROM ${schema}." + HISTORY
-				+ " WHERE success AND version IS NOT NULL", (rows) -> {
+		return session.query("SELECT version FROM ${schema}." + HISTORY + " WHERE success AND version IS NOT NULL",
+				(rows) -> {
 					while (rows.next()) {
-						versions.add(rows.getInt(1));
+						versions.add(MigrationVersion.fromVersion(rows.getString(1)));
 					}
 					return versions;
 				});
@@ -200,13 +202,13 @@ final class Migrations {
 				});
 	}
 
-	private static SortedSet<Integer> findVersions() {
+	private static SortedSet<MigrationVersion> findVersions() {
 		try {
-			SortedSet<Integer> versions = new TreeSet<>();
+			SortedSet<MigrationVersion> versions = new TreeSet<>();
 			for (Resource script : new PathMatchingResourcePatternResolver(Migrations.class.getClassLoader())
 				.getResources("classpath*:" + LOCATION + "/V*__*.sql")) {
 				String name = Objects.requireNonNull(script.getFilename());
-				versions.add(Integer.valueOf(name.substring(1, name.indexOf("__"))));
+				versions.add(MigrationVersion.fromVersion(name.substring(1, name.indexOf("__"))));
 			}
 			if (versions.isEmpty()) {
 				throw new IllegalStateException("fastbus's migrations are missing from the class path: " + LOCATION);
