@@ -23,7 +23,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * This instance's offer to run one durable listener. At each {@link #tick} it tries for
- * the lease, or renews the one that its {@link Tenure} holds.
+ * the lease, or renews the one that its {@link ListenerOwnership} holds.
  */
 final class DurableListener implements Subscription {
 
@@ -45,7 +45,7 @@ final class DurableListener implements Subscription {
 
 	private volatile boolean created;
 
-	private volatile @Nullable Tenure tenure;
+	private volatile @Nullable ListenerOwnership ownership;
 
 	private volatile @Nullable Failure lastFailure;
 
@@ -82,8 +82,8 @@ final class DurableListener implements Subscription {
 		return this.closed;
 	}
 
-	@Nullable Tenure tenure() {
-		return this.tenure;
+	@Nullable ListenerOwnership ownership() {
+		return this.ownership;
 	}
 
 	void failed(Failure failure) {
@@ -104,11 +104,11 @@ final class DurableListener implements Subscription {
 	void tick(boolean running) {
 		try {
 			boolean wanted = running && isOpen();
-			Tenure tenure = this.tenure;
-			if (tenure != null) {
-				keep(tenure, wanted);
+			ListenerOwnership ownership = this.ownership;
+			if (ownership != null) {
+				keep(ownership, wanted);
 			}
-			if (wanted && this.tenure == null) {
+			if (wanted && this.ownership == null) {
 				acquire();
 			}
 			this.leasing.succeeded();
@@ -118,24 +118,24 @@ final class DurableListener implements Subscription {
 		}
 	}
 
-	private void keep(Tenure tenure, boolean wanted) {
-		tenure.checkpoint();
+	private void keep(ListenerOwnership ownership, boolean wanted) {
+		ownership.checkpoint();
 		if (!wanted) {
-			tenure.end();
+			ownership.end();
 		}
 		// A stopped owner keeps the lease, or every instance would fail on the entry in
 		// turn.
-		if (!tenure.isOver() || (wanted && tenure.state() == State.STOPPED)) {
-			tenure.renew();
+		if (!ownership.isOver() || (wanted && ownership.state() == State.STOPPED)) {
+			ownership.renew();
 		}
-		if (tenure.isOver() && !(wanted && tenure.state() == State.STOPPED)) {
-			this.lastSeen = tenure.saved();
+		if (ownership.isOver() && !(wanted && ownership.state() == State.STOPPED)) {
+			this.lastSeen = ownership.saved();
 			if (!wanted) {
 				// Winding down gets one attempt, since the lease runs out anyway.
-				this.tenure = null;
+				this.ownership = null;
 			}
-			tenure.release();
-			this.tenure = null;
+			ownership.release();
+			this.ownership = null;
 		}
 	}
 
@@ -151,37 +151,37 @@ final class DurableListener implements Subscription {
 		}
 		this.lastSeen = entry.position();
 		if (entry.token().equals(lease.token())) {
-			begin(new Tenure(this, this.shared, lease, expiry, entry.position()));
+			begin(new ListenerOwnership(this, this.shared, lease, expiry, entry.position()));
 		}
 	}
 
-	private void begin(Tenure tenure) {
+	private void begin(ListenerOwnership ownership) {
 		Position head = this.shared.log().range(this.shared.deadline()).head();
 		synchronized (this) {
-			tenure.begin(head);
-			this.tenure = tenure;
-			logger.info("{} runs here, after sequence {}", this, tenure.saved().sequence());
+			ownership.begin(head);
+			this.ownership = ownership;
+			logger.info("{} runs here, after sequence {}", this, ownership.saved().sequence());
 		}
 	}
 
 	DurableStatus status() {
-		Tenure tenure = this.tenure;
-		State state = (tenure != null) ? tenure.state() : State.STANDBY;
+		ListenerOwnership ownership = this.ownership;
+		State state = (ownership != null) ? ownership.state() : State.STANDBY;
 		return new DurableStatus(this.name, this.pattern.toString(), this.deleted ? State.DELETED : state, position(),
 				this.lastFailure);
 	}
 
 	@Override
 	public Position position() {
-		Tenure tenure = this.tenure;
-		return (tenure != null) ? tenure.saved() : this.lastSeen;
+		ListenerOwnership ownership = this.ownership;
+		return (ownership != null) ? ownership.saved() : this.lastSeen;
 	}
 
 	@Override
 	public boolean awaitCaughtUp(Duration timeout) {
 		Arguments.require(timeout, "timeout");
-		Tenure tenure = this.tenure;
-		if (tenure != null && Thread.currentThread().equals(tenure.caller())) {
+		ListenerOwnership ownership = this.ownership;
+		if (ownership != null && Thread.currentThread().equals(ownership.caller())) {
 			throw new FastbusException("A handler cannot wait for its own subscription to catch up");
 		}
 		Deadline deadline = Deadline.after(timeout);
@@ -208,13 +208,13 @@ final class DurableListener implements Subscription {
 
 	@Override
 	public void close() {
-		Tenure tenure;
+		ListenerOwnership ownership;
 		synchronized (this) {
 			this.closed = true;
-			tenure = this.tenure;
+			ownership = this.ownership;
 		}
-		if (tenure != null) {
-			tenure.close();
+		if (ownership != null) {
+			ownership.close();
 		}
 		this.shared.wake().run();
 	}

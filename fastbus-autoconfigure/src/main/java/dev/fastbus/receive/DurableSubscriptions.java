@@ -132,8 +132,8 @@ public final class DurableSubscriptions implements AutoCloseable {
 		if (!Thread.currentThread().equals(this.keeper)) {
 			return false;
 		}
-		this.listeners.removeIf((listener) -> listener.isClosed() && listener.tenure() == null);
-		if (this.listeners.stream().noneMatch((each) -> each.tenure() != null || (this.running && each.isOpen()))) {
+		this.listeners.removeIf((listener) -> listener.isClosed() && listener.ownership() == null);
+		if (this.listeners.stream().noneMatch((each) -> each.ownership() != null || (this.running && each.isOpen()))) {
 			this.keeper = null;
 		}
 		return this.keeper != null;
@@ -170,9 +170,9 @@ public final class DurableSubscriptions implements AutoCloseable {
 
 	private void abandon(Thread keeper) {
 		for (DurableListener listener : this.listeners) {
-			Tenure tenure = listener.tenure();
-			if (tenure != null) {
-				tenure.end();
+			ListenerOwnership ownership = listener.ownership();
+			if (ownership != null) {
+				ownership.end();
 			}
 			Thread caller = callerOf(listener);
 			if (caller != null) {
@@ -188,8 +188,8 @@ public final class DurableSubscriptions implements AutoCloseable {
 	}
 
 	private static @Nullable Thread callerOf(DurableListener listener) {
-		Tenure tenure = listener.tenure();
-		Thread caller = (tenure != null) ? tenure.caller() : null;
+		ListenerOwnership ownership = listener.ownership();
+		Thread caller = (ownership != null) ? ownership.caller() : null;
 		return Thread.currentThread().equals(caller) ? null : caller;
 	}
 

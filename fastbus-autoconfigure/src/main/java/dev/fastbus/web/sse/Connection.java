@@ -31,7 +31,7 @@ final class Connection implements WriteListener, AsyncListener {
 
 	private final AsyncContext context;
 
-	private final Outlet outlet;
+	private final SendBuffer buffer;
 
 	private final Listener listener;
 
@@ -39,7 +39,7 @@ final class Connection implements WriteListener, AsyncListener {
 
 	Connection(AsyncContext context, Listener listener) throws IOException {
 		this.context = context;
-		this.outlet = new Outlet(context.getResponse().getOutputStream());
+		this.buffer = new SendBuffer(context.getResponse().getOutputStream());
 		this.listener = listener;
 	}
 
@@ -52,13 +52,13 @@ final class Connection implements WriteListener, AsyncListener {
 	/**
 	 * Changes what is to be sent, in one step with respect to every other change, and
 	 * sends what it can. Does nothing once the connection is ending.
-	 * @param change adds to the outlet
+	 * @param change adds to the buffer
 	 */
 	void update(Change change) {
 		try {
-			pump((outlet) -> {
+			pump((buffer) -> {
 				if (!this.ending) {
-					change.apply(outlet);
+					change.apply(buffer);
 				}
 			});
 		}
@@ -81,17 +81,17 @@ final class Connection implements WriteListener, AsyncListener {
 	}
 
 	void endIfStalledFor(Duration time) {
-		update((outlet) -> {
-			if (outlet.hasStalledFor(time)) {
+		update((buffer) -> {
+			if (buffer.hasStalledFor(time)) {
 				logger.debug("Ending an event stream whose client took nothing for {}", time);
-				beginEnding(outlet);
+				beginEnding(buffer);
 			}
 		});
 	}
 
-	private void beginEnding(Outlet outlet) {
+	private void beginEnding(SendBuffer buffer) {
 		this.ending = true;
-		outlet.clear();
+		buffer.clear();
 	}
 
 	/**
@@ -121,8 +121,8 @@ final class Connection implements WriteListener, AsyncListener {
 			if (this.closed.get()) {
 				return;
 			}
-			change.apply(this.outlet);
-			drained = this.outlet.drain();
+			change.apply(this.buffer);
+			drained = this.buffer.drain();
 			ending = this.ending;
 		}
 		catch (IOException ex) {
@@ -162,7 +162,7 @@ final class Connection implements WriteListener, AsyncListener {
 		}
 		finally {
 			if (locked) {
-				this.outlet.clear();
+				this.buffer.clear();
 				this.lock.unlock();
 			}
 			if (first) {
@@ -184,7 +184,7 @@ final class Connection implements WriteListener, AsyncListener {
 
 	@Override
 	public void onWritePossible() throws IOException {
-		pump(Outlet::writePossible);
+		pump(SendBuffer::writePossible);
 		awaitOtherWriters();
 	}
 
@@ -232,7 +232,7 @@ final class Connection implements WriteListener, AsyncListener {
 	 */
 	interface Change {
 
-		void apply(Outlet outlet);
+		void apply(SendBuffer buffer);
 
 	}
 

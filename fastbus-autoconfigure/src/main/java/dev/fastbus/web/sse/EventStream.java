@@ -64,9 +64,9 @@ final class EventStream implements Connection.Listener {
 
 	void start(byte[] firstEvent) throws IOException {
 		SseSettings settings = this.shared.settings();
-		this.connection.update((outlet) -> {
-			outlet.add(Events.utf8(Events.retry(settings.reconnectDelay())));
-			outlet.add(firstEvent);
+		this.connection.update((buffer) -> {
+			buffer.add(Events.utf8(Events.retry(settings.reconnectDelay())));
+			buffer.add(firstEvent);
 		});
 		every(settings.heartbeatInterval(), this::heartbeat);
 		every(settings.stallTimeout().dividedBy(4), () -> this.connection.endIfStalledFor(settings.stallTimeout()));
@@ -84,8 +84,8 @@ final class EventStream implements Connection.Listener {
 	}
 
 	private void heartbeat() {
-		this.connection.update((outlet) -> {
-			if (outlet.isDrained()) {
+		this.connection.update((buffer) -> {
+			if (buffer.isDrained()) {
 				Feed feed = this.feed.get();
 				Subscription subscription = (feed != null) ? feed.subscription : null;
 				Position reached = (subscription != null) ? subscription.position() : this.position;
@@ -94,7 +94,7 @@ final class EventStream implements Connection.Listener {
 				if (reached.sequence() > this.position.sequence()) {
 					this.position = reached;
 				}
-				outlet.add(Events.heartbeat(this.position));
+				buffer.add(Events.heartbeat(this.position));
 			}
 		});
 	}
@@ -184,7 +184,7 @@ final class EventStream implements Connection.Listener {
 			try {
 				if (!isDropped()) {
 					List<byte[]> events = encoder.get();
-					EventStream.this.connection.update((outlet) -> queue(outlet, events, position, last));
+					EventStream.this.connection.update((buffer) -> queue(buffer, events, position, last));
 				}
 			}
 			catch (Throwable ex) {
@@ -197,11 +197,11 @@ final class EventStream implements Connection.Listener {
 
 		// Judged by the earlier backlog too, or each large message would cost a
 		// subscription.
-		private void queue(Outlet outlet, List<byte[]> events, Position position, boolean last) {
-			boolean behind = outlet.size() > 0;
-			events.forEach(outlet::add);
+		private void queue(SendBuffer buffer, List<byte[]> events, Position position, boolean last) {
+			boolean behind = buffer.size() > 0;
+			events.forEach(buffer::add);
 			EventStream.this.position = position;
-			if (last || (behind && outlet.size() >= EventStream.this.shared.settings().bufferSize())) {
+			if (last || (behind && buffer.size() >= EventStream.this.shared.settings().bufferSize())) {
 				EventStream.this.feed.set(null);
 			}
 		}

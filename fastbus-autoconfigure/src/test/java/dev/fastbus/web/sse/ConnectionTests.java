@@ -33,7 +33,7 @@ class ConnectionTests {
 			throw new IOException("Broken pipe");
 		}).given(out).flush();
 		willAnswer((call) -> {
-			new Thread(() -> connection.update((outlet) -> outlet.add(new byte[1]))).start();
+			new Thread(() -> connection.update((buffer) -> buffer.add(new byte[1]))).start();
 			return writing.join();
 		}).given(listener).drained();
 		FutureTask<Void> callback = new FutureTask<>(() -> {

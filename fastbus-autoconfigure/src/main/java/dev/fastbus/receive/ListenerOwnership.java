@@ -28,9 +28,9 @@ import org.slf4j.LoggerFactory;
  * with each call. Whenever it is unsure what is saved, it ends, and the next owner, which
  * may be this instance again, starts from what the store says.
  */
-final class Tenure implements BroadcastHandler {
+final class ListenerOwnership implements BroadcastHandler {
 
-	private static final Logger logger = LoggerFactory.getLogger(Tenure.class);
+	private static final Logger logger = LoggerFactory.getLogger(ListenerOwnership.class);
 
 	private final DurableListener listener;
 
@@ -59,7 +59,7 @@ final class Tenure implements BroadcastHandler {
 	// The cursor stays here for a moment after a call has saved a later position.
 	private @Nullable Position beforeLastCall;
 
-	Tenure(DurableListener listener, DurableListener.Shared shared, Lease lease, Deadline expiry, Position saved) {
+	ListenerOwnership(DurableListener listener, DurableListener.Shared shared, Lease lease, Deadline expiry, Position saved) {
 		this.listener = listener;
 		this.shared = shared;
 		this.lease = lease;

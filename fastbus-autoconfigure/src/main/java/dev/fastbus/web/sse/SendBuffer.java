@@ -11,7 +11,7 @@ import jakarta.servlet.ServletOutputStream;
 /**
  * The bytes on their way to one client. It never blocks, and its owner does the locking.
  */
-final class Outlet {
+final class SendBuffer {
 
 	// A container copies whatever it cannot send at once, so it gets a little at a time.
 	private static final int CHUNK = 16 * 1024;
@@ -28,7 +28,7 @@ final class Outlet {
 
 	private long lastWrite = System.nanoTime();
 
-	Outlet(ServletOutputStream out) {
+	SendBuffer(ServletOutputStream out) {
 		this.out = out;
 	}
 
