@@ -2,6 +2,7 @@ package dev.fastbus.receive;
 
 import java.time.Duration;
 import java.util.UUID;
+import java.util.concurrent.locks.LockSupport;
 
 import dev.fastbus.BroadcastHandler;
 import dev.fastbus.FastbusException;
@@ -12,6 +13,7 @@ import dev.fastbus.log.Deadline;
 import dev.fastbus.log.DurableStore;
 import dev.fastbus.log.DurableStore.Entry;
 import dev.fastbus.log.DurableStore.Lease;
+import dev.fastbus.log.FailureTracker;
 import dev.fastbus.log.ListenerTransactions;
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.LogReader;
@@ -39,7 +41,7 @@ final class DurableListener implements Subscription {
 
 	private final Shared shared;
 
-	private final Retries leasing;
+	private final FailureTracker leasing;
 
 	private volatile Position lastSeen;
 
@@ -59,7 +61,7 @@ final class DurableListener implements Subscription {
 		this.lastSeen = initial;
 		this.handler = handler;
 		this.shared = shared;
-		this.leasing = new Retries("Leasing " + describe(name));
+		this.leasing = new FailureTracker("Leasing " + describe(name));
 	}
 
 	String name() {
@@ -201,7 +203,7 @@ final class DurableListener implements Subscription {
 			}
 			// If the owner is here, it saves its progress past other channels now.
 			this.shared.wake().run();
-			Retries.pause(deadline.earlier(Deadline.after(PROGRESS_POLL)).remaining());
+			LockSupport.parkNanos(Math.min(PROGRESS_POLL.toNanos(), deadline.remainingNanos()));
 		}
 		return false;
 	}

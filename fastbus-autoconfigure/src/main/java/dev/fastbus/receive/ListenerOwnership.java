@@ -10,9 +10,11 @@ import dev.fastbus.BroadcastHandler;
 import dev.fastbus.Gap;
 import dev.fastbus.Position;
 import dev.fastbus.ReceivedMessage;
+import dev.fastbus.log.Backoff;
 import dev.fastbus.log.Deadline;
 import dev.fastbus.log.DurableStore.Advance;
 import dev.fastbus.log.DurableStore.Lease;
+import dev.fastbus.log.FailureTracker;
 import dev.fastbus.log.ListenerTransactions.NotBegunException;
 import dev.fastbus.log.ListenerTransactions.Result;
 import dev.fastbus.log.LogException;
@@ -30,6 +32,8 @@ import org.slf4j.LoggerFactory;
  */
 final class ListenerOwnership implements BroadcastHandler {
 
+	static final Backoff BACKOFF = new Backoff(Duration.ofMillis(50), Duration.ofSeconds(1));
+
 	private static final Logger logger = LoggerFactory.getLogger(ListenerOwnership.class);
 
 	private final DurableListener listener;
@@ -40,7 +44,7 @@ final class ListenerOwnership implements BroadcastHandler {
 
 	private final Policy policy;
 
-	private final Retries saving;
+	private final FailureTracker saving;
 
 	private final CountDownLatch ended = new CountDownLatch(1);
 
@@ -59,12 +63,13 @@ final class ListenerOwnership implements BroadcastHandler {
 	// The cursor stays here for a moment after a call has saved a later position.
 	private @Nullable Position beforeLastCall;
 
-	ListenerOwnership(DurableListener listener, DurableListener.Shared shared, Lease lease, Deadline expiry, Position saved) {
+	ListenerOwnership(DurableListener listener, DurableListener.Shared shared, Lease lease, Deadline expiry,
+			Position saved) {
 		this.listener = listener;
 		this.shared = shared;
 		this.lease = lease;
 		this.policy = shared.settings().policies().apply(lease.name());
-		this.saving = new Retries("Saving the position of " + listener);
+		this.saving = new FailureTracker("Saving the position of " + listener);
 		this.expiry = expiry;
 		this.saved = saved;
 	}
@@ -207,7 +212,7 @@ final class ListenerOwnership implements BroadcastHandler {
 			}
 			catch (NotBegunException ex) {
 				// Not the entry's fault, so it must never lead to a skip.
-				pause(this.saving.failed(ex));
+				pause(BACKOFF.after(this.saving.failed(ex)));
 				continue;
 			}
 			catch (Throwable ex) {
@@ -298,7 +303,7 @@ final class ListenerOwnership implements BroadcastHandler {
 				return advanced;
 			}
 			catch (LogException ex) {
-				pause(this.saving.failed(ex));
+				pause(BACKOFF.after(this.saving.failed(ex)));
 			}
 		}
 		while (isOwner());

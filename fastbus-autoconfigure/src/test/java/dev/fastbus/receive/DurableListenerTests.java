@@ -204,7 +204,7 @@ class DurableListenerTests {
 		Inbox leases = new Inbox().blockingOn("d");
 		DurableSettings settings = new DurableSettings(Duration.ofHours(1), (name) -> {
 			leases.add(name);
-			return new DurableSettings.Policy(1, Retries.BACKOFF, false);
+			return new DurableSettings.Policy(1, ListenerOwnership.BACKOFF, false);
 		});
 		DurableSubscriptions subscriptions = this.bus
 			.closing(new DurableSubscriptions(instance.bean(Subscriptions.class), instance.bean(LogReader.class),
