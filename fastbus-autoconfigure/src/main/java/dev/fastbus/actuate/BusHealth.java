@@ -8,6 +8,7 @@ import java.util.List;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.Lanes;
+import dev.fastbus.log.LastFailure;
 import dev.fastbus.metrics.BroadcastMeters;
 import dev.fastbus.receive.DurableStatus;
 import dev.fastbus.receive.DurableSubscriptions;
@@ -89,9 +90,9 @@ public final class BusHealth {
 	}
 
 	static boolean isFailing(Lane.Status status, Instant now) {
-		Lane.Trouble trouble = status.trouble();
-		return trouble != null && trouble.ongoing()
-				&& (status.messages() > 0 || now.isBefore(trouble.at().plus(IDLE_FAILURE_COUNTS)));
+		LastFailure lastFailure = status.lastFailure();
+		return lastFailure != null && lastFailure.ongoing()
+				&& (status.messages() > 0 || now.isBefore(lastFailure.at().plus(IDLE_FAILURE_COUNTS)));
 	}
 
 	private List<String> writeProblems() {
@@ -100,7 +101,7 @@ public final class BusHealth {
 			Lane.Status status = this.lanes.status(mode);
 			if (isFailing(status, Instant.now())) {
 				problems.add(mode.label() + " has " + status.messages() + " pending, and "
-						+ Lane.Trouble.describe(status.trouble()));
+						+ Lane.describe(status.lastFailure()));
 			}
 		}
 		return problems;

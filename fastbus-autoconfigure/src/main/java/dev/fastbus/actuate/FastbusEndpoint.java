@@ -22,6 +22,7 @@ import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.Lanes;
 import dev.fastbus.broadcast.ModeRules;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LastFailure;
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.LogRange;
 import dev.fastbus.log.LogReader;
@@ -90,11 +91,11 @@ public final class FastbusEndpoint {
 		for (DeliveryMode mode : DeliveryMode.values()) {
 			if (this.lanes.supports(mode)) {
 				Lane.Status status = this.lanes.status(mode);
-				Lane.Trouble trouble = status.trouble();
+				LastFailure lastFailure = status.lastFailure();
 				queues.put(mode.label(),
 						new Queue(status.messages(), status.bytes(), status.oldestAge().toMillis(),
-								BusHealth.isFailing(status, Instant.now()),
-								(trouble != null) ? new Failure(trouble.at(), trouble.cause().getMessage()) : null));
+								BusHealth.isFailing(status, Instant.now()), (lastFailure != null)
+										? new Failure(lastFailure.at(), lastFailure.cause().getMessage()) : null));
 			}
 		}
 		return queues;

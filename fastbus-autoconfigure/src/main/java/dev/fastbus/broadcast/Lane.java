@@ -5,6 +5,7 @@ import java.time.Instant;
 
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LastFailure;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -79,56 +80,36 @@ public interface Lane {
 	 * @param messages how many messages have no outcome yet
 	 * @param bytes their size
 	 * @param oldestAge how long ago the oldest was accepted, or zero
-	 * @param trouble the last failed write, if there ever was one
+	 * @param lastFailure the last failed write, if there ever was one
 	 */
-	record Status(long messages, long bytes, Duration oldestAge, @Nullable Trouble trouble) {
+	record Status(long messages, long bytes, Duration oldestAge, @Nullable LastFailure lastFailure) {
 
 		/** The status of a lane that never held anything. */
 		public static final Status IDLE = new Status(0, 0, Duration.ZERO, null);
 
-		public Status with(@Nullable Trouble trouble) {
-			return new Status(this.messages, this.bytes, this.oldestAge, trouble);
+		public Status with(@Nullable LastFailure lastFailure) {
+			return new Status(this.messages, this.bytes, this.oldestAge, lastFailure);
 		}
 
 		public Status plus(Status other) {
 			return new Status(this.messages + other.messages, this.bytes + other.bytes,
 					(this.oldestAge.compareTo(other.oldestAge) > 0) ? this.oldestAge : other.oldestAge,
-					Trouble.moreTelling(this.trouble, other.trouble));
+					LastFailure.moreTelling(this.lastFailure, other.lastFailure));
 		}
 
 	}
 
 	/**
-	 * A write that failed for another reason than its messages' content.
-	 *
-	 * @param cause the error
-	 * @param at when it happened
-	 * @param ongoing whether the log has not answered this lane since
+	 * Says, for an error message, whether an outage or a slow database is to blame.
+	 * @param failure a lane's last failure
+	 * @return a clause
 	 */
-	record Trouble(Throwable cause, Instant at, boolean ongoing) {
-
-		// One lane's recovery must not hide that another is still failing.
-		private static @Nullable Trouble moreTelling(@Nullable Trouble one, @Nullable Trouble other) {
-			if (one == null || other == null) {
-				return (one != null) ? one : other;
-			}
-			boolean first = (one.ongoing != other.ongoing) ? one.ongoing : one.at.isAfter(other.at);
-			return first ? one : other;
+	static String describe(@Nullable LastFailure failure) {
+		if (failure == null || !failure.ongoing()) {
+			return "no write has failed lately, so the database is slower than the senders";
 		}
-
-		/**
-		 * Says, for an error message, whether an outage or a slow database is to blame.
-		 * @param trouble a lane's last trouble
-		 * @return a clause
-		 */
-		public static String describe(@Nullable Trouble trouble) {
-			if (trouble == null || !trouble.ongoing) {
-				return "no write has failed lately, so the database is slower than the senders";
-			}
-			return "the last write failed " + Duration.between(trouble.at, Instant.now()).toSeconds() + "s ago ("
-					+ trouble.cause.getMessage() + ")";
-		}
-
+		return "the last write failed " + Duration.between(failure.at(), Instant.now()).toSeconds() + "s ago ("
+				+ failure.message() + ")";
 	}
 
 }

@@ -1,19 +1,17 @@
 package dev.fastbus.broadcast;
 
-import java.time.Instant;
 import java.util.UUID;
 import java.util.function.Supplier;
 
-import dev.fastbus.broadcast.Lane.Trouble;
 import dev.fastbus.log.Append;
 import dev.fastbus.log.AppendResult;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.FailureTracker;
 import dev.fastbus.log.Fence;
+import dev.fastbus.log.LastFailure;
 import dev.fastbus.log.LogAppender;
 import dev.fastbus.log.LogException;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * One writer's calls to the log. It remembers their last failure, and lets a shutdown
@@ -22,9 +20,7 @@ import org.slf4j.LoggerFactory;
  */
 final class LogLink implements LogAppender {
 
-	private static final Logger logger = LoggerFactory.getLogger(LogLink.class);
-
-	private final String name;
+	private final FailureTracker failures;
 
 	private final LogAppender log;
 
@@ -32,23 +28,17 @@ final class LogLink implements LogAppender {
 
 	private boolean aborted;
 
-	private volatile @Nullable Trouble trouble;
-
 	private volatile boolean closed;
 
 	LogLink(String name, LogAppender log) {
-		this.name = name;
+		this.failures = new FailureTracker("Writing for the " + name + " writer");
 		this.log = log;
 	}
 
 	@Override
 	public AppendResult append(Append append, Deadline deadline) {
 		AppendResult result = call(() -> this.log.append(append, deadline));
-		Trouble last = this.trouble;
-		if (last != null && last.ongoing()) {
-			this.trouble = new Trouble(last.cause(), last.at(), false);
-			logger.info("The {} writer can write again", this.name);
-		}
+		this.failures.succeeded();
 		return result;
 	}
 
@@ -57,8 +47,8 @@ final class LogLink implements LogAppender {
 		return call(() -> this.log.fence(writer, generation, permanent, deadline));
 	}
 
-	@Nullable Trouble trouble() {
-		return this.trouble;
+	@Nullable LastFailure lastFailure() {
+		return this.failures.last();
 	}
 
 	synchronized void abort() {
@@ -112,11 +102,7 @@ final class LogLink implements LogAppender {
 
 	private LogException noted(LogException failure) {
 		if (failure.kind() != LogException.Kind.CONTENT) {
-			Trouble last = this.trouble;
-			this.trouble = new Trouble(failure, Instant.now(), true);
-			if (last == null || !last.ongoing()) {
-				logger.warn("The {} writer cannot write: {}", this.name, failure.getMessage());
-			}
+			this.failures.failed(failure);
 		}
 		return failure;
 	}

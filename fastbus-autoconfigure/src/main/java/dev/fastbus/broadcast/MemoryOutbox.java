@@ -107,7 +107,7 @@ final class MemoryOutbox implements Outbox {
 		return String.format(Locale.ROOT,
 				"No room in the %s queue after %dms: %,d messages (%,d bytes) are waiting and %s", this.mode.label(),
 				Duration.ofNanos(this.maxWaitNanos).toMillis(), status.messages(), status.bytes(),
-				Trouble.describe(status.trouble()));
+				Lane.describe(status.lastFailure()));
 	}
 
 	/**
@@ -123,7 +123,7 @@ final class MemoryOutbox implements Outbox {
 				outcome = receipt.poll(Deadline.after(timeout));
 				if (outcome == null) {
 					withdraw(queue, unit, DiscardReason.TIMED_OUT, "Still unsent after fastbus.write-timeout ("
-							+ timeout.toMillis() + "ms): " + Trouble.describe(status().trouble()));
+							+ timeout.toMillis() + "ms): " + Lane.describe(status().lastFailure()));
 				}
 			}
 			catch (InterruptedException ex) {
@@ -178,7 +178,7 @@ final class MemoryOutbox implements Outbox {
 	@Override
 	public Status status() {
 		Run run = this.run;
-		return run.queue().status().with(run.writer().trouble());
+		return run.queue().status().with(run.writer().lastFailure());
 	}
 
 	@Override

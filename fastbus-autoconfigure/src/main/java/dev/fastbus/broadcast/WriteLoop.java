@@ -10,11 +10,11 @@ import dev.fastbus.DiscardReason;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
 import dev.fastbus.Position;
-import dev.fastbus.broadcast.Lane.Trouble;
 import dev.fastbus.log.AppendResult;
 import dev.fastbus.log.Backoff;
 import dev.fastbus.log.Deadline;
 import dev.fastbus.log.Expectation;
+import dev.fastbus.log.LastFailure;
 import dev.fastbus.log.LogException;
 import org.jspecify.annotations.Nullable;
 
@@ -355,9 +355,9 @@ final class WriteLoop {
 	}
 
 	private FastbusException withLastFailure(String message) {
-		Trouble trouble = this.log.trouble();
-		return new FastbusException(message + ": " + Trouble.describe(trouble),
-				(trouble != null && trouble.ongoing()) ? trouble.cause() : null);
+		LastFailure lastFailure = this.log.lastFailure();
+		return new FastbusException(message + ": " + Lane.describe(lastFailure),
+				(lastFailure != null && lastFailure.ongoing()) ? lastFailure.cause() : null);
 	}
 
 	private WriterSession newSession(UUID id) {

@@ -5,8 +5,8 @@ import java.util.Objects;
 import java.util.function.Supplier;
 
 import dev.fastbus.broadcast.Lane.Drain;
-import dev.fastbus.broadcast.Lane.Trouble;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LastFailure;
 import dev.fastbus.log.Threads;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -62,8 +62,8 @@ public final class Writer {
 		this.turns.runIfIdle(() -> this.loop.writeOnCaller(claim));
 	}
 
-	public @Nullable Trouble trouble() {
-		return this.log.trouble();
+	public @Nullable LastFailure lastFailure() {
+		return this.log.lastFailure();
 	}
 
 	/**

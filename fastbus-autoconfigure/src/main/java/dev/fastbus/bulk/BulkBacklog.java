@@ -65,7 +65,7 @@ final class BulkBacklog implements Backlog {
 	}
 
 	Lane.Status status() {
-		return this.queue.status().with(this.writer.trouble());
+		return this.queue.status().with(this.writer.lastFailure());
 	}
 
 	@Override

@@ -102,7 +102,7 @@ final class OpenBulk implements Bulk {
 					"The bulk stalled for %dms: %,d messages (%,d bytes) have no outcome yet and %s. The message was "
 							+ "not accepted. Add it again, or raise BulkOptions.withMaxStall.",
 					this.options.maxStall().toMillis(), status.messages(), status.bytes(),
-					Lane.Trouble.describe(status.trouble())), null);
+					Lane.describe(status.lastFailure())), null);
 		}
 		if (this.closed || end == BulkQueue.End.CLOSED) {
 			return new BulkClosedException();

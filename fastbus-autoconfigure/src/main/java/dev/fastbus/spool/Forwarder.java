@@ -6,11 +6,11 @@ import dev.fastbus.DeliveryMode;
 import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.Lane.Drain;
-import dev.fastbus.broadcast.Lane.Trouble;
 import dev.fastbus.broadcast.LossNotices;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.broadcast.WritePolicy;
 import dev.fastbus.broadcast.Writer;
+import dev.fastbus.log.LastFailure;
 import dev.fastbus.spool.SpoolSettings.Fsync;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -83,9 +83,9 @@ final class Forwarder {
 
 	Lane.Status status() {
 		long pending = this.spool.pending();
-		Trouble reading = this.backlog.trouble();
+		LastFailure reading = this.backlog.lastFailure();
 		return new Lane.Status(pending, (pending > 0) ? this.spool.size() : 0, this.backlog.oldestAge(),
-				(reading != null) ? reading : this.writer.trouble());
+				(reading != null) ? reading : this.writer.lastFailure());
 	}
 
 	void close(Drain drain) {

@@ -17,12 +17,12 @@ import dev.fastbus.broadcast.Backlog;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.FailureReport;
-import dev.fastbus.broadcast.Lane.Trouble;
 import dev.fastbus.broadcast.LossNotices;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.log.AppendResult;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LastFailure;
 import dev.fastbus.log.LogException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -69,7 +69,7 @@ final class SpoolBacklog implements Backlog {
 
 	private volatile boolean oldestIsKnown;
 
-	private volatile @Nullable Trouble trouble;
+	private volatile @Nullable LastFailure lastFailure;
 
 	SpoolBacklog(Spool spool, Slot slot, Delivery delivery, WatchedLog log, LossNotices losses, boolean sync) {
 		this.spool = spool;
@@ -86,14 +86,14 @@ final class SpoolBacklog implements Backlog {
 			for (Head head = this.spool.awaitHead(deadline); head != null; head = this.spool.awaitHead(deadline)) {
 				List<Unit> units = read(head, limits);
 				if (!units.isEmpty() && !wasRefused(head.run(), units.get(0))) {
-					this.trouble = null;
+					this.lastFailure = null;
 					this.run = head.run();
 					this.log.sending(head.run());
 					setTaken(units);
 					return new Slice(head.run().writer, units);
 				}
 				settleUnsent(head, units);
-				this.trouble = null;
+				this.lastFailure = null;
 				if (this.spool.pending() == 0) {
 					// The writer has a notice to send before it waits.
 					return null;
@@ -251,10 +251,10 @@ final class SpoolBacklog implements Backlog {
 	}
 
 	private void pause(Exception cause) {
-		if (this.trouble == null) {
+		if (this.lastFailure == null) {
 			logger.warn("Forwarding from {} is paused: {}", this.slot.directory(), cause.toString());
 		}
-		this.trouble = new Trouble(cause, Instant.now(), true);
+		this.lastFailure = new LastFailure(cause, Instant.now(), true);
 		closeReader();
 		if (!this.spool.isClosed()) {
 			LockSupport.parkNanos(PAUSE.toNanos());
@@ -266,8 +266,8 @@ final class SpoolBacklog implements Backlog {
 		this.spool.wake();
 	}
 
-	@Nullable Trouble trouble() {
-		return this.trouble;
+	@Nullable LastFailure lastFailure() {
+		return this.lastFailure;
 	}
 
 	Duration oldestAge() {

@@ -21,10 +21,12 @@ import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.FailureReport;
+import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.broadcast.Rejections;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
+import dev.fastbus.log.LastFailure;
 import dev.fastbus.log.Threads;
 import dev.fastbus.spool.SpoolSettings.Fsync;
 import org.jspecify.annotations.Nullable;
@@ -131,7 +133,7 @@ public final class SpoolOutbox implements Outbox {
 						"No room in the spool after %dms: %,d messages (%,d bytes) are waiting and %s. "
 								+ "Nothing was accepted. Raise fastbus.spool.max-size.",
 						Duration.ofNanos(this.maxWaitNanos).toMillis(), status.messages(), status.bytes(),
-						Trouble.describe(status.trouble())),
+						Lane.describe(status.lastFailure())),
 				null);
 	}
 
@@ -215,8 +217,9 @@ public final class SpoolOutbox implements Outbox {
 	public SpoolStatus spoolStatus() {
 		Started started = this.started;
 		Status status = status();
-		Trouble trouble = status.trouble();
-		Throwable pausedBy = (trouble != null && trouble.ongoing() && status.messages() > 0) ? trouble.cause() : null;
+		LastFailure lastFailure = status.lastFailure();
+		Throwable pausedBy = (lastFailure != null && lastFailure.ongoing() && status.messages() > 0)
+				? lastFailure.cause() : null;
 		long size = 0;
 		long orphanedSize = 0;
 		Throwable diskFailure = this.writeFailure;

@@ -1,17 +1,17 @@
 package dev.fastbus.transaction;
 
 import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
 import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.Delivery;
-import dev.fastbus.broadcast.Lane.Trouble;
 import dev.fastbus.broadcast.LossNotices;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.FailureTracker;
+import dev.fastbus.log.LastFailure;
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.Staging;
 import org.jspecify.annotations.Nullable;
@@ -47,7 +47,8 @@ final class Mover implements Runnable {
 
 	private Deadline nextPurge = Deadline.after(Duration.ZERO);
 
-	private volatile @Nullable Trouble trouble;
+	private final FailureTracker failures = new FailureTracker(
+			"Moving the messages of committed transactions from the staging table into the log");
 
 	Mover(Staging staging, StagedUnits units, Delivery delivery, Duration pollInterval) {
 		this.staging = staging;
@@ -62,8 +63,8 @@ final class Mover implements Runnable {
 		}
 	}
 
-	@Nullable Trouble trouble() {
-		return this.trouble;
+	@Nullable LastFailure lastFailure() {
+		return this.failures.last();
 	}
 
 	void giveNotice(Unit lost) {
@@ -80,7 +81,7 @@ final class Mover implements Runnable {
 					this.work.drainPermits();
 					boolean more = turn();
 					failures = 0;
-					recovered();
+					this.failures.succeeded();
 					if (!more) {
 						var unused = this.work.tryAcquire(Deadline.after(this.pollInterval).remainingNanos(),
 								TimeUnit.NANOSECONDS);
@@ -169,19 +170,7 @@ final class Mover implements Runnable {
 			logger.debug("Could not look for staged messages: {}", failure.getMessage());
 			return;
 		}
-		Trouble last = this.trouble;
-		if (last == null || !last.ongoing()) {
-			logger.warn("Messages from committed transactions cannot be moved into the log, and stay in the staging "
-					+ "table until they can: {}", failure.toString());
-		}
-		this.trouble = new Trouble(failure, Instant.now(), true);
-	}
-
-	private void recovered() {
-		Trouble last = this.trouble;
-		if (last != null && last.ongoing()) {
-			this.trouble = new Trouble(last.cause(), last.at(), false);
-		}
+		this.failures.failed(failure);
 	}
 
 	private Deadline deadline() {

@@ -56,7 +56,7 @@ public final class StagingLane implements Lane {
 								+ "into the log and %s. Nothing was accepted. Raise fastbus.queue.max-messages and "
 								+ ".max-size.",
 						this.settings.maxWait().toMillis(), status.messages(), status.bytes(),
-						Trouble.describe(status.trouble())), null);
+						Lane.describe(status.lastFailure())), null);
 			}
 		}
 		catch (InterruptedException ex) {
@@ -81,7 +81,7 @@ public final class StagingLane implements Lane {
 				throw new BroadcastRejectedException(Reason.TRANSACTION,
 						"The sync messages of this thread's last transaction must be stored first, and still aren't "
 								+ "after fastbus.write-timeout (" + this.settings.writeTimeout().toMillis() + "ms): "
-								+ Trouble.describe(this.mover.trouble()) + ". Nothing was accepted.",
+								+ Lane.describe(this.mover.lastFailure()) + ". Nothing was accepted.",
 						null);
 			}
 			this.lastTicketOfThread.remove();
@@ -124,7 +124,7 @@ public final class StagingLane implements Lane {
 
 	@Override
 	public Status status() {
-		return this.units.status().with(this.mover.trouble());
+		return this.units.status().with(this.mover.lastFailure());
 	}
 
 	@Override

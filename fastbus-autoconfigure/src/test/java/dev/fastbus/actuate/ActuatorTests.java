@@ -13,7 +13,7 @@ import dev.fastbus.TestInstance;
 import dev.fastbus.actuate.BusDescriptor.ChannelRule;
 import dev.fastbus.actuate.BusDescriptor.Log;
 import dev.fastbus.broadcast.Lane.Status;
-import dev.fastbus.broadcast.Lane.Trouble;
+import dev.fastbus.log.LastFailure;
 import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
@@ -85,11 +85,11 @@ class ActuatorTests {
 	@Test
 	void failureOfAnIdleWriterStopsCounting() {
 		Instant then = Instant.now();
-		Trouble trouble = new Trouble(new IOException(), then, true);
+		LastFailure lastFailure = new LastFailure(new IOException(), then, true);
 
-		assertThat(BusHealth.isFailing(Status.IDLE.with(trouble), then.plusSeconds(9))).isTrue();
-		assertThat(BusHealth.isFailing(Status.IDLE.with(trouble), then.plusSeconds(11))).isFalse();
-		assertThat(BusHealth.isFailing(new Status(1, 1, Duration.ZERO, trouble), then.plusSeconds(11))).isTrue();
+		assertThat(BusHealth.isFailing(Status.IDLE.with(lastFailure), then.plusSeconds(9))).isTrue();
+		assertThat(BusHealth.isFailing(Status.IDLE.with(lastFailure), then.plusSeconds(11))).isFalse();
+		assertThat(BusHealth.isFailing(new Status(1, 1, Duration.ZERO, lastFailure), then.plusSeconds(11))).isTrue();
 	}
 
 	@Test

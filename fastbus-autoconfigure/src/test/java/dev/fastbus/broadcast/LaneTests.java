@@ -3,6 +3,7 @@ package dev.fastbus.broadcast;
 import java.time.Instant;
 
 import dev.fastbus.FastbusException;
+import dev.fastbus.log.LastFailure;
 import org.junit.jupiter.api.Test;
 
 import static org.assertj.core.api.Assertions.assertThat;
@@ -11,12 +12,12 @@ class LaneTests {
 
 	@Test
 	void oneLanesRecoveryDoesNotHideAnotherThatIsStillFailing() {
-		Lane.Trouble ongoing = new Lane.Trouble(new FastbusException("ongoing"), Instant.ofEpochSecond(1), true);
+		LastFailure ongoing = new LastFailure(new FastbusException("ongoing"), Instant.ofEpochSecond(1), true);
 		Lane.Status failing = Lane.Status.IDLE.with(ongoing);
 		Lane.Status recovered = Lane.Status.IDLE
-			.with(new Lane.Trouble(new FastbusException("over"), Instant.ofEpochSecond(2), false));
-		assertThat(failing.plus(recovered).trouble()).isSameAs(ongoing);
-		assertThat(recovered.plus(failing).trouble()).isSameAs(ongoing);
+			.with(new LastFailure(new FastbusException("over"), Instant.ofEpochSecond(2), false));
+		assertThat(failing.plus(recovered).lastFailure()).isSameAs(ongoing);
+		assertThat(recovered.plus(failing).lastFailure()).isSameAs(ongoing);
 	}
 
 }

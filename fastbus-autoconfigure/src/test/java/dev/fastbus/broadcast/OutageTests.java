@@ -13,6 +13,7 @@ import dev.fastbus.Outcome;
 import dev.fastbus.OutgoingMessage;
 import dev.fastbus.Receipt;
 import dev.fastbus.TestInstance;
+import dev.fastbus.log.LastFailure;
 import dev.fastbus.testbed.PostgresServer;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
@@ -193,9 +194,9 @@ class OutageTests extends BroadcastTestCase {
 	}
 
 	private void assertLastFailure(String sqlState) {
-		Lane.Trouble trouble = this.instance.bean(Lanes.class).status(DeliveryMode.RETRY).trouble();
-		assertThat(trouble).isNotNull();
-		assertThat(trouble.cause()).hasMessageContaining(sqlState);
+		LastFailure lastFailure = this.instance.bean(Lanes.class).status(DeliveryMode.RETRY).lastFailure();
+		assertThat(lastFailure).isNotNull();
+		assertThat(lastFailure.cause()).hasMessageContaining(sqlState);
 	}
 
 	private void reconnectWith(String setting) {
