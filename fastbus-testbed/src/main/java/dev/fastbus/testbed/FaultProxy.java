@@ -120,7 +120,24 @@ public final class FaultProxy implements AutoCloseable {
 
 	/** Cuts the link of the next matching statement, which never reaches the server. */
 	public Fault cutBefore(String marker) {
-		return this.traps.arm(Traps.Action.CUT_BEFORE, new Fault(marker));
+		return cutPartway(marker, Partway.bytes(0));
+	}
+
+	/**
+	 * Forwards the request of the next matching statement up to a point, then cuts its
+	 * link. The client hears no answer.
+	 */
+	public Fault cutPartway(String marker, Partway point) {
+		return this.traps.arm(Traps.Action.CUT_PARTWAY, new Fault(marker), point);
+	}
+
+	/**
+	 * Forwards the request of the next matching statement up to a point, then silences
+	 * that link alone. The server keeps its session even if the client leaves, until
+	 * {@link #restore()} delivers the rest or {@link #cutAll()} loses it.
+	 */
+	public Fault silencePartway(String marker, Partway point) {
+		return this.traps.arm(Traps.Action.SILENCE_PARTWAY, new Fault(marker), point);
 	}
 
 	/**

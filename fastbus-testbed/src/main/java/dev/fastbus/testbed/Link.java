@@ -75,18 +75,42 @@ final class Link {
 			this.valve.passAfterDelay();
 			this.replies.expect(answer);
 			Traps.Trap trap = this.traps.spring(request.statements());
-			if (trap != null) {
+			if (trap == null) {
+				request.writeTo(out);
+			}
+			else if (trap.action() == Traps.Action.SILENCE_PARTWAY) {
+				silencePartway(trap, request, out);
+				this.valve.pass();
+				request.writeTail(out, trap.point());
+			}
+			else {
 				apply(trap, request, out);
 				return;
 			}
-			request.writeTo(out);
+		}
+	}
+
+	private void silencePartway(Traps.Trap trap, RequestReader request, OutputStream out) throws IOException {
+		// First, so that no answer to the head gets out.
+		this.valve.silence(true);
+		try {
+			request.writeHead(out, trap.point());
+		}
+		finally {
+			trap.fault().complete();
 		}
 	}
 
 	private void apply(Traps.Trap trap, RequestReader request, OutputStream out) throws IOException {
-		if (trap.action() == Traps.Action.CUT_BEFORE) {
-			close();
-			trap.fault().complete();
+		if (trap.action() == Traps.Action.CUT_PARTWAY) {
+			closeQuietly(this.client);
+			try {
+				request.writeHead(out, trap.point());
+			}
+			finally {
+				close();
+				trap.fault().complete();
+			}
 			return;
 		}
 		this.fault = trap.fault();

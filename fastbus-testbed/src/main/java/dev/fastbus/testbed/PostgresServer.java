@@ -156,6 +156,25 @@ public final class PostgresServer implements AutoCloseable {
 		return new PostgresServer(this.binaries, inherited).launch(this::copyAsStandby, true);
 	}
 
+	/** Waits until this standby has replayed all that its primary has flushed so far. */
+	public void catchUpWith(PostgresServer primary) {
+		String flushed = primary.maintenanceDatabase().queryStrings("SELECT pg_current_wal_flush_lsn()").get(0);
+		awaitTrue("the standby to catch up", "pg_last_wal_replay_lsn() >= '" + flushed + "'");
+	}
+
+	/**
+	 * Freezes what this standby's readers see. It still receives and flushes WAL, so
+	 * synchronous commits go on unless they wait for {@code remote_apply}.
+	 */
+	public void pauseReplay() {
+		maintenanceDatabase().execute("SELECT pg_wal_replay_pause()");
+		awaitTrue("replay to pause", "pg_get_wal_replay_pause_state() = 'paused'");
+	}
+
+	public void resumeReplay() {
+		maintenanceDatabase().execute("SELECT pg_wal_replay_resume()");
+	}
+
 	/** Makes this standby a primary, and waits until it accepts writes. */
 	public void promote() {
 		if (maintenanceDatabase().queryLong("SELECT pg_promote()::int") != 1) {
@@ -179,6 +198,10 @@ public final class PostgresServer implements AutoCloseable {
 
 	TestDatabase maintenanceDatabase() {
 		return new TestDatabase(this, "postgres");
+	}
+
+	private void awaitTrue(String what, String condition) {
+		Waits.until(what, () -> maintenanceDatabase().queryLong("SELECT (" + condition + ")::int") == 1);
 	}
 
 	private synchronized PostgresServer launch(Consumer<Path> createCluster, boolean closeOnShutdown) {

@@ -81,6 +81,21 @@ final class RequestReader {
 		out.write(this.buffer, 0, this.size);
 	}
 
+	/** Writes the part of the request that lies before a point. */
+	void writeHead(OutputStream out, Partway point) throws IOException {
+		out.write(this.buffer, 0, offset(point));
+	}
+
+	/** Writes the rest. */
+	void writeTail(OutputStream out, Partway point) throws IOException {
+		int offset = offset(point);
+		out.write(this.buffer, offset, this.size - offset);
+	}
+
+	private int offset(Partway point) {
+		return point.offsetIn(ByteBuffer.wrap(this.buffer, 0, this.size));
+	}
+
 	private void inspect(char type, int body) {
 		switch (type) {
 			case 'Q' -> this.statements.add(string(body));

@@ -11,7 +11,11 @@ final class Traps {
 	private final List<Trap> armed = new ArrayList<>();
 
 	synchronized <F extends Fault> F arm(Action action, F fault) {
-		this.armed.add(new Trap(action, fault));
+		return arm(action, fault, Partway.bytes(0));
+	}
+
+	synchronized <F extends Fault> F arm(Action action, F fault, Partway point) {
+		this.armed.add(new Trap(action, fault, point));
 		return fault;
 	}
 
@@ -31,11 +35,11 @@ final class Traps {
 
 	enum Action {
 
-		CUT_BEFORE, CUT_AFTER, HOLD
+		CUT_PARTWAY, SILENCE_PARTWAY, CUT_AFTER, HOLD
 
 	}
 
-	record Trap(Action action, Fault fault) {
+	record Trap(Action action, Fault fault, Partway point) {
 	}
 
 }

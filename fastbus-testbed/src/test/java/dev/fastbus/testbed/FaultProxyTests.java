@@ -80,6 +80,33 @@ class FaultProxyTests {
 	}
 
 	@Test
+	void requestSilencedBeforeItsSyncHoldsItsLocksUntilTheRestArrives() throws SQLException {
+		Fault fault = this.proxy.silencePartway(MARKER, Partway.beforeLast('S'));
+		this.connection.setNetworkTimeout(Runnable::run, 100);
+
+		assertInsertLosesItsLink(1, 0);
+
+		fault.await();
+		await().until(() -> this.database
+			.queryLong("SELECT count(*) FROM pg_locks WHERE relation = 't'::regclass AND database = "
+					+ "(SELECT oid FROM pg_database WHERE datname = current_database())") == 1);
+		assertThat(stored()).isEmpty();
+		this.proxy.restore();
+		await().until(() -> stored().equals(List.of("1")));
+	}
+
+	@Test
+	void requestCutBeforeItsSyncRunsAndIsRolledBack() {
+		Fault fault = this.proxy.cutPartway(MARKER, Partway.beforeLast('S'));
+
+		assertInsertLosesItsLink(1, 0);
+
+		fault.await();
+		await().until(() -> this.database.queryLong("SELECT is_called::int FROM t_id_seq") == 1);
+		assertThat(stored()).isEmpty();
+	}
+
+	@Test
 	void heldStatementArrivesAfterALaterOne() throws SQLException {
 		Held held = this.proxy.holdNext(MARKER);
 		assertInsertLosesItsLink(1, 0);

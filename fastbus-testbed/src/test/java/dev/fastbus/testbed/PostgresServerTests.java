@@ -76,6 +76,26 @@ class PostgresServerTests {
 	}
 
 	@Test
+	@Tag("failover")
+	void pausedStandbyShowsOldRowsUntilItResumes() {
+		assumeTrue(PostgresServer.shared().supportsStandby(), "Needs installed binaries");
+		try (PostgresServer primary = PostgresServer.builder().start();
+				PostgresServer standby = primary.createStandby()) {
+			TestDatabase database = primary.createDatabase();
+			database.execute("CREATE TABLE t AS SELECT 1 AS n");
+			standby.catchUpWith(primary);
+			standby.pauseReplay();
+			database.execute("INSERT INTO t VALUES (2)");
+			assertThat(database.on(standby).queryLong("SELECT sum(n) FROM t")).isEqualTo(1);
+
+			standby.resumeReplay();
+			standby.catchUpWith(primary);
+
+			assertThat(database.on(standby).queryLong("SELECT sum(n) FROM t")).isEqualTo(3);
+		}
+	}
+
+	@Test
 	void pgBouncerSharesOneServerConnectionBetweenClients() throws SQLException {
 		assumeTrue(PgBouncer.isInstalled(), "Needs pgbouncer");
 		try (TestDatabase database = PostgresServer.shared().createDatabase();
