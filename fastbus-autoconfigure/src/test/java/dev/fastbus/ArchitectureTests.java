@@ -10,6 +10,7 @@ import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPac
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideOutsideOfPackages;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
 
 class ArchitectureTests {
 
@@ -22,6 +23,13 @@ class ArchitectureTests {
 		.withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
 		.withImportOption((location) -> !location.contains("/dev/fastbus/testbed/"))
 		.importPackages("dev.fastbus");
+
+	// A rule about several packages would go on passing after one of them was renamed.
+	@Test
+	void everyPackageThatTheRulesNameExists() {
+		assertThat(CORE).allMatch((name) -> CLASSES.stream().anyMatch(resideInAPackage(name)));
+		assertThat(CLASSES).anyMatch(resideInAPackage("dev.fastbus.autoconfigure.."));
+	}
 
 	@Test
 	void apiImportsNothingBelowIt() {
@@ -65,7 +73,7 @@ class ArchitectureTests {
 	}
 
 	private static void check(ArchRule rule) {
-		rule.allowEmptyShould(true).check(CLASSES);
+		rule.allowEmptyShould(false).check(CLASSES);
 	}
 
 }
