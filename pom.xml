@@ -21,6 +21,7 @@
 		<module>fastbus-testbed</module>
 		<module>fastbus-autoconfigure</module>
 		<module>fastbus-starter</module>
+		<module>compatibility</module>
 		<module>sample-app</module>
 		<module>benchmarks</module>
 		<module>campaign</module>

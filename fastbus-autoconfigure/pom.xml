@@ -200,47 +200,4 @@
 			</plugin>
 		</plugins>
 	</build>
-
-	<profiles>
-		<!-- Fails if the public API is incompatible with an earlier build's:
-			mvn -Pcompat -Dcompat.jar=/absolute/path/fastbus-autoconfigure-0.1.0.jar -DskipTests verify -->
-		<profile>
-			<id>compat</id>
-			<build>
-				<plugins>
-					<plugin>
-						<groupId>com.github.siom79.japicmp</groupId>
-						<artifactId>japicmp-maven-plugin</artifactId>
-						<version>0.27.0</version>
-						<configuration>
-							<oldVersion>
-								<file>
-									<path>${compat.jar}</path>
-								</file>
-							</oldVersion>
-							<parameter>
-								<includes>
-									<include>dev.fastbus</include>
-									<include>dev.fastbus.test</include>
-									<include>dev.fastbus.web</include>
-								</includes>
-								<!-- The packages below these are internal. -->
-								<includeExclusively>true</includeExclusively>
-								<onlyModified>true</onlyModified>
-								<breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
-								<breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
-							</parameter>
-						</configuration>
-						<executions>
-							<execution>
-								<goals>
-									<goal>cmp</goal>
-								</goals>
-							</execution>
-						</executions>
-					</plugin>
-				</plugins>
-			</build>
-		</profile>
-	</profiles>
 </project>

@@ -1,0 +1,107 @@
+package dev.fastbus.compatibility;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+
+import dev.fastbus.testbed.PostgresServer;
+import dev.fastbus.testbed.TestDatabase;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.io.TempDir;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+/**
+ * Upgrades a running release one instance at a time, and then rolls back.
+ */
+class RollingDeployTests {
+
+	private static final String SQL_SURFACE = """
+			SELECT table_name || '.' || column_name || ' ' || udt_name FROM information_schema.columns
+			WHERE table_schema = 'fastbus_log'
+			UNION ALL
+			SELECT proname || '(' || pg_get_function_arguments(oid) || ') ' || coalesce(pg_get_function_result(oid), '')
+			FROM pg_proc WHERE pronamespace = 'fastbus_log'::regnamespace""";
+
+	@AutoClose
+	private final TestDatabase database = PostgresServer.shared().createDatabase();
+
+	private final String owner = this.database.createRole("secret");
+
+	private final String runner = this.database.createRole("secret");
+
+	@TempDir
+	private Path spool;
+
+	@ForEachRelease
+	void releaseRunsBesideThisBuildAndAfterIt(Build release) throws Exception {
+		this.database.execute("GRANT CREATE ON DATABASE " + this.database.name() + " TO " + this.owner);
+		this.database
+			.execute("CREATE TABLE ledger (id serial, entry text); GRANT ALL ON ledger, ledger_id_seq TO PUBLIC");
+		try (ShopProcess old = start(release, this.owner)) {
+			this.database.execute("GRANT USAGE ON SCHEMA fastbus_log TO " + this.runner);
+			this.database
+				.execute("GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA fastbus_log TO " + this.runner);
+			old.run("before");
+			List<String> releasedSql = this.database.queryStrings(SQL_SURFACE);
+
+			try (ShopProcess upgraded = start(Build.CURRENT, this.owner)) {
+				assertThat(releasedSql).contains("message.payload bytea");
+				assertThat(this.database.queryStrings(SQL_SURFACE)).containsAll(releasedSql);
+				runSideBySide(old, upgraded);
+				compareMeters(old, upgraded);
+
+				old.close();
+				upgraded.run("alone");
+				assertThat(awaitLog(4)).isEqualTo(awaitLedger(4));
+			}
+		}
+		try (ShopProcess rolledBack = start(release, this.runner)) {
+			rolledBack.run("after");
+			rolledBack.run("history");
+
+			assertThat(rolledBack.said("stored")).isEqualTo(awaitLog(5)).isEqualTo(awaitLedger(5));
+			assertThat(rolledBack.said("latest")).containsExactly("after bulk");
+		}
+	}
+
+	private void runSideBySide(ShopProcess old, ShopProcess upgraded) throws IOException {
+		old.run("from old");
+		upgraded.run("from new");
+		upgraded.run("history");
+
+		List<String> log = awaitLog(3);
+		assertThat(upgraded.said("stored")).isEqualTo(log);
+		await().atMost(ShopProcess.TIMEOUT).untilAsserted(() -> {
+			assertThat(old.said("heard")).isEqualTo(log);
+			assertThat(upgraded.said("heard")).isEqualTo(log.subList(Shop.MESSAGES_PER_SEND, log.size()));
+		});
+	}
+
+	private static void compareMeters(ShopProcess old, ShopProcess upgraded) throws IOException {
+		old.run("meters");
+		upgraded.run("meters");
+
+		assertThat(old.said("meter")).anyMatch((meter) -> meter.startsWith("fastbus.spool.size GAUGE bytes"));
+		assertThat(upgraded.said("meter")).containsAll(old.said("meter"));
+	}
+
+	private List<String> awaitLog(int sends) {
+		return awaitRows("SELECT convert_from(payload, 'UTF8') FROM fastbus_log.message ORDER BY sequence", sends);
+	}
+
+	private List<String> awaitLedger(int sends) {
+		return awaitRows("SELECT entry FROM ledger ORDER BY id", sends);
+	}
+
+	private List<String> awaitRows(String query, int sends) {
+		return await().atMost(ShopProcess.TIMEOUT)
+			.until(() -> this.database.queryStrings(query), (rows) -> rows.size() == sends * Shop.MESSAGES_PER_SEND);
+	}
+
+	private ShopProcess start(Build build, String role) throws IOException {
+		return new ShopProcess(build, this.database.url(), role, this.spool);
+	}
+
+}
