@@ -19,6 +19,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Unit {
 
+	// The unit, its list, and its place in a queue.
+	private static final int OVERHEAD = 104;
+
 	private final List<LogMessage> messages;
 
 	private final boolean text;
@@ -26,6 +29,8 @@ public final class Unit {
 	private final Conditions conditions;
 
 	private final long size;
+
+	private final long weight;
 
 	private long ticket;
 
@@ -45,10 +50,13 @@ public final class Unit {
 		this.text = text;
 		this.conditions = conditions;
 		long size = 0;
+		long weight = OVERHEAD + conditions.weight();
 		for (int i = 0; i < messages.size(); i++) {
 			size += messages.get(i).size();
+			weight += messages.get(i).weight();
 		}
 		this.size = size;
+		this.weight = weight;
 	}
 
 	public static int count(List<Unit> units) {
@@ -85,6 +93,14 @@ public final class Unit {
 
 	public long size() {
 		return this.size;
+	}
+
+	/**
+	 * Estimates the heap that the unit keeps alive, apart from its receipt.
+	 * @return the weight in bytes
+	 */
+	public long weight() {
+		return this.weight;
 	}
 
 	/**
@@ -160,6 +176,22 @@ public final class Unit {
 
 		/** The conditions of an ordinary unit. */
 		public static final Conditions NONE = new Conditions(null, List.of());
+
+		private static final int OVERHEAD = 104;
+
+		private static final int EXPECTATION_OVERHEAD = 32;
+
+		private long weight() {
+			if (this.key == null && this.expectations.isEmpty()) {
+				return 0;
+			}
+			long weight = OVERHEAD + ((this.key != null) ? LogMessage.weight(this.key) : 0);
+			for (Expectation expected : this.expectations) {
+				weight += EXPECTATION_OVERHEAD
+						+ ((expected.channel() != null) ? LogMessage.weight(expected.channel()) : 0);
+			}
+			return weight;
+		}
 
 	}
 
