@@ -22,7 +22,7 @@ public final class LossNotices {
 
 	static final int MAX_CHANNELS = 1_000;
 
-	private final UUID writer = UUID.randomUUID();
+	private UUID writer = UUID.randomUUID();
 
 	private final Set<String> channels = new HashSet<>();
 
@@ -35,11 +35,24 @@ public final class LossNotices {
 	public synchronized void add(List<Unit> lost) {
 		for (Unit unit : lost) {
 			for (LogMessage message : unit.messages()) {
-				if (!this.anyChannel && this.channels.add(message.channel()) && this.channels.size() > MAX_CHANNELS) {
-					addAnyChannel();
-				}
+				add(message.channel());
 			}
 		}
+	}
+
+	synchronized void add(String channel) {
+		if (!this.anyChannel && this.channels.add(channel) && this.channels.size() > MAX_CHANNELS) {
+			addAnyChannel();
+		}
+	}
+
+	/**
+	 * Takes a new writer id, as the sender must at every start: processes restored from
+	 * one checkpoint would have their notices taken for repeats of each other's. A notice
+	 * that got no answer under the old id may be stored a second time.
+	 */
+	public synchronized void renewId() {
+		this.writer = UUID.randomUUID();
 	}
 
 	public synchronized void addAnyChannel() {

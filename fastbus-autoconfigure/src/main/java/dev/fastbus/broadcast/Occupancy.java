@@ -1,5 +1,7 @@
 package dev.fastbus.broadcast;
 
+import dev.fastbus.broadcast.BroadcastSettings.Limits;
+
 /**
  * How full a holder of units is, by their count, their size and the heap that they take.
  * An empty holder has room for any unit, so that whether a unit can ever be accepted

@@ -29,4 +29,15 @@ public interface Outbox extends Lane {
 	 */
 	void acceptAndDiscard(Unit unit, DiscardReason reason, Throwable cause);
 
+	/**
+	 * Owes receivers a notice of a unit that this outbox will never write. It is stored
+	 * after all that was accepted before this call, and ahead of all that is accepted
+	 * after it.
+	 * @param unit the unit
+	 * @return {@code false} if this outbox can't, and the caller must give notice
+	 */
+	default boolean announceLoss(Unit unit) {
+		return false;
+	}
+
 }
