@@ -53,9 +53,14 @@ public final class PgBouncer implements AutoCloseable {
 	 * Starts one that shares at most {@code poolSize} server connections per database.
 	 */
 	public static PgBouncer start(PostgresServer server, int poolSize) {
+		return start(server.port(), poolSize);
+	}
+
+	/** Starts one in front of a port, such as a proxy's that can change its target. */
+	public static PgBouncer start(int serverPort, int poolSize) {
 		Path program = Commands.find("pgbouncer")
 			.orElseThrow(() -> new IllegalStateException("pgbouncer isn't installed"));
-		PgBouncer bouncer = new PgBouncer(program, server.port(), poolSize);
+		PgBouncer bouncer = new PgBouncer(program, serverPort, poolSize);
 		try {
 			bouncer.exitHook.register();
 			bouncer.daemon.awaitReady(() -> Loopback.isListening(bouncer.port));
