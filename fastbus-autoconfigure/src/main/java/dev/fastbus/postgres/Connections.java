@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * fastbus's own connections, from one start to the next stop. They are opened when first
- * needed, and the one used last is used next, so a lane has only as many as it has had
+ * needed, and the one used last is used next, so a purpose has only as many as it has had
  * calls at once.
  */
 final class Connections {
@@ -30,7 +30,7 @@ final class Connections {
 	// A call that was allowed less says more about its caller than about the database.
 	private static final Duration TELLING_SILENCE = Duration.ofMillis(500);
 
-	private final Map<Lane, Pool> pools = new EnumMap<>(Lane.class);
+	private final Map<ConnectionPurpose, Pool> pools = new EnumMap<>(ConnectionPurpose.class);
 
 	private final Watchdog watchdog = new Watchdog();
 
@@ -43,14 +43,15 @@ final class Connections {
 	Connections(ConnectionSource source, Schema schema, Observer observer) {
 		this.connector = new Connector(source, schema);
 		this.observer = observer;
-		for (Lane lane : Lane.values()) {
-			this.pools.put(lane, new Pool(new Semaphore(lane.connections(), true), new ConcurrentLinkedDeque<>()));
+		for (ConnectionPurpose purpose : ConnectionPurpose.values()) {
+			this.pools.put(purpose,
+					new Pool(new Semaphore(purpose.connections(), true), new ConcurrentLinkedDeque<>()));
 		}
 	}
 
-	<T extends @Nullable Object> T call(Lane lane, Deadline deadline, Work<T> work) {
-		Pool pool = Objects.requireNonNull(this.pools.get(lane));
-		acquire(lane, pool, deadline);
+	<T extends @Nullable Object> T call(ConnectionPurpose purpose, Deadline deadline, Work<T> work) {
+		Pool pool = Objects.requireNonNull(this.pools.get(purpose));
+		acquire(purpose, pool, deadline);
 		try {
 			Link link = borrow(pool, deadline);
 			try {
@@ -65,7 +66,7 @@ final class Connections {
 		}
 	}
 
-	/** Opens a link outside the lanes, which the caller must {@link #discard}. */
+	/** Opens a link outside the pools, which the caller must {@link #discard}. */
 	Link open(Deadline deadline) {
 		requireUsable(deadline);
 		Deadline telling = Deadline.after(TELLING_SILENCE);
@@ -114,12 +115,12 @@ final class Connections {
 		this.connector.cancelAll(deadline);
 	}
 
-	private void acquire(Lane lane, Pool pool, Deadline deadline) {
+	private void acquire(ConnectionPurpose purpose, Pool pool, Deadline deadline) {
 		requireUsable(deadline);
 		try {
 			if (!pool.permits().tryAcquire(deadline.remainingNanos(), TimeUnit.NANOSECONDS)) {
-				throw new LogException(Kind.TRANSIENT, "timed out waiting for one of the " + lane.connections() + " "
-						+ lane.name().toLowerCase(Locale.ROOT) + " connections, which are all in use", null);
+				throw new LogException(Kind.TRANSIENT, "timed out waiting for one of the " + purpose.connections() + " "
+						+ purpose.name().toLowerCase(Locale.ROOT) + " connections, which are all in use", null);
 			}
 		}
 		catch (InterruptedException ex) {

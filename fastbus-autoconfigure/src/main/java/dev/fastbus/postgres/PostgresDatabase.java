@@ -118,11 +118,11 @@ public final class PostgresDatabase implements AutoCloseable {
 	}
 
 	/**
-	 * Runs SQL on a connection of a lane. It ends by the deadline, and promptly when the
-	 * thread is interrupted.
+	 * Runs SQL on a connection kept for a purpose. It ends by the deadline, and promptly
+	 * when the thread is interrupted.
 	 * @throws LogException for any failure to connect or of the SQL, classified
 	 */
-	<T extends @Nullable Object> T call(Lane lane, Deadline deadline, Work<T> work) {
+	<T extends @Nullable Object> T call(ConnectionPurpose purpose, Deadline deadline, Work<T> work) {
 		Connections current = this.connections;
 		if (current == null) {
 			throw Connections.stopped();
@@ -133,7 +133,7 @@ public final class PostgresDatabase implements AutoCloseable {
 			throw new LogException(LogException.Kind.TRANSIENT,
 					"the database is not ready yet" + ((failure != null) ? ": " + failure.getMessage() : ""), failure);
 		}
-		return current.call(lane, deadline, work);
+		return current.call(purpose, deadline, work);
 	}
 
 	/**
@@ -171,7 +171,7 @@ public final class PostgresDatabase implements AutoCloseable {
 	}
 
 	private void probe() {
-		call(Lane.UPKEEP, Deadline.after(PROBE_TIMEOUT), (session) -> session.command("SELECT 1"));
+		call(ConnectionPurpose.UPKEEP, Deadline.after(PROBE_TIMEOUT), (session) -> session.command("SELECT 1"));
 	}
 
 }

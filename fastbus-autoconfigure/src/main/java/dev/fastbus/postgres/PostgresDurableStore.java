@@ -35,7 +35,7 @@ public final class PostgresDurableStore implements DurableStore {
 
 	@Override
 	public void create(String name, String pattern, Position position, Deadline deadline) {
-		this.database.call(Lane.DURABLE, deadline,
+		this.database.call(ConnectionPurpose.DURABLE, deadline,
 				(session) -> session.query("SELECT ${schema}.create_listener(?, ?, ?, ?)", ResultSet::next, name,
 						pattern, position.sequence(), position.batchId()));
 	}
@@ -48,7 +48,7 @@ public final class PostgresDurableStore implements DurableStore {
 
 	@Override
 	public boolean renew(Lease lease, @Nullable String failure, Deadline deadline) {
-		return this.database.call(Lane.DURABLE, deadline, (session) -> session.update(RENEW,
+		return this.database.call(ConnectionPurpose.DURABLE, deadline, (session) -> session.update(RENEW,
 				lease.duration().toMillis(), failure, lease.name(), lease.token()) > 0);
 	}
 
@@ -65,7 +65,7 @@ public final class PostgresDurableStore implements DurableStore {
 
 	@Override
 	public boolean delete(String name, Deadline deadline) {
-		return this.database.call(Lane.DURABLE, deadline,
+		return this.database.call(ConnectionPurpose.DURABLE, deadline,
 				(session) -> session.update("DELETE FROM ${schema}.durable_listener WHERE name = ?", name) > 0);
 	}
 
@@ -80,12 +80,12 @@ public final class PostgresDurableStore implements DurableStore {
 	}
 
 	private boolean ask(Deadline deadline, String sql, Object... parameters) {
-		return this.database.call(Lane.DURABLE, deadline,
+		return this.database.call(ConnectionPurpose.DURABLE, deadline,
 				(session) -> session.queryRow(sql, (row) -> row.getBoolean(1), parameters));
 	}
 
 	private List<Entry> select(Deadline deadline, String sql, Object... parameters) {
-		return this.database.call(Lane.DURABLE, deadline,
+		return this.database.call(ConnectionPurpose.DURABLE, deadline,
 				(session) -> session.query(sql, PostgresDurableStore::entries, parameters));
 	}
 

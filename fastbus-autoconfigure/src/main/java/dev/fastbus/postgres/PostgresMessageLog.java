@@ -35,29 +35,30 @@ public final class PostgresMessageLog implements MessageLog, LogTrimmer {
 			throw new IllegalArgumentException("A batch must have either messages or a notice");
 		}
 		EncodedBatch batch = new EncodedBatch(append.messages());
-		return this.database.call(Lane.WRITE, deadline, (session) -> Appends.append(session, append, batch, deadline));
+		return this.database.call(ConnectionPurpose.WRITE, deadline,
+				(session) -> Appends.append(session, append, batch, deadline));
 	}
 
 	@Override
 	public Fence fence(UUID writer, long generation, boolean permanent, Deadline deadline) {
-		return this.database.call(Lane.WRITE, deadline,
+		return this.database.call(ConnectionPurpose.WRITE, deadline,
 				(session) -> Appends.fence(session, writer, generation, permanent, deadline));
 	}
 
 	@Override
 	public Page read(Read read, Deadline deadline) {
-		return this.database.call(read.live() ? Lane.LIVE : Lane.READ, deadline,
+		return this.database.call(read.live() ? ConnectionPurpose.LIVE : ConnectionPurpose.READ, deadline,
 				(session) -> Reads.read(session, read));
 	}
 
 	@Override
 	public LogRange range(Deadline deadline) {
-		return this.database.call(Lane.READ, deadline, Reads::range);
+		return this.database.call(ConnectionPurpose.READ, deadline, Reads::range);
 	}
 
 	@Override
 	public Seek seek(Instant time, Deadline deadline) {
-		return this.database.call(Lane.READ, deadline, (session) -> Reads.seek(session, time));
+		return this.database.call(ConnectionPurpose.READ, deadline, (session) -> Reads.seek(session, time));
 	}
 
 	@Override
@@ -73,7 +74,7 @@ public final class PostgresMessageLog implements MessageLog, LogTrimmer {
 	@Override
 	public Step trim(Limits limits, Deadline deadline) {
 		Duration maxAge = limits.maxAge();
-		return this.database.call(Lane.UPKEEP, deadline,
+		return this.database.call(ConnectionPurpose.UPKEEP, deadline,
 				(session) -> session.queryRow("SELECT * FROM ${schema}.trim(?, ?, ?, ?)",
 						(row) -> new Step(row.getLong("entries"), row.getLong("bytes"), row.getBoolean("more")),
 						PostgresDatabase.lockTimeoutMillis(deadline),
@@ -82,7 +83,7 @@ public final class PostgresMessageLog implements MessageLog, LogTrimmer {
 
 	@Override
 	public boolean purge(Deadline deadline) {
-		return this.database.call(Lane.UPKEEP, deadline,
+		return this.database.call(ConnectionPurpose.UPKEEP, deadline,
 				(session) -> session.queryRow("SELECT ${schema}.purge()", (row) -> row.getBoolean(1)));
 	}
 
@@ -92,7 +93,7 @@ public final class PostgresMessageLog implements MessageLog, LogTrimmer {
 	 */
 	@Override
 	public void reclaim(Deadline deadline) {
-		this.database.call(Lane.UPKEEP, deadline,
+		this.database.call(ConnectionPurpose.UPKEEP, deadline,
 				(session) -> session.command("VACUUM (SKIP_LOCKED, TRUNCATE false) ${schema}.batch"));
 	}
 

@@ -69,7 +69,7 @@ public final class PostgresStaging implements Staging {
 		if (transaction.database().equals(this.identity)) {
 			return true;
 		}
-		String current = this.database.call(Lane.READ, deadline,
+		String current = this.database.call(ConnectionPurpose.READ, deadline,
 				(session) -> session.queryRow("SELECT " + IDENTITY, (row) -> row.getString(1)));
 		this.identity = current;
 		return transaction.database().equals(current);
@@ -100,7 +100,7 @@ public final class PostgresStaging implements Staging {
 	 * @return its status
 	 */
 	public TransactionStatus statusOf(ServerTransaction transaction, Deadline deadline) {
-		String status = this.database.call(Lane.READ, deadline, (session) -> session.queryRow(STATUS,
+		String status = this.database.call(ConnectionPurpose.READ, deadline, (session) -> session.queryRow(STATUS,
 				(row) -> String.valueOf(row.getString(1)), transaction.database(), transaction.id()));
 		return switch (status) {
 			case "committed" -> TransactionStatus.COMMITTED;
@@ -112,7 +112,7 @@ public final class PostgresStaging implements Staging {
 
 	@Override
 	public Step move(int maxMessages, long maxBytes, List<Ref> settled, Deadline deadline) {
-		return this.database.call(Lane.UPKEEP, deadline, (session) -> session.queryRow(MOVE, (row) -> {
+		return this.database.call(ConnectionPurpose.UPKEEP, deadline, (session) -> session.queryRow(MOVE, (row) -> {
 			this.identity = row.getString("identity");
 			return new Step(row.getBoolean("more"), row.getInt("refused"), row.getString("refusal"));
 		}, PostgresDatabase.lockTimeoutMillis(deadline), maxMessages, maxBytes, ids(settled), tokens(settled)));
@@ -120,7 +120,7 @@ public final class PostgresStaging implements Staging {
 
 	@Override
 	public Map<Ref, Fate> fates(List<Ref> units, Deadline deadline) {
-		return this.database.call(Lane.UPKEEP, deadline,
+		return this.database.call(ConnectionPurpose.UPKEEP, deadline,
 				(session) -> session.query("SELECT * FROM ${schema}.staged_fates(?, ?)", (rows) -> {
 					Map<Ref, Fate> fates = new HashMap<>();
 					while (rows.next()) {
@@ -132,7 +132,7 @@ public final class PostgresStaging implements Staging {
 
 	@Override
 	public boolean purge(Deadline deadline) {
-		return this.database.call(Lane.UPKEEP, deadline,
+		return this.database.call(ConnectionPurpose.UPKEEP, deadline,
 				(session) -> session.queryRow("SELECT ${schema}.purge_staged()", (row) -> row.getBoolean(1)));
 	}
 

@@ -156,7 +156,8 @@ class PostgresFaultTests {
 	void interruptEndsAQueryAndStaysSet() throws Exception {
 		CompletableFuture<String> result = new CompletableFuture<>();
 		Thread caller = new Thread(() -> result.complete(catchThrowableOfType(LogException.class,
-				() -> this.opened.call(Lane.READ, soon(), (session) -> session.command("SELECT pg_sleep(30)")))
+				() -> this.opened.call(ConnectionPurpose.READ, soon(),
+						(session) -> session.command("SELECT pg_sleep(30)")))
 			.getMessage() + "; flag " + Thread.currentThread().isInterrupted()));
 		caller.start();
 		await().until(() -> sessions("AND wait_event = 'PgSleep'") == 1);
@@ -168,12 +169,12 @@ class PostgresFaultTests {
 	@Test
 	void busyReadsStarveNeitherWritesNorTheLiveReader() {
 		Position start = this.log.range(soon()).head();
-		for (int i = 0; i < Lane.READ.connections(); i++) {
-			new Thread(() -> catchThrowableOfType(LogException.class,
-					() -> this.opened.call(Lane.READ, soon(), (session) -> session.command("SELECT pg_sleep(30)"))))
+		for (int i = 0; i < ConnectionPurpose.READ.connections(); i++) {
+			new Thread(() -> catchThrowableOfType(LogException.class, () -> this.opened.call(ConnectionPurpose.READ,
+					soon(), (session) -> session.command("SELECT pg_sleep(30)"))))
 				.start();
 		}
-		await().until(() -> sessions("AND wait_event = 'PgSleep'") == Lane.READ.connections());
+		await().until(() -> sessions("AND wait_event = 'PgSleep'") == ConnectionPurpose.READ.connections());
 		assertThat(assertFails(Kind.TRANSIENT, () -> this.log.range(after(100)))).contains("2 read connections");
 		this.log.append(this.one, soon());
 		assertThat(texts(this.log.read(new Read(start, 1, ChannelPattern.ALL, 1, true), soon()).batches()))

@@ -85,7 +85,7 @@ class PostgresStorageTests {
 		Position start = this.log.range(soon()).head();
 		this.database.execute("VACUUM ANALYZE fastbus_log.batch");
 		String append = "fastbus_log.append(1000, '" + writer + "', 0, i, i, E'\\na\\n', '{1}', '{1}', 'x')";
-		this.opened.call(Lane.UPKEEP, soon(),
+		this.opened.call(ConnectionPurpose.UPKEEP, soon(),
 				(session) -> session.command("SELECT count(*) FROM generate_series(1, 5000) i, " + append));
 		assertThat(buffersFor("SELECT * FROM (VALUES (5001)) v (i), " + append)).isLessThan(50);
 		Page page = this.log.read(new Read(start, Long.MAX_VALUE, ChannelPattern.parse("b"), 1, false), soon());
@@ -193,7 +193,7 @@ class PostgresStorageTests {
 
 	/** Counts the pages that a query touches, on the connection that upkeep used last. */
 	private long buffersFor(String sql) {
-		String plan = this.opened.call(Lane.UPKEEP, soon(), (session) -> session
+		String plan = this.opened.call(ConnectionPurpose.UPKEEP, soon(), (session) -> session
 			.queryRow("EXPLAIN (ANALYZE, BUFFERS, FORMAT YAML) " + sql, (row) -> row.getString(1)));
 		return Long.parseLong(plan.replaceFirst("(?s).*?Shared Hit Blocks: (\\d+).*", "$1"));
 	}

@@ -3,7 +3,7 @@ package dev.fastbus.postgres;
 /**
  * A kind of work with connections of its own, so that no kind can starve another.
  */
-enum Lane {
+enum ConnectionPurpose {
 
 	/**
 	 * Appends and fences: one connection for each mode's writer, and one for bulk loads.
@@ -24,7 +24,7 @@ enum Lane {
 
 	private final int connections;
 
-	Lane(int connections) {
+	ConnectionPurpose(int connections) {
 		this.connections = connections;
 	}
 
