@@ -109,6 +109,13 @@ public final class PostgresListenerTransactions implements ListenerTransactions 
 			doWithout("the application has no single or primary transaction manager");
 			return;
 		}
+		if (TenantRouting.appliesTo(manager)) {
+			this.unavailable = true;
+			logger.warn("Durable listeners run outside a transaction and save their positions after each call, so a "
+					+ "call may be repeated: the application routes by tenant, and a transaction begun before the "
+					+ "call would be the wrong tenant's");
+			return;
+		}
 		TransactionTemplate template = new TransactionTemplate(manager);
 		template.setName("fastbus durable listener");
 		Optional<DataSource> found = Objects.requireNonNull(template.execute((status) -> {
@@ -137,7 +144,8 @@ public final class PostgresListenerTransactions implements ListenerTransactions 
 	private Optional<DataSource> findDataSource(Advance noChange) {
 		if (TransactionSynchronizationManager.isSynchronizationActive()) {
 			for (Object key : TransactionSynchronizationManager.getResourceMap().keySet().toArray()) {
-				if (key instanceof DataSource dataSource && hasToken(dataSource, noChange)) {
+				if (key instanceof DataSource dataSource && !TenantRouting.appliesTo(dataSource)
+						&& hasToken(dataSource, noChange)) {
 					return Optional.of(dataSource);
 				}
 			}
