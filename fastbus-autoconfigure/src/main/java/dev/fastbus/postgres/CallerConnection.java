@@ -2,10 +2,13 @@ package dev.fastbus.postgres;
 
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.SQLWarning;
 
 import org.jspecify.annotations.Nullable;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.core.TransactionState;
+import org.postgresql.util.PSQLWarning;
+import org.postgresql.util.ServerErrorMessage;
 
 /**
  * The connection of an application's transaction, and what the driver knows of it without
@@ -52,6 +55,28 @@ public final class CallerConnection {
 	 */
 	public boolean hasHeardTheEnd() {
 		return !this.driver.getQueryExecutor().isClosed() && this.driver.getTransactionState() == TransactionState.IDLE;
+	}
+
+	/**
+	 * Tells whether the server has warned that a commit stopped waiting for a synchronous
+	 * standby.
+	 * @return whether a failover may undo the commit
+	 */
+	public boolean hasSkippedReplication() {
+		try {
+			for (SQLWarning warning = this.driver.getWarnings(); warning != null; warning = warning.getNextWarning()) {
+				ServerErrorMessage message = (warning instanceof PSQLWarning server) ? server.getServerErrorMessage()
+						: null;
+				if (message != null && "SyncRepWaitForLSN".equals(message.getRoutine())) {
+					return true;
+				}
+			}
+			return false;
+		}
+		catch (SQLException ex) {
+			// A pool that doesn't keep connections has closed it.
+			return false;
+		}
 	}
 
 	Connection connection() {

@@ -1,5 +1,6 @@
 package dev.fastbus.postgres;
 
+import java.security.SecureRandom;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -7,7 +8,6 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ThreadLocalRandom;
 
 import dev.fastbus.log.Deadline;
 import dev.fastbus.log.LogException;
@@ -26,11 +26,32 @@ public final class PostgresStaging implements Staging {
 	private static final String IDENTITY = "(extract(epoch FROM pg_catalog.pg_postmaster_start_time()) "
 			+ "|| '/' || pg_catalog.current_database())";
 
-	private static final String DESCRIBE = "SELECT " + IDENTITY + ", CASE WHEN NOT pg_catalog.current_setting("
-			+ "'transaction_read_only')::boolean THEN pg_catalog.txid_current() END";
+	// When a backend crashes, the server recovers without a restart, and gives out again
+	// the ids that left no trace. Each recovery ends further on in the WAL than the last.
+	// Any role may ask where, except on Aurora, which has no such function to offer.
+	private static final String RECOVERY = "(CASE WHEN pg_catalog.to_regproc('aurora_version') IS NULL "
+			+ "THEN coalesce(pg_catalog.pg_last_wal_replay_lsn()::text, '') END)";
 
-	// After a crash or a failover, the same id may be another transaction's.
-	private static final String STATUS = "SELECT CASE WHEN " + IDENTITY + " = ? THEN pg_catalog.txid_status(?) END";
+	// Only a warning says that a commit gave up on its synchronous standby.
+	private static final String SHOW_WARNINGS = "CASE WHEN pg_catalog.current_setting('client_min_messages') = 'error' "
+			+ "THEN pg_catalog.set_config('client_min_messages', 'warning', true) END";
+
+	private static final String DESCRIBE = "SELECT " + IDENTITY + ", " + RECOVERY
+			+ ", CASE WHEN NOT pg_catalog.current_setting('transaction_read_only')::boolean "
+			+ "THEN pg_catalog.txid_current() END, " + SHOW_WARNINGS;
+
+	private static final String SAME_HISTORY = IDENTITY + " = ? AND " + RECOVERY + " = ?::text";
+
+	private static final String STATUS = "SELECT CASE WHEN " + SAME_HISTORY + " THEN pg_catalog.txid_status(?) END, "
+			+ "pg_catalog.current_setting('synchronous_standby_names') <> ''";
+
+	// A standby that has this write has every earlier commit. No unit has a negative id,
+	// and the row is purged as a receipt that nobody came for.
+	private static final String REPLICATE = "INSERT INTO ${schema}.staged_receipt (id, token) SELECT ?, 0 WHERE "
+			+ SAME_HISTORY;
+
+	// Unlike a seeded one, it differs in processes restored from one checkpoint.
+	private static final SecureRandom RANDOM = new SecureRandom();
 
 	private static final String STAGE = "INSERT INTO ${schema}.staged "
 			+ "(token, channels, ends, body, headers, lifetimes, key, key_window_ms) "
@@ -56,7 +77,8 @@ public final class PostgresStaging implements Staging {
 	 * @throws LogException if the statement fails, which aborts the transaction
 	 */
 	public ServerTransaction describe(CallerConnection caller) {
-		return queryRow(caller, DESCRIBE, (row) -> new ServerTransaction(row.getString(1), row.getLong(2)));
+		return queryRow(caller, DESCRIBE,
+				(row) -> new ServerTransaction(row.getString(1), row.getString(2), row.getLong(3)));
 	}
 
 	/**
@@ -86,7 +108,7 @@ public final class PostgresStaging implements Staging {
 	 */
 	public Ref stage(CallerConnection caller, List<LogMessage> messages, @Nullable String key, Duration window) {
 		EncodedBatch batch = new EncodedBatch(messages);
-		long token = ThreadLocalRandom.current().nextLong();
+		long token = RANDOM.nextLong();
 		return queryRow(caller, STAGE, (row) -> new Ref(row.getLong(1), token), token,
 				messages.stream().map(LogMessage::channel).toArray(String[]::new), batch.ends(),
 				batch.body(new byte[BUFFER_SIZE]), batch.headers(), batch.lifetimes(), key,
@@ -100,14 +122,30 @@ public final class PostgresStaging implements Staging {
 	 * @return its status
 	 */
 	public TransactionStatus statusOf(ServerTransaction transaction, Deadline deadline) {
-		String status = this.database.call(ConnectionPurpose.READ, deadline, (session) -> session.queryRow(STATUS,
-				(row) -> String.valueOf(row.getString(1)), transaction.database(), transaction.id()));
-		return switch (status) {
-			case "committed" -> TransactionStatus.COMMITTED;
+		TransactionStatus status = this.database.call(ConnectionPurpose.READ, deadline,
+				(session) -> session.queryRow(STATUS, PostgresStaging::status, transaction.database(),
+						transaction.recovery(), transaction.id()));
+		return (status == TransactionStatus.UNREPLICATED) ? replicate(transaction, deadline) : status;
+	}
+
+	private static TransactionStatus status(ResultSet row) throws SQLException {
+		return switch (String.valueOf(row.getString(1))) {
+			case "committed" -> row.getBoolean(2) ? TransactionStatus.UNREPLICATED : TransactionStatus.COMMITTED;
 			case "aborted" -> TransactionStatus.ABORTED;
 			case "in progress" -> TransactionStatus.IN_PROGRESS;
 			default -> TransactionStatus.UNKNOWABLE;
 		};
+	}
+
+	private TransactionStatus replicate(ServerTransaction transaction, Deadline deadline) {
+		try {
+			long written = this.database.call(ConnectionPurpose.UPKEEP, deadline, (session) -> session.update(REPLICATE,
+					RANDOM.nextLong() | Long.MIN_VALUE, transaction.database(), transaction.recovery()));
+			return (written > 0) ? TransactionStatus.COMMITTED : TransactionStatus.UNREPLICATED;
+		}
+		catch (LogException ex) {
+			return TransactionStatus.UNREPLICATED;
+		}
 	}
 
 	@Override
@@ -172,9 +210,10 @@ public final class PostgresStaging implements Staging {
 	 * A caller's transaction, as its server knows it.
 	 *
 	 * @param database identifies the database, until its server restarts
+	 * @param recovery identifies the server's last recovery, if it can tell
 	 * @param id the transaction's id, or 0 if it is read-only
 	 */
-	public record ServerTransaction(String database, long id) {
+	public record ServerTransaction(String database, @Nullable String recovery, long id) {
 
 		public boolean isReadOnly() {
 			return this.id == 0;
@@ -190,6 +229,9 @@ public final class PostgresStaging implements Staging {
 		/** It committed. */
 		COMMITTED,
 
+		/** It committed, but a synchronous standby may lack it. */
+		UNREPLICATED,
+
 		/** It rolled back. */
 		ABORTED,
 
@@ -198,7 +240,7 @@ public final class PostgresStaging implements Staging {
 		 */
 		IN_PROGRESS,
 
-		/** It ran on another database, or the server has restarted since. */
+		/** It ran on another database, or the server has restarted or recovered since. */
 		UNKNOWABLE
 
 	}

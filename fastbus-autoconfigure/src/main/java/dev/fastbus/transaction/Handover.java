@@ -113,9 +113,11 @@ final class Handover {
 	private void inDoubt(Held held) {
 		Unit unit = held.unit();
 		DeliveryMode mode = held.outbox().mode();
-		FastbusException cause = new FastbusException("The transaction's commit failed, and the database could not "
-				+ "say whether it took effect. " + ((held.staged() != null) ? "If it did, the message will be stored."
-						: "The message was not sent; send it again if the transaction's changes are there."));
+		FastbusException cause = new FastbusException(
+				"The transaction's commit was not confirmed: its answer was lost, "
+						+ "or a synchronous standby may lack it. "
+						+ ((held.staged() != null) ? "If it holds, the message will be stored."
+								: "The message was not sent; send it again if the transaction's changes are there."));
 		if (this.lane != null && held.staged() == null) {
 			this.lane.giveNotice(unit);
 		}

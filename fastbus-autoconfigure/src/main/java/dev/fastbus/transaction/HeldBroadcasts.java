@@ -17,23 +17,20 @@ import dev.fastbus.broadcast.Unit;
 import dev.fastbus.postgres.PostgresStaging;
 import org.jspecify.annotations.Nullable;
 
-import org.springframework.core.PriorityOrdered;
 import org.springframework.jdbc.datasource.ConnectionHolder;
-import org.springframework.transaction.support.TransactionSynchronization;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
- * What one transaction has broadcast. It is the first synchronization to hear of the
- * commit, so no other can throw ahead of it, and what those broadcast comes after what it
- * held.
+ * What one transaction has broadcast.
  */
-final class HeldBroadcasts implements TransactionSynchronization, PriorityOrdered {
+final class HeldBroadcasts {
 
 	private final Parts parts;
 
 	private final @Nullable ConnectionHolder holder;
 
 	private final boolean watched;
+
+	private final boolean readOnly;
 
 	private final List<Held> held = new ArrayList<>(0);
 
@@ -52,26 +49,16 @@ final class HeldBroadcasts implements TransactionSynchronization, PriorityOrdere
 
 	private boolean ended;
 
-	private HeldBroadcasts(Parts parts, @Nullable ConnectionHolder holder, boolean watched) {
+	/**
+	 * Creates an instance that holds nothing yet.
+	 * @param holder the transaction's connection, if it has one
+	 * @param watched whether this is its very beginning
+	 */
+	HeldBroadcasts(Parts parts, @Nullable ConnectionHolder holder, boolean watched, boolean readOnly) {
 		this.parts = parts;
 		this.holder = holder;
 		this.watched = watched;
-	}
-
-	/**
-	 * Joins the current transaction.
-	 * @param holder its connection, if it has one
-	 * @param watched whether this is its very beginning
-	 */
-	static HeldBroadcasts join(Parts parts, @Nullable ConnectionHolder holder, boolean watched) {
-		HeldBroadcasts broadcasts = new HeldBroadcasts(parts, holder, watched);
-		TransactionSynchronizationManager.registerSynchronization(broadcasts);
-		broadcasts.resume();
-		return broadcasts;
-	}
-
-	static @Nullable HeldBroadcasts current(Parts parts) {
-		return (HeldBroadcasts) TransactionSynchronizationManager.getResource(parts.key());
+		this.readOnly = readOnly;
 	}
 
 	boolean isWatched() {
@@ -94,7 +81,7 @@ final class HeldBroadcasts implements TransactionSynchronization, PriorityOrdere
 					this.messages, this.bytes, limits.messages(), limits.bytes()), null);
 		}
 		if (this.connection == null) {
-			this.connection = new TransactionConnection(this.holder, this.parts.staging(), settings);
+			this.connection = new TransactionConnection(this.holder, this.readOnly, this.parts.staging(), settings);
 		}
 		HeldReceipt receipt = new HeldReceipt(this.parts.delivery().callbacks());
 		this.held.add(new Held(unit, outbox, receipt, stage ? this.connection.stage(unit) : null));
@@ -103,25 +90,7 @@ final class HeldBroadcasts implements TransactionSynchronization, PriorityOrdere
 		return receipt;
 	}
 
-	@Override
-	public int getOrder() {
-		return HIGHEST_PRECEDENCE;
-	}
-
-	@Override
-	public void suspend() {
-		TransactionSynchronizationManager.unbindResourceIfPossible(this.parts.key());
-	}
-
-	@Override
-	public void resume() {
-		// A JTA transaction that ended on another thread leaves its binding behind.
-		suspend();
-		TransactionSynchronizationManager.bindResource(this.parts.key(), this);
-	}
-
-	@Override
-	public void savepoint(Object savepoint) {
+	void savepoint(Object savepoint) {
 		if (!this.held.isEmpty()) {
 			if (this.heldBeforeSavepoint == null) {
 				this.heldBeforeSavepoint = new WeakHashMap<>();
@@ -130,18 +99,10 @@ final class HeldBroadcasts implements TransactionSynchronization, PriorityOrdere
 		}
 	}
 
-	@Override
-	public void savepointRollback(Object savepoint) {
+	void rollBackTo(Object savepoint) {
 		// A savepoint that isn't known is older than everything held.
 		int kept = (this.heldBeforeSavepoint != null) ? this.heldBeforeSavepoint.getOrDefault(savepoint, 0) : 0;
 		this.parts.handover().rolledBack(takeFrom(Math.min(kept, this.held.size())));
-	}
-
-	@Override
-	public void beforeCommit(boolean readOnly) {
-		if (!this.watched) {
-			aboutToCommit();
-		}
 	}
 
 	/** Takes a last look at the connection. */
@@ -153,43 +114,31 @@ final class HeldBroadcasts implements TransactionSynchronization, PriorityOrdere
 		this.committing = true;
 	}
 
-	@Override
-	public void beforeCompletion() {
+	void aboutToEnd() {
 		this.aborted = this.connection != null && this.connection.isAborted();
 	}
 
-	@Override
-	public void afterCommit() {
-		end(STATUS_COMMITTED);
-	}
-
-	@Override
-	public void afterCompletion(int status) {
-		if (this.equals(current(this.parts))) {
-			suspend();
-		}
-		end(status);
-	}
-
-	private void end(int status) {
+	/**
+	 * Passes on what is held.
+	 * @param reported what the manager says of the end
+	 */
+	void end(Ending reported) {
 		this.ended = true;
 		if (this.connection != null && !this.held.isEmpty()) {
-			this.parts.handover().ended(takeFrom(0), ending(this.connection, status));
+			this.parts.handover().ended(takeFrom(0), ending(this.connection, reported));
 		}
 	}
 
-	private Ending ending(TransactionConnection connection, int status) {
+	private Ending ending(TransactionConnection connection, Ending reported) {
 		if (this.aborted) {
 			return Ending.ROLLED_BACK;
 		}
-		if (status == STATUS_COMMITTED) {
-			return Ending.COMMITTED;
+		if (reported == Ending.COMMITTED) {
+			return connection.afterCommit();
 		}
 		// One that joined during the before-commit callbacks has not had its own.
-		boolean mayHaveTried = this.committing || (!this.watched && status == STATUS_UNKNOWN);
-		return mayHaveTried
-				? connection.afterFailedCommit((status == STATUS_UNKNOWN) ? Ending.UNKNOWN : Ending.ROLLED_BACK)
-				: Ending.ROLLED_BACK;
+		boolean mayHaveTried = this.committing || (!this.watched && reported == Ending.UNKNOWN);
+		return mayHaveTried ? connection.afterFailedCommit(reported) : Ending.ROLLED_BACK;
 	}
 
 	private List<Held> takeFrom(int index) {
@@ -206,12 +155,11 @@ final class HeldBroadcasts implements TransactionSynchronization, PriorityOrdere
 	/**
 	 * What all the transactions of one broadcaster share.
 	 *
-	 * @param key what they are bound to their threads under
 	 * @param delivery the settings and the receipts' threads
 	 * @param staging the staging table, if the store has one
 	 * @param handover takes their units at the end
 	 */
-	record Parts(Object key, Delivery delivery, @Nullable PostgresStaging staging, Handover handover) {
+	record Parts(Delivery delivery, @Nullable PostgresStaging staging, Handover handover) {
 	}
 
 }

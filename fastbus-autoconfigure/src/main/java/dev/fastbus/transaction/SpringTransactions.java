@@ -1,8 +1,5 @@
 package dev.fastbus.transaction;
 
-import java.sql.SQLException;
-import java.util.List;
-
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.Receipt;
 import dev.fastbus.broadcast.Delivery;
@@ -14,24 +11,14 @@ import dev.fastbus.broadcast.Unit;
 import dev.fastbus.postgres.PostgresStaging;
 import org.jspecify.annotations.Nullable;
 
-import org.springframework.jdbc.datasource.ConnectionHolder;
-import org.springframework.jdbc.datasource.JdbcTransactionObjectSupport;
-import org.springframework.transaction.TransactionExecution;
-import org.springframework.transaction.support.DefaultTransactionStatus;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
-import org.springframework.transaction.support.TransactionSynchronizationUtils;
-
 /**
  * Holds broadcasts in Spring's transactions.
- * <p>
- * During the after-commit callbacks Spring still reports an active transaction, and only
- * a synchronization that was there before the commit can know better. So a
- * {@link TransactionWatcher} has every transaction joined at its beginning. One whose
- * manager is not a bean is joined at its first broadcast instead.
  */
 public final class SpringTransactions implements Transactions {
 
-	private final HeldBroadcasts.Parts parts;
+	private final TransactionStack stack;
+
+	private final ReactiveTransactions reactive = new ReactiveTransactions();
 
 	private final Lanes lanes;
 
@@ -46,7 +33,7 @@ public final class SpringTransactions implements Transactions {
 	 */
 	public SpringTransactions(Delivery delivery, Lanes lanes, @Nullable PostgresStaging staging,
 			@Nullable StagingLane lane) {
-		this.parts = new HeldBroadcasts.Parts(this, delivery, staging, new Handover(delivery, lane));
+		this.stack = new TransactionStack(new HeldBroadcasts.Parts(delivery, staging, new Handover(delivery, lane)));
 		this.lanes = lanes;
 		this.lane = lane;
 	}
@@ -54,8 +41,9 @@ public final class SpringTransactions implements Transactions {
 	@Override
 	public @Nullable Receipt hold(Unit unit, Outbox outbox) {
 		StagingLane lane = (outbox.mode() == DeliveryMode.SYNC) ? this.lane : null;
-		HeldBroadcasts transaction = openTransaction();
+		HeldBroadcasts transaction = this.stack.current();
 		if (transaction == null) {
+			this.reactive.rejectIfInside();
 			if (lane != null) {
 				lane.awaitThreadsUnits();
 			}
@@ -64,71 +52,21 @@ public final class SpringTransactions implements Transactions {
 		if (!this.lanes.isRunning()) {
 			throw Rejections.stopped();
 		}
-		if (lane == null || (!transaction.isWatched() && isInCompletionCallback())) {
+		// One that was not watched may be over already. A row staged then might never be
+		// committed, whereas a unit held in memory is right either way.
+		if (lane == null || (!transaction.isWatched() && TransactionStack.isInCompletionCallback())) {
 			return transaction.hold(unit, outbox, false);
 		}
 		lane.awaitRoom(unit);
 		return transaction.hold(unit, outbox, true);
 	}
 
-	void began(TransactionExecution execution) {
-		if (TransactionSynchronizationManager.isSynchronizationActive()) {
-			ConnectionHolder holder = (execution instanceof DefaultTransactionStatus status
-					&& status.getTransaction() instanceof JdbcTransactionObjectSupport jdbc
-					&& jdbc.hasConnectionHolder()) ? jdbc.getConnectionHolder() : null;
-			HeldBroadcasts.join(this.parts, holder, true);
-		}
+	TransactionStack stack() {
+		return this.stack;
 	}
 
-	void aboutToCommit() {
-		HeldBroadcasts transaction = HeldBroadcasts.current(this.parts);
-		if (transaction != null) {
-			transaction.aboutToCommit();
-		}
-	}
-
-	private @Nullable HeldBroadcasts openTransaction() {
-		if (!TransactionSynchronizationManager.isActualTransactionActive()
-				|| !TransactionSynchronizationManager.isSynchronizationActive()) {
-			return null;
-		}
-		HeldBroadcasts transaction = HeldBroadcasts.current(this.parts);
-		if (transaction == null) {
-			return HeldBroadcasts.join(this.parts, onlyTransactionalConnection(), false);
-		}
-		return transaction.hasEnded() ? null : transaction;
-	}
-
-	private static @Nullable ConnectionHolder onlyTransactionalConnection() {
-		List<ConnectionHolder> holders = TransactionSynchronizationManager.getResourceMap()
-			.values()
-			.stream()
-			.filter(ConnectionHolder.class::isInstance)
-			.map(ConnectionHolder.class::cast)
-			.filter(SpringTransactions::isTransactional)
-			.toList();
-		return (holders.size() == 1) ? holders.get(0) : null;
-	}
-
-	private static boolean isTransactional(ConnectionHolder holder) {
-		try {
-			return holder.getConnectionHandle() != null && !holder.getConnection().getAutoCommit();
-		}
-		catch (SQLException ex) {
-			return false;
-		}
-	}
-
-	/**
-	 * Tells whether a transaction that was not watched may be over already, as when an
-	 * after-commit listener calls a method that joins it. A row staged then might never
-	 * be committed, whereas a unit held in memory is right either way.
-	 */
-	private static boolean isInCompletionCallback() {
-		String invoker = TransactionSynchronizationUtils.class.getName();
-		return StackWalker.getInstance()
-			.walk((frames) -> frames.anyMatch((frame) -> frame.getClassName().equals(invoker)
-					&& frame.getMethodName().startsWith("invokeAfter")));
+	ReactiveTransactions reactive() {
+		return this.reactive;
 	}
 
 }

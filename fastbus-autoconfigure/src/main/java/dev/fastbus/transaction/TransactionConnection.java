@@ -18,7 +18,6 @@ import dev.fastbus.postgres.PostgresStaging.TransactionStatus;
 import org.jspecify.annotations.Nullable;
 
 import org.springframework.jdbc.datasource.ConnectionHolder;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
  * The database's side of one transaction: stages units in it, and finds out how it ended.
@@ -31,6 +30,8 @@ final class TransactionConnection {
 
 	private final @Nullable CallerConnection caller;
 
+	private final boolean readOnly;
+
 	private final @Nullable PostgresStaging staging;
 
 	private final BroadcastSettings settings;
@@ -39,9 +40,10 @@ final class TransactionConnection {
 
 	private boolean here;
 
-	TransactionConnection(@Nullable ConnectionHolder holder, @Nullable PostgresStaging staging,
+	TransactionConnection(@Nullable ConnectionHolder holder, boolean readOnly, @Nullable PostgresStaging staging,
 			BroadcastSettings settings) {
 		this.caller = (holder != null) ? CallerConnection.of(holder.getConnection()) : null;
+		this.readOnly = readOnly;
 		this.staging = staging;
 		this.settings = settings;
 	}
@@ -54,7 +56,7 @@ final class TransactionConnection {
 		if (!unit.conditions().expectations().isEmpty()) {
 			throw rejected("it has an expected sequence, which could only be checked after the commit", ADVICE, null);
 		}
-		if (TransactionSynchronizationManager.isCurrentTransactionReadOnly()) {
+		if (this.readOnly) {
 			throw rejected("the transaction is read-only", ADVICE, null);
 		}
 		if (this.caller == null || this.staging == null) {
@@ -86,8 +88,7 @@ final class TransactionConnection {
 
 	/** Learns the transaction's id, in case the answer to its commit gets lost. */
 	void prepareToCommit() {
-		if (this.caller == null || this.staging == null || this.caller.isAborted()
-				|| TransactionSynchronizationManager.isCurrentTransactionReadOnly()) {
+		if (this.caller == null || this.staging == null || this.caller.isAborted() || this.readOnly) {
 			return;
 		}
 		try {
@@ -107,6 +108,17 @@ final class TransactionConnection {
 	}
 
 	/**
+	 * Checks a commit that returned. One whose wait for a synchronous standby was
+	 * cancelled returns too, although a failover would undo it.
+	 */
+	Ending afterCommit() {
+		if (this.caller == null || this.transaction == null || !this.caller.hasSkippedReplication()) {
+			return Ending.COMMITTED;
+		}
+		return (awaitStatus(false) == TransactionStatus.COMMITTED) ? Ending.COMMITTED : Ending.UNKNOWN;
+	}
+
+	/**
 	 * Finds out, within the write timeout, what came of a commit that threw. The manager
 	 * is no guide: JPA's reports a rollback when the reply is lost, and JDBC's reports an
 	 * unknown status when a deferred constraint fails.
@@ -117,17 +129,29 @@ final class TransactionConnection {
 			return reported;
 		}
 		boolean answered = this.caller.hasHeardTheEnd();
+		return switch (awaitStatus(answered)) {
+			case COMMITTED -> Ending.COMMITTED;
+			case ABORTED -> Ending.ROLLED_BACK;
+			case UNREPLICATED -> Ending.UNKNOWN;
+			case IN_PROGRESS, UNKNOWABLE -> answered ? Ending.ROLLED_BACK : Ending.UNKNOWN;
+		};
+	}
+
+	/**
+	 * Asks until the status is final, or the write timeout is over.
+	 * @param refused whether the server seems to have answered the commit with an error
+	 */
+	private TransactionStatus awaitStatus(boolean refused) {
 		Deadline deadline = Deadline.after(this.settings.writeTimeout());
 		TransactionStatus status = ask(deadline);
-		for (int asked = 1; status == TransactionStatus.IN_PROGRESS && !answered && !deadline.hasPassed()
+		boolean visible = status == TransactionStatus.UNREPLICATED;
+		for (int asked = 1; (status == TransactionStatus.UNREPLICATED
+				|| (status == TransactionStatus.IN_PROGRESS && (visible || !refused))) && !deadline.hasPassed()
 				&& !Thread.currentThread().isInterrupted(); asked++) {
 			LockSupport.parkNanos(Math.min(BACKOFF.after(asked).toNanos(), deadline.remainingNanos()));
 			status = ask(deadline);
 		}
-		if (status == TransactionStatus.COMMITTED) {
-			return Ending.COMMITTED;
-		}
-		return (status == TransactionStatus.ABORTED || answered) ? Ending.ROLLED_BACK : Ending.UNKNOWN;
+		return (visible && status != TransactionStatus.COMMITTED) ? TransactionStatus.UNREPLICATED : status;
 	}
 
 	private TransactionStatus ask(Deadline deadline) {
