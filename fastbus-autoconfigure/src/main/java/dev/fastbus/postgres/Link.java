@@ -7,6 +7,7 @@ import java.sql.Statement;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicReference;
 
+import dev.fastbus.FastbusException;
 import dev.fastbus.log.Deadline;
 import dev.fastbus.log.Threads;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +20,15 @@ import org.postgresql.core.TransactionState;
  */
 final class Link {
 
+	// Pins the level, since only a warning tells of a commit that stopped waiting for its
+	// standby. Behind a pooler the session isn't ours, and the setting ends at once.
+	private static final String PROBE = """
+			SELECT pooled, pg_catalog.current_setting('transaction_isolation') = 'read committed',
+			    pg_catalog.pg_is_in_recovery(),
+			    pg_catalog.set_config('client_min_messages',
+			        pg_catalog.replace(pg_catalog.current_setting('client_min_messages'), 'error', 'warning'), pooled)
+			FROM (SELECT pg_catalog.pg_backend_pid() <> %s AS pooled) link""";
+
 	private final Connection connection;
 
 	private final @Nullable TappedSocket socket;
@@ -30,6 +40,12 @@ final class Link {
 	private final AtomicReference<@Nullable Call> call = new AtomicReference<>();
 
 	private final AtomicReference<@Nullable Cut> cut = new AtomicReference<>();
+
+	private volatile boolean severed;
+
+	private volatile boolean shared;
+
+	private boolean trusted = true;
 
 	private long lastUsed = System.nanoTime();
 
@@ -45,14 +61,30 @@ final class Link {
 		if (!connection.isWrapperFor(PGConnection.class)) {
 			throw DatabaseSetupException.notPostgres(connection.getMetaData().getDatabaseProductName(), null);
 		}
+		Link link = null;
+		try {
+			link = probePostgres(connection, socket, schema);
+			return link;
+		}
+		finally {
+			if (link == null) {
+				// If it came from a pool, it must not be handed out again.
+				abort(connection);
+			}
+		}
+	}
+
+	private static Link probePostgres(Connection connection, @Nullable TappedSocket socket, Schema schema)
+			throws SQLException {
 		PGConnection driver = connection.unwrap(PGConnection.class);
 		connection.setAutoCommit(true);
+		// A pooler makes up the process id that it announces.
 		try (Statement statement = connection.createStatement();
-				ResultSet row = statement.executeQuery("SELECT pg_catalog.pg_backend_pid(), "
-						+ "pg_catalog.current_setting('transaction_isolation') = 'read committed'")) {
+				ResultSet row = statement.executeQuery(PROBE.formatted(driver.getBackendPID()))) {
 			row.next();
-			// A pooler makes up the process id that it announces.
-			boolean behindPooler = row.getInt(1) != driver.getBackendPID();
+			// A server can't become a standby without ending its sessions.
+			SqlErrors.requirePrimary(row.getBoolean(3));
+			boolean behindPooler = row.getBoolean(1);
 			if (behindPooler) {
 				driver.setPrepareThreshold(0);
 			}
@@ -60,16 +92,35 @@ final class Link {
 				// Only a prepared statement gets its results in binary.
 				driver.setPrepareThreshold(1);
 			}
-			return new Link(connection, socket, new Session(connection, schema, row.getBoolean(2)), behindPooler);
+			return new Link(connection, socket, new Session(connection, schema, row.getBoolean(2), behindPooler),
+					behindPooler);
 		}
 	}
 
-	/** Runs work that {@link #cutIfOverdue()} can end. */
+	/**
+	 * Runs work that {@link #cutIfOverdue()} can end. Only a result or the server's own
+	 * refusal leaves the link reusable. Anything else may have struck between a request
+	 * and its answer, which the next call would take for its own.
+	 */
 	<T extends @Nullable Object> T run(Deadline deadline, Work<T> work) throws SQLException {
-		Call current = new Call(Thread.currentThread(), deadline);
+		Call current = new Call(Thread.currentThread(), System.nanoTime(), deadline);
 		this.call.set(current);
+		// Cleared first, since a full heap can break a catch block too.
+		this.trusted = false;
 		try {
-			return work.run(this.session);
+			T result = work.run(this.session);
+			this.trusted = true;
+			return result;
+		}
+		catch (SQLException ex) {
+			this.trusted = SqlErrors.isFromServer(ex);
+			throw ex;
+		}
+		catch (FastbusException ex) {
+			throw ex;
+		}
+		catch (Throwable ex) {
+			throw new SQLException("the call broke off with " + ex.getClass().getName(), ex);
 		}
 		finally {
 			if (!this.call.compareAndSet(current, null)) {
@@ -87,20 +138,48 @@ final class Link {
 				&& this.call.compareAndSet(current, null)) {
 			cut(current.reasonToEnd());
 		}
+		else if (this.cut.get() != null && !this.severed) {
+			sever();
+		}
 	}
 
 	/** Ends the connection without waiting for anything. */
 	void cut(Cut reason) {
-		if (!this.cut.compareAndSet(null, reason)) {
-			return;
+		if (this.cut.compareAndSet(null, reason)) {
+			sever();
 		}
-		if (this.socket != null) {
-			this.socket.cut();
+	}
+
+	private void sever() {
+		try {
+			if (this.socket != null) {
+				this.socket.cut();
+			}
+			else {
+				// Over TLS this waits for a blocked write.
+				Threads.create("abort", () -> abort(this.connection)).start();
+			}
+			this.severed = true;
 		}
-		else {
-			// Over TLS this waits for a blocked write.
-			Threads.create("abort", this::abort).start();
+		catch (OutOfMemoryError ignored) {
+			// The watchdog tries again.
 		}
+	}
+
+	/** Marks a link as a pool's, whose calls are all meant to be short. */
+	Link share() {
+		this.shared = true;
+		return this;
+	}
+
+	/** Tells whether a call that was meant to be short has been running for some time. */
+	boolean isSlowerThan(Duration time) {
+		Call current = this.call.get();
+		return this.shared && current != null && System.nanoTime() - current.start() > time.toNanos();
+	}
+
+	String tag() {
+		return this.session.tag();
 	}
 
 	@Nullable Cut cutReason() {
@@ -118,7 +197,7 @@ final class Link {
 
 	boolean isReusable() {
 		try {
-			return isAlive() && this.connection.getAutoCommit()
+			return this.trusted && isAlive() && this.connection.getAutoCommit()
 					&& this.connection.unwrap(BaseConnection.class).getTransactionState() == TransactionState.IDLE;
 		}
 		catch (SQLException ex) {
@@ -149,7 +228,7 @@ final class Link {
 	void close() {
 		if (!isReusable()) {
 			// If it came from a pool, it must not be handed out again.
-			abort();
+			abort(this.connection);
 		}
 		try {
 			this.connection.close();
@@ -159,9 +238,9 @@ final class Link {
 		}
 	}
 
-	private void abort() {
+	private static void abort(Connection connection) {
 		try {
-			this.connection.abort(Runnable::run);
+			connection.abort(Runnable::run);
 		}
 		catch (SQLException ignored) {
 			// It is closed already.
@@ -175,7 +254,7 @@ final class Link {
 
 	}
 
-	private record Call(Thread thread, Deadline deadline) {
+	private record Call(Thread thread, long start, Deadline deadline) {
 
 		Cut reasonToEnd() {
 			return this.deadline.hasPassed() ? Cut.TIMED_OUT : Cut.INTERRUPTED;

@@ -5,6 +5,7 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.UUID;
 
 import org.jspecify.annotations.Nullable;
 
@@ -12,8 +13,25 @@ import org.jspecify.annotations.Nullable;
  * Runs SQL on one connection. Each statement commits by itself, runs at READ COMMITTED
  * whatever the connection's default, and has {@code ${schema}} filled in. Nothing may
  * leave state in the session, because behind a pooler the next statement runs in another.
+ * <p>
+ * A statement fails if a standby answered it, or if its commit stopped waiting for a
+ * synchronous standby.
  */
 final class Session {
+
+	/**
+	 * Ends a statement that may write nothing, but whose answer promises that what it saw
+	 * will last. Only a commit that wrote waits for the synchronous standby, and a
+	 * standby that has one commit has all the earlier ones.
+	 */
+	static final String REPLICATED = "; INSERT INTO ${schema}.writer (id) SELECT '" + new UUID(0, 0) + "' "
+			+ "WHERE pg_catalog.current_setting('synchronous_standby_names') <> '' "
+			+ "ON CONFLICT (id) DO UPDATE SET touched_at = pg_catalog.now()";
+
+	// A pooler may send each transaction to another server, so each has to ask again what
+	// a direct link asks once.
+	private static final String PROBE = "SELECT pg_catalog.pg_is_in_recovery(), "
+			+ "pg_catalog.set_config('client_min_messages', 'warning', true); ";
 
 	private static final int BUFFER_SIZE = 128 * 1024;
 
@@ -23,12 +41,17 @@ final class Session {
 
 	private final boolean readCommitted;
 
+	private final boolean behindPooler;
+
+	private final String tag = "/* fastbus " + UUID.randomUUID() + " */ ";
+
 	private byte @Nullable [] buffer;
 
-	Session(Connection connection, Schema schema, boolean readCommitted) {
+	Session(Connection connection, Schema schema, boolean readCommitted, boolean behindPooler) {
 		this.connection = connection;
 		this.schema = schema;
 		this.readCommitted = readCommitted;
+		this.behindPooler = behindPooler;
 	}
 
 	/**
@@ -70,6 +93,7 @@ final class Session {
 	/** Runs a command outside any transaction block, as {@code VACUUM} needs. */
 	boolean command(String sql) throws SQLException {
 		try (Statement statement = this.connection.createStatement()) {
+			statement.setQueryTimeout(0);
 			return statement.execute(this.schema.qualify(sql));
 		}
 	}
@@ -77,6 +101,14 @@ final class Session {
 	/** Returns the connection itself, which must be left in autocommit mode. */
 	Connection connection() {
 		return this.connection;
+	}
+
+	/**
+	 * Returns the comment that begins each query and update. It finds them on the server
+	 * even behind a pooler, where a link has no process of its own.
+	 */
+	String tag() {
+		return this.tag;
 	}
 
 	/** Returns scratch space that lives as long as the connection. */
@@ -88,7 +120,7 @@ final class Session {
 	}
 
 	private PreparedStatement prepare(String sql) throws SQLException {
-		String text = this.schema.qualify(sql);
+		String text = (this.behindPooler ? PROBE : "") + this.tag + this.schema.qualify(sql);
 		// The COMMIT travels with the statement, so no lock waits for this process.
 		return this.connection
 			.prepareStatement(this.readCommitted ? text : "BEGIN ISOLATION LEVEL READ COMMITTED; " + text + "; COMMIT");
@@ -98,8 +130,17 @@ final class Session {
 		for (int i = 0; i < parameters.length; i++) {
 			statement.setObject(i + 1, parameters[i]);
 		}
+		// A data source may have a default, and the call has its own deadline.
+		statement.setQueryTimeout(0);
 		statement.execute();
+		SqlErrors.requireReplicated(statement.getWarnings());
 		if (!this.readCommitted) {
+			statement.getMoreResults();
+		}
+		if (this.behindPooler) {
+			ResultSet probe = statement.getResultSet();
+			probe.next();
+			SqlErrors.requirePrimary(probe.getBoolean(1));
 			statement.getMoreResults();
 		}
 	}

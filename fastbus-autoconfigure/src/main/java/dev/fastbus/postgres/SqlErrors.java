@@ -2,11 +2,14 @@ package dev.fastbus.postgres;
 
 import java.io.IOException;
 import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.util.Set;
 
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.LogException.Kind;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.util.PSQLException;
+import org.postgresql.util.PSQLWarning;
 import org.postgresql.util.ServerErrorMessage;
 
 /**
@@ -15,7 +18,42 @@ import org.postgresql.util.ServerErrorMessage;
  */
 final class SqlErrors {
 
+	/** fastbus's own code for an answer from a server in recovery. */
+	static final String STANDBY = "25F01";
+
+	private static final String COMPLETION_UNKNOWN = "40003";
+
+	// The server's own limits share class 54 with those that a message can exceed, and
+	// only the routine tells them apart in every language: wraparound, a full NOTIFY
+	// queue
+	// and a full table.
+	private static final Set<String> SERVER_LIMITS = Set.of("GetNewTransactionId", "GetNewMultiXactId",
+			"PreCommit_Notify", "mdextend", "mdzeroextend", "ExtendBufferedRelShared");
+
 	private SqlErrors() {
+	}
+
+	/**
+	 * Fails if a commit stopped waiting for its synchronous standby, which the server
+	 * reports as a success with a warning.
+	 * @param warnings those of the statement or connection that committed
+	 */
+	static void requireReplicated(@Nullable SQLWarning warnings) throws SQLException {
+		for (SQLWarning warning = warnings; warning != null; warning = warning.getNextWarning()) {
+			if (warning instanceof PSQLWarning driver
+					&& "SyncRepWaitForLSN".equals(driver.getServerErrorMessage().getRoutine())) {
+				throw new SQLException("the wait for the synchronous standby was cancelled, so a failover may undo "
+						+ "the commit; check that the standby is running", COMPLETION_UNKNOWN);
+			}
+		}
+	}
+
+	/** Fails for a standby, which may lack what this instance has already seen. */
+	static void requirePrimary(boolean inRecovery) throws SQLException {
+		if (inRecovery) {
+			throw new SQLException("the server is a standby, whose answers may be behind; connect fastbus to the "
+					+ "primary, or list every host in its URL", STANDBY);
+		}
 	}
 
 	/**
@@ -39,10 +77,10 @@ final class SqlErrors {
 			case "08" -> Kind.UNANSWERED;
 			// A session can be ended between its commit and its reply.
 			case "57" -> sqlState.equals("57014") ? Kind.TRANSIENT : Kind.UNANSWERED;
-			case "40" -> sqlState.equals("40003") ? Kind.UNANSWERED : Kind.TRANSIENT;
+			case "40" -> sqlState.equals(COMPLETION_UNKNOWN) ? Kind.UNANSWERED : Kind.TRANSIENT;
 			case "22", "23" -> Kind.CONTENT;
 			case "P0" -> sqlState.equals("P0001") ? Kind.CONTENT : Kind.PERMANENT;
-			// Class 54 has a full NOTIFY queue and a server close to wraparound.
+			// The code alone can't blame class 54 on a message.
 			case "25", "26", "53", "54", "58" -> Kind.TRANSIENT;
 			case "55" -> sqlState.equals("55000") ? Kind.PERMANENT : Kind.TRANSIENT;
 			default -> Kind.PERMANENT;
@@ -58,14 +96,14 @@ final class SqlErrors {
 		ServerErrorMessage answer = serverMessage(failure);
 		if (answer == null) {
 			String state = sqlState(failure);
-			return new LogException(classify((phase == Phase.SENT) ? null : state, phase),
+			boolean proven = phase == Phase.CONNECTING || STANDBY.equals(state);
+			return new LogException(classify(proven ? state : null, phase),
 					describe(state, failure.getMessage() + networkCause(failure)), failure);
 		}
 		String state = answer.getSQLState();
 		String message = describe(state, (phase == Phase.SENT) ? withoutValues(answer) : answer.getMessage());
 		boolean definite = sessionAlive || phase == Phase.CONNECTING;
-		Kind kind = (sessionAlive && isTooLargeForAnIndex(answer)) ? Kind.CONTENT
-				: classify(definite ? state : null, phase);
+		Kind kind = (sessionAlive && exceedsALimit(answer)) ? Kind.CONTENT : classify(definite ? state : null, phase);
 		// The original's detail can hold the whole failing row.
 		return new LogException(kind, message, new SQLException(message, state));
 	}
@@ -81,10 +119,14 @@ final class SqlErrors {
 		return state;
 	}
 
-	// The one limit that a message can exceed shares its code with the server's own.
-	private static boolean isTooLargeForAnIndex(ServerErrorMessage answer) {
-		return "54000".equals(answer.getSQLState()) && (answer.getConstraint() != null
-				|| String.valueOf(answer.getRoutine()).startsWith("index_form_tuple"));
+	/** Tells whether a failure is the server's answer, rather than the driver's own. */
+	static boolean isFromServer(SQLException failure) {
+		return serverMessage(failure) != null;
+	}
+
+	private static boolean exceedsALimit(ServerErrorMessage answer) {
+		return String.valueOf(answer.getSQLState()).startsWith("54")
+				&& !SERVER_LIMITS.contains(String.valueOf(answer.getRoutine()));
 	}
 
 	private static @Nullable String withoutValues(ServerErrorMessage answer) {

@@ -4,6 +4,8 @@ import dev.fastbus.log.LogException.Kind;
 import dev.fastbus.postgres.SqlErrors.Phase;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.postgresql.util.PSQLException;
+import org.postgresql.util.ServerErrorMessage;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -40,6 +42,23 @@ class SqlErrorsTests {
 	void kindDependsOnStateAndPhase(String what, String state, Kind connecting, Kind sent) {
 		assertThat(SqlErrors.classify(state, Phase.CONNECTING)).isEqualTo(connecting);
 		assertThat(SqlErrors.classify(state, Phase.SENT)).isEqualTo(sent);
+	}
+
+	@ParameterizedTest(name = "{0}")
+	@CsvSource(textBlock = """
+			# limit,           state, routine,                   kind
+			row size,          54000, RelationGetBufferForTuple, CONTENT
+			index entry size,  54000, _bt_check_third_page,      CONTENT
+			array size,        54000, ArrayGetNItems,            CONTENT
+			stack depth,       54001, check_stack_depth,         CONTENT
+			near wraparound,   54000, GetNewTransactionId,       TRANSIENT
+			full NOTIFY queue, 54000, PreCommit_Notify,          TRANSIENT
+			""")
+	void exceededLimitIsBlamedOnContentUnlessItIsTheServersOwn(String limit, String state, String routine, Kind kind) {
+		PSQLException failure = new PSQLException(
+				new ServerErrorMessage(String.join("\0", "SERROR", "C" + state, "M" + limit, "R" + routine, "")));
+
+		assertThat(SqlErrors.translate(failure, Phase.SENT, true).kind()).isEqualTo(kind);
 	}
 
 }
