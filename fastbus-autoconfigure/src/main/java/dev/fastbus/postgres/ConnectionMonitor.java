@@ -4,31 +4,33 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 
 import dev.fastbus.ConnectionLostEvent;
 import dev.fastbus.ConnectionRestoredEvent;
 import dev.fastbus.FastbusException;
+import dev.fastbus.log.Backoff;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.FailureTracker;
 import dev.fastbus.log.LogException;
-import dev.fastbus.log.Threads;
+import dev.fastbus.log.Loop;
 import dev.fastbus.postgres.ConnectionState.Status;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps the {@link ConnectionState} and publishes its changes. Its thread exists only
- * while there are events to publish or the database is lost; then it also probes, so that
- * an idle application learns of the recovery.
+ * Keeps the {@link ConnectionState} and publishes its changes. While the database is lost
+ * it also probes, so that an idle application learns of the recovery.
  */
 final class ConnectionMonitor implements Connections.Observer {
 
 	private static final Logger logger = LoggerFactory.getLogger(ConnectionMonitor.class);
 
 	private static final Duration PROBE_INTERVAL = Duration.ofSeconds(1);
+
+	private static final Duration UNTIL_WOKEN = Duration.ofDays(1);
 
 	private static final int MAX_EVENTS = 64;
 
@@ -40,13 +42,13 @@ final class ConnectionMonitor implements Connections.Observer {
 
 	private final AtomicBoolean poolerSeen = new AtomicBoolean();
 
-	private final Deque<Object> events = new ArrayDeque<>();
+	private final Deque<Object> events = new ArrayDeque<>(MAX_EVENTS + 1);
 
 	private volatile ConnectionState state = new ConnectionState(Status.STARTING, Instant.now(), null);
 
-	private @Nullable Thread thread;
+	private volatile Deadline nextProbe = Deadline.after(Duration.ZERO);
 
-	private boolean running;
+	private volatile @Nullable Loop loop;
 
 	ConnectionMonitor(Consumer<Object> publisher, Runnable probe, ListenMode listenMode) {
 		this.publisher = publisher;
@@ -58,23 +60,19 @@ final class ConnectionMonitor implements Connections.Observer {
 		return this.state;
 	}
 
-	synchronized void start() {
-		this.running = true;
-		if (this.state.status() == Status.LOST || !this.events.isEmpty()) {
-			wake();
-		}
+	void start() {
+		Loop starting = new Loop("connection-events", new FailureTracker("Publishing connection events"),
+				new Backoff(PROBE_INTERVAL, PROBE_INTERVAL), this::step);
+		this.loop = starting;
+		starting.start();
 	}
 
 	void stop(Deadline deadline) {
-		Thread stopping;
-		synchronized (this) {
-			this.running = false;
-			stopping = this.thread;
-			this.thread = null;
-			notifyAll();
-		}
+		Loop stopping = this.loop;
+		this.loop = null;
 		if (stopping != null) {
-			Threads.join(stopping, deadline);
+			stopping.stop();
+			stopping.join(deadline);
 		}
 	}
 
@@ -106,8 +104,9 @@ final class ConnectionMonitor implements Connections.Observer {
 	@Override
 	public synchronized void failed(LogException failure) {
 		if (this.state.status() == Status.CONNECTED) {
-			this.state = new ConnectionState(Status.LOST, Instant.now(), failure);
-			enqueue(new ConnectionLostEvent(this.state.since(), failure));
+			ConnectionState lost = new ConnectionState(Status.LOST, Instant.now(), failure);
+			this.nextProbe = Deadline.after(PROBE_INTERVAL);
+			change(lost, new ConnectionLostEvent(lost.since(), failure));
 		}
 		else {
 			this.state = new ConnectionState(this.state.status(), this.state.since(), failure);
@@ -117,59 +116,45 @@ final class ConnectionMonitor implements Connections.Observer {
 	private synchronized void restored() {
 		ConnectionState lost = this.state;
 		if (lost.status() == Status.LOST) {
-			this.state = new ConnectionState(Status.CONNECTED, Instant.now(), null);
-			enqueue(new ConnectionRestoredEvent(this.state.since(),
-					Duration.between(lost.since(), this.state.since())));
+			Instant now = Instant.now();
+			change(new ConnectionState(Status.CONNECTED, now, null),
+					new ConnectionRestoredEvent(now, Duration.between(lost.since(), now)));
 		}
 	}
 
-	private void enqueue(Object event) {
+	// Takes both ready-made, so that a full heap can't leave a change without its event.
+	private void change(ConnectionState state, Object event) {
 		if (this.events.size() == MAX_EVENTS) {
 			// Dropping a pair keeps them alternating, and the last one true.
 			this.events.removeFirst();
 			this.events.removeFirst();
 		}
 		this.events.addLast(event);
-		wake();
-	}
-
-	private void wake() {
-		if (this.running && this.thread == null) {
-			this.thread = Threads.create("connection-events", this::run);
-			this.thread.start();
-		}
-		notifyAll();
-	}
-
-	private void run() {
-		for (Runnable task = next(); task != null; task = next()) {
-			task.run();
+		this.state = state;
+		Loop current = this.loop;
+		if (current != null) {
+			current.wake();
 		}
 	}
 
-	private synchronized @Nullable Runnable next() {
-		Deadline nextProbe = Deadline.after(PROBE_INTERVAL);
-		while (Thread.currentThread().equals(this.thread)) {
-			Object event = this.events.pollFirst();
-			if (event != null) {
-				return () -> publish(event);
-			}
-			if (this.state.status() != Status.LOST) {
-				this.thread = null;
-			}
-			else if (nextProbe.hasPassed()) {
-				return this::probe;
-			}
-			else {
-				try {
-					TimeUnit.NANOSECONDS.timedWait(this, nextProbe.remainingNanos());
-				}
-				catch (InterruptedException ignored) {
-					// Only a listener would do that, and stop() has its own signal.
-				}
-			}
+	private Duration step() {
+		Object event = nextEvent();
+		if (event != null) {
+			publish(event);
+			return Duration.ZERO;
 		}
-		return null;
+		if (this.state.status() != Status.LOST) {
+			return UNTIL_WOKEN;
+		}
+		if (this.nextProbe.hasPassed()) {
+			probe();
+			this.nextProbe = Deadline.after(PROBE_INTERVAL);
+		}
+		return this.nextProbe.remaining();
+	}
+
+	private synchronized @Nullable Object nextEvent() {
+		return this.events.pollFirst();
 	}
 
 	private void probe() {

@@ -13,8 +13,14 @@ enum ConnectionPurpose {
 	/** The instance's one live reader. */
 	LIVE(1),
 
-	/** Replays and history. */
+	/** Short look-ups, such as where a new subscription starts. */
 	READ(2),
+
+	/** Pages of the log for replays, each a bounded amount of work. */
+	REPLAY(2),
+
+	/** Searches for latest messages, which may go through the whole log. */
+	HISTORY(2),
 
 	/** Leases and positions of durable listeners. */
 	DURABLE(2),
@@ -30,6 +36,14 @@ enum ConnectionPurpose {
 
 	int connections() {
 		return this.connections;
+	}
+
+	/**
+	 * Tells whether a statement should run on once its caller has given up. Writes bound
+	 * their own waits, and upkeep that is always too slow would otherwise never get done.
+	 */
+	boolean finishesAbandonedWork() {
+		return this == WRITE || this == UPKEEP;
 	}
 
 }

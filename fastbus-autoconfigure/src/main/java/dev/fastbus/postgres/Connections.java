@@ -30,9 +30,13 @@ final class Connections {
 	// A call that was allowed less says more about its caller than about the database.
 	private static final Duration TELLING_SILENCE = Duration.ofMillis(500);
 
+	private static final String LOCK_TIMEOUT = "55P03";
+
 	private final Map<ConnectionPurpose, Pool> pools = new EnumMap<>(ConnectionPurpose.class);
 
-	private final Watchdog watchdog = new Watchdog();
+	private final Watchdog watchdog;
+
+	private final SessionReaper reaper;
 
 	private final Connector connector;
 
@@ -43,10 +47,17 @@ final class Connections {
 	Connections(ConnectionSource source, Schema schema, Observer observer) {
 		this.connector = new Connector(source, schema);
 		this.observer = observer;
+		this.reaper = new SessionReaper(schema, this::connect, this::discard);
+		this.watchdog = new Watchdog(this.reaper::suspectStall);
 		for (ConnectionPurpose purpose : ConnectionPurpose.values()) {
 			this.pools.put(purpose,
 					new Pool(new Semaphore(purpose.connections(), true), new ConcurrentLinkedDeque<>()));
 		}
+	}
+
+	void start() {
+		this.watchdog.start();
+		this.reaper.start();
 	}
 
 	<T extends @Nullable Object> T call(ConnectionPurpose purpose, Deadline deadline, Work<T> work) {
@@ -56,6 +67,10 @@ final class Connections {
 			Link link = borrow(pool, deadline);
 			try {
 				return run(link, deadline, work);
+			}
+			catch (LogException ex) {
+				cleanUpAfter(ex, purpose, link);
+				throw ex;
 			}
 			finally {
 				giveBack(pool, link);
@@ -72,7 +87,7 @@ final class Connections {
 		Deadline telling = Deadline.after(TELLING_SILENCE);
 		Link link;
 		try {
-			link = this.connector.open(deadline);
+			link = connect(deadline);
 		}
 		catch (LogException ex) {
 			if (!this.closed && !Thread.currentThread().isInterrupted()
@@ -81,12 +96,13 @@ final class Connections {
 			}
 			throw ex;
 		}
-		if (!this.watchdog.add(link)) {
-			link.close();
-			throw stopped();
-		}
 		this.observer.opened(link);
 		return link;
+	}
+
+	/** Has the server searched for a session that stalls while it holds a lock. */
+	void suspectStall() {
+		this.reaper.suspectStall();
 	}
 
 	<T extends @Nullable Object> T run(Link link, Deadline deadline, Work<T> work) {
@@ -111,8 +127,28 @@ final class Connections {
 	void close(Deadline deadline) {
 		this.closed = true;
 		discardIdle();
+		this.reaper.stop(deadline);
 		this.watchdog.close(deadline);
 		this.connector.cancelAll(deadline);
+	}
+
+	private Link connect(Deadline deadline) {
+		Link link = this.connector.open(deadline);
+		if (!this.watchdog.add(link)) {
+			link.close();
+			throw stopped();
+		}
+		return link;
+	}
+
+	// Closing a socket doesn't stop its statement, and on a silent link frees no lock.
+	private void cleanUpAfter(LogException failure, ConnectionPurpose purpose, Link link) {
+		if (failure.kind() == Kind.UNANSWERED && !purpose.finishesAbandonedWork()) {
+			this.reaper.abandon(link.tag());
+		}
+		else if (failure.kind() == Kind.UNANSWERED || LOCK_TIMEOUT.equals(SqlErrors.sqlState(failure))) {
+			this.reaper.suspectStall();
+		}
 	}
 
 	private void acquire(ConnectionPurpose purpose, Pool pool, Deadline deadline) {
@@ -132,16 +168,24 @@ final class Connections {
 	private Link borrow(Pool pool, Deadline deadline) {
 		Link link = pool.idle().pollFirst();
 		if (link == null) {
-			return open(deadline);
+			return open(deadline).share();
 		}
-		if (!link.hasIdledFor(TRUSTED_IDLE_TIME) || answers(link, deadline)) {
+		boolean usable = false;
+		try {
+			usable = !link.hasIdledFor(TRUSTED_IDLE_TIME) || answers(link, deadline);
+		}
+		finally {
+			if (!usable) {
+				discard(link);
+			}
+		}
+		if (usable) {
 			return link;
 		}
-		discard(link);
 		if (link.cutReason() != Link.Cut.INTERRUPTED) {
 			discardIdle();
 		}
-		return open(deadline);
+		return open(deadline).share();
 	}
 
 	// Sent on a link that died while idle, an append would be in doubt for no good
@@ -182,10 +226,13 @@ final class Connections {
 			return (waited.compareTo(TELLING_SILENCE) >= 0) ? lost(timeout) : timeout;
 		}
 		LogException failure = SqlErrors.translate(cause, SqlErrors.Phase.SENT, link.isAlive());
+		String state = String.valueOf(SqlErrors.sqlState(cause));
+		if (state.equals(SqlErrors.STANDBY)) {
+			link.cut(Link.Cut.UNWANTED);
+		}
 		if (!link.isAlive()) {
 			return lost(failure);
 		}
-		String state = String.valueOf(SqlErrors.sqlState(cause));
 		if (state.startsWith("25") || state.startsWith("26")) {
 			// The session is not what it was, as on a demoted primary. A new one may be
 			// better.

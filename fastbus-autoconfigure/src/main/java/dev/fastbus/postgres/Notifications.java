@@ -4,21 +4,20 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.locks.LockSupport;
 
 import dev.fastbus.log.Backoff;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.FailureTracker;
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.LogReader.Watch;
-import dev.fastbus.log.Threads;
+import dev.fastbus.log.Loop;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Turns {@code NOTIFY} into hints. It has a thread and a connection only while somebody
- * watches.
+ * Turns {@code NOTIFY} into hints. It has a connection only while somebody watches.
  */
 final class Notifications {
 
@@ -33,15 +32,17 @@ final class Notifications {
 	// The driver gathers notifications for as long as they keep coming.
 	private static final Duration LONGEST_GATHERING = Duration.ofMinutes(1);
 
+	private static final Duration UNTIL_WOKEN = Duration.ofDays(1);
+
 	private static final Backoff BACKOFF = new Backoff(Duration.ofMillis(50), Duration.ofSeconds(2));
 
 	private final List<Registration> registrations = new CopyOnWriteArrayList<>();
 
 	private final ListenMode mode;
 
-	private @Nullable Connections connections;
+	private volatile @Nullable Listener listener;
 
-	private @Nullable Listener listener;
+	private volatile boolean ready;
 
 	Notifications(ListenMode mode) {
 		this.mode = mode;
@@ -50,47 +51,48 @@ final class Notifications {
 	synchronized Watch watch(Runnable hint) {
 		Registration registration = new Registration(hint);
 		this.registrations.add(registration);
-		listenIfWanted();
+		if (this.registrations.size() == 1) {
+			wake();
+		}
 		return registration;
 	}
 
 	synchronized void start(Connections connections) {
-		this.connections = connections;
-		listenIfWanted();
+		if (this.mode != ListenMode.NEVER) {
+			Listener starting = new Listener(connections);
+			this.listener = starting;
+			starting.loop.start();
+		}
+	}
+
+	/** Allows listening, now that the schema is ready. */
+	void ready() {
+		this.ready = true;
+		wake();
 	}
 
 	void stop(Deadline deadline) {
-		Listener stopping;
-		synchronized (this) {
-			this.connections = null;
-			stopping = endListener();
-		}
+		Listener stopping = this.listener;
+		this.listener = null;
 		if (stopping != null) {
-			Threads.join(stopping.thread, deadline);
+			stopping.loop.abort();
+			stopping.hangUp();
+			stopping.loop.join(deadline);
 		}
 	}
 
 	private synchronized void unwatch(Registration registration) {
-		if (this.registrations.remove(registration) && this.registrations.isEmpty()) {
-			endListener();
+		Listener current = this.listener;
+		if (this.registrations.remove(registration) && this.registrations.isEmpty() && current != null) {
+			current.hangUp();
 		}
 	}
 
-	private void listenIfWanted() {
-		if (this.listener == null && this.connections != null && !this.registrations.isEmpty()
-				&& this.mode != ListenMode.NEVER) {
-			this.listener = new Listener(this.connections);
-			this.listener.thread.start();
+	private void wake() {
+		Listener current = this.listener;
+		if (current != null) {
+			current.loop.wake();
 		}
-	}
-
-	private @Nullable Listener endListener() {
-		Listener ending = this.listener;
-		this.listener = null;
-		if (ending != null) {
-			ending.end();
-		}
-		return ending;
 	}
 
 	private void hint() {
@@ -98,7 +100,7 @@ final class Notifications {
 			try {
 				registration.hint.run();
 			}
-			catch (RuntimeException ex) {
+			catch (Throwable ex) {
 				logger.error("A watcher of the log failed", ex);
 			}
 		}
@@ -123,7 +125,8 @@ final class Notifications {
 
 		private final Connections connections;
 
-		private final Thread thread = Threads.create("listen", this::run);
+		private final Loop loop = new Loop("listen", new FailureTracker("Listening for notifications"), BACKOFF,
+				this::step);
 
 		private volatile @Nullable Link link;
 
@@ -133,24 +136,28 @@ final class Notifications {
 			this.connections = connections;
 		}
 
-		void end() {
-			this.thread.interrupt();
+		void hangUp() {
 			Link current = this.link;
 			if (current != null) {
 				current.cut(Link.Cut.UNWANTED);
 			}
 		}
 
-		private void run() {
-			while (!this.thread.isInterrupted()) {
-				try {
+		private boolean isWanted() {
+			return Notifications.this.ready && !Notifications.this.registrations.isEmpty();
+		}
+
+		private Duration step() {
+			try {
+				if (isWanted()) {
 					connectAndListen();
-					return;
 				}
-				catch (LogException ex) {
-					logger.debug("Not listening for now: {}", ex.getMessage());
-					LockSupport.parkNanos(BACKOFF.after(++this.failures).toNanos());
-				}
+				return UNTIL_WOKEN;
+			}
+			catch (LogException ex) {
+				// The monitor reports an outage, and polling goes on.
+				logger.debug("Not listening for now: {}", ex.getMessage());
+				return BACKOFF.after(++this.failures);
 			}
 		}
 
@@ -164,6 +171,7 @@ final class Notifications {
 			}
 			finally {
 				// A pool must not pass the LISTEN on to its next borrower.
+				this.link = null;
 				opened.cut(Link.Cut.UNWANTED);
 				this.connections.discard(opened);
 			}
@@ -177,7 +185,7 @@ final class Notifications {
 			link.tap(Notifications.this::hint);
 			// Something may have been stored while nobody listened.
 			hint();
-			while (!this.thread.isInterrupted()) {
+			while (isWanted()) {
 				if (!this.connections.run(link, Deadline.after(LONGEST_GATHERING), this::awaitNotifications)) {
 					// Waiting never finds out that a link is dead.
 					this.connections.run(link, Deadline.after(PING_TIMEOUT), (session) -> session.command(""));

@@ -1,5 +1,6 @@
 package dev.fastbus.postgres;
 
+import java.sql.ResultSet;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -7,10 +8,12 @@ import java.util.function.Consumer;
 
 import dev.fastbus.FastbusException;
 import dev.fastbus.Position;
+import dev.fastbus.log.Backoff;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.FailureTracker;
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.LogReader.Watch;
-import dev.fastbus.log.Threads;
+import dev.fastbus.log.Loop;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,6 +25,8 @@ public final class PostgresDatabase implements AutoCloseable {
 	private static final Duration STOP_TIMEOUT = Duration.ofSeconds(2);
 
 	private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(5);
+
+	private static final Backoff STARTUP_BACKOFF = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(2));
 
 	private final ConnectionSource source;
 
@@ -35,7 +40,7 @@ public final class PostgresDatabase implements AutoCloseable {
 
 	private volatile @Nullable Connections connections;
 
-	private @Nullable Thread starter;
+	private @Nullable Loop starter;
 
 	/**
 	 * Creates a database that does nothing until it is started.
@@ -61,19 +66,21 @@ public final class PostgresDatabase implements AutoCloseable {
 		}
 		Connections opened = new Connections(this.source, this.settings.schema(), this.monitor);
 		this.connections = opened;
-		this.monitor.start();
 		try {
-			if (state().status() != ConnectionState.Status.STARTING) {
-				this.notifications.start(opened);
+			opened.start();
+			this.monitor.start();
+			this.notifications.start(opened);
+			if (this.ready.isDone()) {
+				return;
 			}
-			else if (this.settings.startupMode() == StartupMode.BACKGROUND) {
+			if (this.settings.startupMode() == StartupMode.BACKGROUND) {
 				startInBackground(opened);
 			}
 			else {
-				becomeReady(opened, new Startup(this.settings, opened).runInForeground());
+				becomeReady(new Startup(this.settings, opened).runInForeground());
 			}
 		}
-		catch (RuntimeException ex) {
+		catch (RuntimeException | Error ex) {
 			close();
 			throw ex;
 		}
@@ -92,8 +99,8 @@ public final class PostgresDatabase implements AutoCloseable {
 		this.connections = null;
 		Deadline deadline = Deadline.after(STOP_TIMEOUT);
 		if (this.starter != null) {
-			this.starter.interrupt();
-			Threads.join(this.starter, deadline);
+			this.starter.abort();
+			this.starter.join(deadline);
 			this.starter = null;
 		}
 		this.notifications.stop(deadline);
@@ -145,6 +152,14 @@ public final class PostgresDatabase implements AutoCloseable {
 		return (int) Math.max(1, Math.min(Integer.MAX_VALUE, remaining - Math.min(remaining / 5, 1000)));
 	}
 
+	/** Has the server searched for a session that stalls while it holds a lock. */
+	void suspectStall() {
+		Connections current = this.connections;
+		if (current != null) {
+			current.suspectStall();
+		}
+	}
+
 	CompletionStage<Position> ready() {
 		return this.ready.minimalCompletionStage();
 	}
@@ -155,23 +170,25 @@ public final class PostgresDatabase implements AutoCloseable {
 
 	private void startInBackground(Connections opened) {
 		Startup startup = new Startup(this.settings, opened);
-		this.starter = Threads.create("startup", () -> {
+		this.starter = new Loop("startup", new FailureTracker("Starting fastbus"), STARTUP_BACKOFF, () -> {
 			Position head = startup.runInBackground(this.monitor::startupFailed);
-			if (head != null) {
-				becomeReady(opened, head);
+			if (head == null) {
+				return Duration.ZERO;
 			}
-		});
-		this.starter.start();
+			becomeReady(head);
+			return null;
+		}).start();
 	}
 
-	private void becomeReady(Connections opened, Position head) {
+	private void becomeReady(Position head) {
 		this.monitor.startupSucceeded();
-		this.notifications.start(opened);
+		this.notifications.ready();
 		this.ready.complete(head);
 	}
 
 	private void probe() {
-		call(ConnectionPurpose.UPKEEP, Deadline.after(PROBE_TIMEOUT), (session) -> session.command("SELECT 1"));
+		call(ConnectionPurpose.UPKEEP, Deadline.after(PROBE_TIMEOUT),
+				(session) -> session.query("SELECT 1", ResultSet::next));
 	}
 
 }

@@ -36,14 +36,19 @@ public final class PostgresDurableStore implements DurableStore {
 	@Override
 	public void create(String name, String pattern, Position position, Deadline deadline) {
 		this.database.call(ConnectionPurpose.DURABLE, deadline,
-				(session) -> session.query("SELECT ${schema}.create_listener(?, ?, ?, ?)", ResultSet::next, name,
-						pattern, position.sequence(), position.batchId()));
+				(session) -> session.query("SELECT ${schema}.create_listener(?, ?, ?, ?)" + Session.REPLICATED,
+						ResultSet::next, name, pattern, position.sequence(), position.batchId()));
 	}
 
 	@Override
 	public @Nullable Entry acquire(Lease lease, String pattern, Deadline deadline) {
-		return first(select(deadline, "SELECT * FROM ${schema}.acquire_listener(?, ?, ?, ?)", lease.name(),
+		Entry entry = first(select(deadline, "SELECT * FROM ${schema}.acquire_listener(?, ?, ?, ?)", lease.name(),
 				lease.token(), lease.duration().toMillis(), pattern));
+		if (entry != null && !entry.owned() && !entry.token().equals(lease.token())) {
+			// The lease has run out, so only a lock on its row can have kept it from us.
+			this.database.suspectStall();
+		}
+		return entry;
 	}
 
 	@Override
@@ -65,8 +70,8 @@ public final class PostgresDurableStore implements DurableStore {
 
 	@Override
 	public boolean delete(String name, Deadline deadline) {
-		return this.database.call(ConnectionPurpose.DURABLE, deadline,
-				(session) -> session.update("DELETE FROM ${schema}.durable_listener WHERE name = ?", name) > 0);
+		return this.database.call(ConnectionPurpose.DURABLE, deadline, (session) -> session
+			.update("DELETE FROM ${schema}.durable_listener WHERE name = ?" + Session.REPLICATED, name) > 0);
 	}
 
 	@Override

@@ -29,7 +29,7 @@ public final class PostgresHistory implements LogHistory {
 
 	@Override
 	public Latest latest(Query query, Deadline deadline) {
-		return this.database.call(ConnectionPurpose.READ, deadline, (session) -> latest(session, query));
+		return this.database.call(ConnectionPurpose.HISTORY, deadline, (session) -> latest(session, query));
 	}
 
 	private static Latest latest(Session session, Query query) throws SQLException {

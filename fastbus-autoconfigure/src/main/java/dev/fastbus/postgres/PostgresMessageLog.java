@@ -47,7 +47,7 @@ public final class PostgresMessageLog implements MessageLog, LogTrimmer {
 
 	@Override
 	public Page read(Read read, Deadline deadline) {
-		return this.database.call(read.live() ? ConnectionPurpose.LIVE : ConnectionPurpose.READ, deadline,
+		return this.database.call(read.live() ? ConnectionPurpose.LIVE : ConnectionPurpose.REPLAY, deadline,
 				(session) -> Reads.read(session, read));
 	}
 

@@ -3,11 +3,11 @@ package dev.fastbus.postgres;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.LockSupport;
 
+import dev.fastbus.log.Backoff;
 import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Threads;
-import org.jspecify.annotations.Nullable;
+import dev.fastbus.log.FailureTracker;
+import dev.fastbus.log.Loop;
 
 /**
  * Cuts the link of any call that is past its deadline or whose thread is interrupted. One
@@ -17,23 +17,28 @@ final class Watchdog {
 
 	private static final Duration TICK = Duration.ofMillis(50);
 
+	private static final Duration SLOW = Duration.ofSeconds(1);
+
 	private final Set<Link> links = ConcurrentHashMap.newKeySet();
 
-	private @Nullable Thread thread;
+	private final Loop loop = new Loop("watchdog", new FailureTracker("Watching the deadlines of database calls"),
+			new Backoff(TICK, TICK), this::check);
 
-	private volatile boolean closed;
+	private final Runnable onSlowCall;
+
+	private boolean closed;
+
+	Watchdog(Runnable onSlowCall) {
+		this.onSlowCall = onSlowCall;
+	}
+
+	void start() {
+		this.loop.start();
+	}
 
 	/** Starts to watch a link, and returns false if it is too late for that. */
 	synchronized boolean add(Link link) {
-		if (this.closed) {
-			return false;
-		}
-		this.links.add(link);
-		if (this.thread == null) {
-			this.thread = Threads.create("watchdog", this::run);
-			this.thread.start();
-		}
-		return true;
+		return !this.closed && this.links.add(link);
 	}
 
 	void remove(Link link) {
@@ -42,23 +47,22 @@ final class Watchdog {
 
 	/** Cuts the links that are left, and ends the thread. */
 	void close(Deadline deadline) {
-		Thread running;
 		synchronized (this) {
 			this.closed = true;
-			running = this.thread;
 		}
 		this.links.forEach((link) -> link.cut(Link.Cut.UNWANTED));
-		if (running != null) {
-			LockSupport.unpark(running);
-			Threads.join(running, deadline);
-		}
+		this.loop.stop();
+		this.loop.join(deadline);
 	}
 
-	private void run() {
-		while (!this.closed) {
-			this.links.forEach(Link::cutIfOverdue);
-			LockSupport.parkNanos(TICK.toNanos());
+	private Duration check() {
+		for (Link link : this.links) {
+			link.cutIfOverdue();
+			if (link.isSlowerThan(SLOW)) {
+				this.onSlowCall.run();
+			}
 		}
+		return TICK;
 	}
 
 }

@@ -1,0 +1,78 @@
+package dev.fastbus.postgres;
+
+import java.util.List;
+
+import dev.fastbus.Position;
+import dev.fastbus.log.ChannelPattern;
+import dev.fastbus.log.LogException;
+import dev.fastbus.log.LogException.Kind;
+import dev.fastbus.log.LogHistory.Query;
+import dev.fastbus.log.Page;
+import dev.fastbus.log.Read;
+import dev.fastbus.testbed.FaultProxy;
+import dev.fastbus.testbed.PgBouncer;
+import dev.fastbus.testbed.PostgresServer;
+import dev.fastbus.testbed.TestDatabase;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+import static dev.fastbus.log.LogFixtures.message;
+import static dev.fastbus.log.LogFixtures.readAfter;
+import static dev.fastbus.log.LogFixtures.soon;
+import static dev.fastbus.log.LogFixtures.store;
+import static dev.fastbus.postgres.LinkFixtures.await;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+@Tag("failover")
+class StandbyReadTests {
+
+	@ParameterizedTest(name = "behind a pooler: {0}")
+	@ValueSource(booleans = { false, true })
+	void noAnswerOfAStandbyIsTrusted(boolean pooled) {
+		assumeTrue(PostgresServer.shared().supportsStandby(), "these binaries have no pg_basebackup");
+		assumeTrue(!pooled || PgBouncer.isInstalled(), "pgbouncer is not installed");
+		try (PostgresServer primary = PostgresServer.builder().start();
+				PostgresServer standby = primary.createStandby();
+				FaultProxy router = FaultProxy.start(primary.port());
+				PgBouncer bouncer = pooled ? PgBouncer.start(router.port(), 1) : null) {
+			TestDatabase database = primary.createDatabase();
+			try (PostgresDatabase opened = TestLogs.open(database,
+					database.url(pooled ? bouncer.port() : router.port()))) {
+				PostgresMessageLog log = new PostgresMessageLog(opened);
+				standby.catchUpWith(primary);
+				standby.pauseReplay();
+				Position head = store(log, message("a", "one"));
+				List<ThrowingCallable> reads = List.of(
+						() -> log.read(new Read(head, Long.MAX_VALUE, ChannelPattern.ALL, 1000, true), soon()),
+						() -> log.range(soon()),
+						() -> new PostgresHistory(opened).latest(new Query(ChannelPattern.ALL, head, 10, 1000), soon()),
+						() -> new PostgresDurableStore(opened).find("mailer", soon()));
+				// Behind a pooler, the links that these open outlive the switch.
+				reads.forEach((read) -> assertThat(catchThrowable(read)).isNull());
+
+				router.retarget(standby.port());
+				router.cutAll();
+
+				for (ThrowingCallable read : reads) {
+					await().until(() -> {
+						LogException failure = catchThrowableOfType(LogException.class, read);
+						assertThat(failure).as("the standby's answer was refused").isNotNull();
+						return failure.kind() == Kind.TRANSIENT && failure.getMessage().contains("is a standby");
+					});
+				}
+				assertThat(opened.state().status()).isEqualTo(ConnectionState.Status.LOST);
+				router.retarget(primary.port());
+				router.cutAll();
+				assertThat(await().ignoreException(LogException.class)
+					.until(() -> readAfter(log, head), (page) -> true)
+					.continuity()).isEqualTo(Page.Continuity.INTACT);
+			}
+		}
+	}
+
+}
