@@ -158,14 +158,14 @@ public final class PostgresStaging implements Staging {
 
 	@Override
 	public Map<Ref, Fate> fates(List<Ref> units, Deadline deadline) {
-		return this.database.call(ConnectionPurpose.UPKEEP, deadline,
-				(session) -> session.query("SELECT * FROM ${schema}.staged_fates(?, ?)", (rows) -> {
-					Map<Ref, Fate> fates = new HashMap<>();
-					while (rows.next()) {
-						fates.put(units.get(rows.getInt("place") - 1), fate(rows));
-					}
-					return fates;
-				}, ids(units), tokens(units)));
+		return this.database.call(ConnectionPurpose.UPKEEP, deadline, (session) -> session
+			.query("SELECT * FROM ${schema}.staged_fates(?, ?)" + Session.REPLICATED, (rows) -> {
+				Map<Ref, Fate> fates = new HashMap<>();
+				while (rows.next()) {
+					fates.put(units.get(rows.getInt("place") - 1), fate(rows));
+				}
+				return fates;
+			}, ids(units), tokens(units)));
 	}
 
 	@Override

@@ -11,6 +11,7 @@ import dev.fastbus.log.DurableStore.Advance;
 import dev.fastbus.log.DurableStore.Lease;
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.LogException.Kind;
+import dev.fastbus.log.Staging;
 import dev.fastbus.testbed.PgBouncer;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
@@ -134,11 +135,13 @@ class SynchronousStandbyTests {
 	}
 
 	@Test
-	void movingStagedMessagesIsUnansweredIfItsWaitIsCancelled() {
-		this.database.execute("SELECT fastbus_log.broadcast('a', 'one')");
+	void movingStagedMessagesWaitsAndSoDoesReadingTheirReceipts() {
+		PostgresStaging staging = new PostgresStaging(this.opened);
+		this.database.execute("SELECT fastbus_log.broadcast('a', 'one'); UPDATE fastbus_log.staged SET token = 7");
 		requireStandby();
 
-		assertWaitsAndIsUnanswered(() -> new PostgresStaging(this.opened).move(10, 1000, List.of(), soon()));
+		assertWaitsAndIsUnanswered(() -> staging.move(10, 1000, List.of(), soon()));
+		assertWaitsAndIsUnanswered(() -> staging.fates(List.of(new Staging.Ref(1, 7)), soon()));
 	}
 
 	private void cancelWaits() {
