@@ -167,12 +167,24 @@ final class ConnectionMonitor implements Connections.Observer {
 	}
 
 	private void publish(Object event) {
+		try {
+			log(event);
+		}
+		finally {
+			deliver(event);
+		}
+	}
+
+	private static void log(Object event) {
 		if (event instanceof ConnectionLostEvent lost) {
 			logger.warn("fastbus lost its database connection: {}", lost.cause().getMessage());
 		}
 		else if (event instanceof ConnectionRestoredEvent restored) {
 			logger.info("fastbus has its database connection back after {}ms", restored.outage().toMillis());
 		}
+	}
+
+	private void deliver(Object event) {
 		try {
 			this.publisher.accept(event);
 		}
