@@ -23,12 +23,11 @@ final class SqlErrors {
 
 	private static final String COMPLETION_UNKNOWN = "40003";
 
-	// The server's own limits share class 54 with those that a message can exceed, and
-	// only the routine tells them apart in every language: wraparound, a full NOTIFY
-	// queue
-	// and a full table.
+	// The server's own limits share class 54 with those that a message can exceed. Only
+	// the routine tells them apart in every language: wraparound, a full NOTIFY queue, a
+	// full table, and a trigger's RAISE, which has other codes for refusing a message.
 	private static final Set<String> SERVER_LIMITS = Set.of("GetNewTransactionId", "GetNewMultiXactId",
-			"PreCommit_Notify", "mdextend", "mdzeroextend", "ExtendBufferedRelShared");
+			"PreCommit_Notify", "mdextend", "mdzeroextend", "ExtendBufferedRelShared", "exec_stmt_raise");
 
 	private SqlErrors() {
 	}
