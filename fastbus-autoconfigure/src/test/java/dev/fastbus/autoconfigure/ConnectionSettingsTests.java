@@ -89,7 +89,7 @@ class ConnectionSettingsTests {
 	@CsvSource({ "never, false", "always, true" })
 	void messagesArriveWithOrWithoutListening(String listen, boolean listens) throws Exception {
 		try (TestInstance receiver = TestInstance.on(this.database).with("fastbus.listen=" + listen).start();
-				TestInstance sender = TestInstance.on(this.database).start()) {
+				TestInstance sender = TestInstance.on(this.database).with("fastbus.listen=never").start()) {
 			FirstMessage first = new FirstMessage();
 			receiver.receiver().subscribe("orders", StartPosition.now(), first);
 			sender.broadcaster().broadcast("orders", "one");
