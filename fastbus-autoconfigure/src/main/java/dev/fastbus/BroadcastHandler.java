@@ -2,7 +2,8 @@ package dev.fastbus;
 
 /**
  * Gets a subscription's messages and gaps, one call at a time. An exception is logged and
- * counted, and delivery goes on. A handler that blocks delays only its own subscription.
+ * counted, and delivery goes on; if it came from decoding the payload, a {@link Gap}
+ * follows. A handler that blocks delays only its own subscription.
  */
 public interface BroadcastHandler {
 

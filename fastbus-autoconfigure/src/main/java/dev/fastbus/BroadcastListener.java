@@ -9,7 +9,8 @@ import java.lang.annotation.Target;
 /**
  * Calls a {@code void} method of a singleton bean, on every instance, for each matching
  * message stored since the instance started. Calls are serial and in log order. An
- * exception or an undecodable payload is logged and counted, and delivery goes on.
+ * exception is logged and counted, and delivery goes on. So is an undecodable payload,
+ * which is a {@link Gap} as well.
  * <p>
  * The method takes one of:
  * <ul>
@@ -37,7 +38,8 @@ public @interface BroadcastListener {
 	/**
 	 * Makes the listener durable under this name. It then runs on one instance at a time,
 	 * resumes where it left off, and has a call that throws retried. The very first time
-	 * it starts as a plain listener does. Placeholders are resolved.
+	 * it starts as a plain listener does. It must not be {@code @Async}. Placeholders are
+	 * resolved.
 	 * @return a name that is unique among the applications on the bus, or none
 	 * @see DurableListeners
 	 */

@@ -78,7 +78,13 @@ public final class Gap {
 		 * The position is not in this log's history, as after a restore or a failover to
 		 * a lagging replica. Delivery resumes at the earliest retained entry.
 		 */
-		LOG_RESET
+		LOG_RESET,
+
+		/**
+		 * The receiver could not decode the payload of one message, the one at the gap's
+		 * position, and has passed over it.
+		 */
+		UNDECODABLE
 
 	}
 

@@ -21,8 +21,7 @@ public interface PayloadCodec {
 	 * @param json the payload
 	 * @param type the type wanted, which may be generic
 	 * @return the value
-	 * @throws dev.fastbus.FastbusException if the payload is not such a value; the
-	 * exception quotes nothing of the payload
+	 * @throws UndecodablePayloadException if the payload is not such a value
 	 */
 	Object decode(byte[] json, Type type);
 

@@ -1,14 +1,18 @@
 package dev.fastbus.receive;
 
+import java.util.OptionalLong;
+
 import dev.fastbus.BroadcastHandler;
 import dev.fastbus.Gap;
 import dev.fastbus.ReceivedMessage;
+import dev.fastbus.log.UndecodablePayloadException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Calls an application's handler, and logs and counts what it throws.
+ * Calls an application's handler, and logs and counts what it throws. A message that it
+ * could not decode is one that it missed, so it is told of a gap.
  */
 final class GuardedHandler implements BroadcastHandler {
 
@@ -42,7 +46,21 @@ final class GuardedHandler implements BroadcastHandler {
 		}
 		catch (Throwable ex) {
 			failed(message, ex);
+			if (UndecodablePayloadException.isBehind(ex)) {
+				onGap(undecodable(message, this.observer));
+			}
 		}
+	}
+
+	/**
+	 * Makes, and counts, the gap that stands in for a message.
+	 * @param message the message that could not be decoded
+	 * @param observer counts the gap
+	 * @return the gap
+	 */
+	static Gap undecodable(ReceivedMessage message, ReceiveObserver observer) {
+		observer.gap(Gap.Reason.UNDECODABLE);
+		return new Gap(Gap.Reason.UNDECODABLE, OptionalLong.of(1), message.position());
 	}
 
 	@Override

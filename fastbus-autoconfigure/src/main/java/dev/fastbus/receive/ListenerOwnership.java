@@ -18,6 +18,7 @@ import dev.fastbus.log.FailureTracker;
 import dev.fastbus.log.ListenerTransactions.NotBegunException;
 import dev.fastbus.log.ListenerTransactions.Result;
 import dev.fastbus.log.LogException;
+import dev.fastbus.log.UndecodablePayloadException;
 import dev.fastbus.receive.DurableSettings.Policy;
 import dev.fastbus.receive.DurableStatus.State;
 import dev.fastbus.receive.ReceiveStatus.Failure;
@@ -274,7 +275,7 @@ final class ListenerOwnership implements BroadcastHandler {
 
 	private boolean giveUp(Object entry, Position position, Throwable cause) {
 		// Saving the old position proves that the last attempt didn't commit unanswered.
-		if (!isOwner() || !save(this.policy.skip() ? position : this.saved)) {
+		if (!isOwner() || !(this.policy.skip() ? passOver(entry, position, cause) : save(this.saved))) {
 			return false;
 		}
 		if (this.policy.skip()) {
@@ -288,6 +289,14 @@ final class ListenerOwnership implements BroadcastHandler {
 						+ "or pass over the entry by moving the listener to after {}.",
 				this.listener, entry, this.policy.maxAttempts(), position, cause);
 		return false;
+	}
+
+	private boolean passOver(Object entry, Position position, Throwable cause) {
+		if (entry instanceof ReceivedMessage message && UndecodablePayloadException.isBehind(cause)) {
+			Gap gap = GuardedHandler.undecodable(message, this.shared.subscriptions().observer());
+			return attemptUntilSettled(gap, position, () -> this.listener.handler().onGap(gap));
+		}
+		return save(position);
 	}
 
 	// An exception's message may quote the payload.

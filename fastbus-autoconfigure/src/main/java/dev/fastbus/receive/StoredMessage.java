@@ -6,11 +6,11 @@ import java.nio.charset.StandardCharsets;
 import java.time.Instant;
 import java.util.Map;
 
-import dev.fastbus.FastbusException;
 import dev.fastbus.Position;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.log.LogMessage;
 import dev.fastbus.log.PayloadCodec;
+import dev.fastbus.log.UndecodablePayloadException;
 
 /**
  * A message as receivers see it. It doesn't refer to its batch, so keeping one keeps only
@@ -73,7 +73,8 @@ public final class StoredMessage implements ReceivedMessage {
 				StandardCharsets.UTF_8.newDecoder().decode(ByteBuffer.wrap(this.message.payload()));
 			}
 			catch (CharacterCodingException ex) {
-				throw new FastbusException("The payload of " + this + " is not UTF-8 text; read it as bytes", ex);
+				throw new UndecodablePayloadException("The payload of " + this + " is not UTF-8 text; read it as bytes",
+						ex);
 			}
 		}
 		return text;

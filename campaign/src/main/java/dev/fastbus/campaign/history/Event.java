@@ -32,6 +32,7 @@ public record Event(Kind kind, long id, long sequence, long batch, int count) {
 			case EXPIRED -> Kind.GAP_EXPIRED;
 			case DISCARDED_BY_SENDER -> Kind.GAP_NOTICE;
 			case LOG_RESET -> Kind.GAP_RESET;
+			case UNDECODABLE -> throw new IllegalStateException("The campaign decodes no payload, but got " + gap);
 		};
 		return new Event(kind, gap.missed().orElse(-1), gap.position().sequence(), gap.position().batchId(), 1);
 	}
