@@ -4,22 +4,43 @@ import java.lang.reflect.Type;
 import java.nio.charset.StandardCharsets;
 import java.util.function.Supplier;
 
-import dev.fastbus.FastbusException;
 import dev.fastbus.log.PayloadCodec;
 import dev.fastbus.log.Text;
+import dev.fastbus.log.UndecodablePayloadException;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.TokenStreamLocation;
+import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.module.SimpleModule;
+
+import org.springframework.util.function.SingletonSupplier;
 
 /**
- * A {@link PayloadCodec} on a {@link JsonMapper}.
+ * A {@link PayloadCodec} on a copy of the application's {@link JsonMapper}. Sender and
+ * receiver may be different versions, so the copy accepts added and missing fields.
  */
 public final class JacksonPayloadCodec implements PayloadCodec {
+
+	private final FieldNames fields = new FieldNames();
 
 	private final Supplier<JsonMapper> mapper;
 
 	public JacksonPayloadCodec(Supplier<JsonMapper> mapper) {
-		this.mapper = mapper;
+		this.mapper = SingletonSupplier.of(() -> adapt(mapper.get()));
+	}
+
+	// The modifiers of earlier modules run later, so the application's see no wrappers.
+	private JsonMapper adapt(JsonMapper mapper) {
+		return mapper.rebuild()
+			.disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES,
+					DeserializationFeature.FAIL_ON_MISSING_CREATOR_PROPERTIES,
+					DeserializationFeature.FAIL_ON_NULL_CREATOR_PROPERTIES)
+			.removeAllModules()
+			.addModule(new SimpleModule("fastbus-payloads").setSerializerModifier(new ErasedTypeIds())
+				.setDeserializerModifier(new AbsentPrimitives()))
+			.addModule(new SimpleModule("fastbus-field-names").setDeserializerModifier(this.fields))
+			.addModules(mapper.registeredModules())
+			.build();
 	}
 
 	@Override
@@ -41,17 +62,37 @@ public final class JacksonPayloadCodec implements PayloadCodec {
 		try {
 			value = mapper.readValue(json, mapper.constructType(type));
 		}
-		catch (JacksonException ex) {
-			// Jackson's message quotes the payload, and this one is logged.
-			TokenStreamLocation at = ex.getLocation();
-			throw new FastbusException(
-					"The payload cannot be read as " + type.getTypeName() + ": " + ex.getClass().getSimpleName()
-							+ ((at != null) ? " at line " + at.getLineNr() + ", column " + at.getColumnNr() : ""));
+		catch (RuntimeException ex) {
+			throw undecodable(type, describe(ex));
 		}
 		if (value == null) {
-			throw new FastbusException("The payload cannot be read as " + type.getTypeName() + ": it is JSON's null");
+			throw undecodable(type, "it is JSON's null");
 		}
 		return value;
+	}
+
+	// The messages of Jackson and of deserializers quote the payload, and this is logged.
+	private String describe(RuntimeException failure) {
+		StringBuilder text = new StringBuilder(failure.getClass().getSimpleName());
+		if (failure.getCause() != null) {
+			text.append(" (").append(failure.getCause().getClass().getSimpleName()).append(')');
+		}
+		if (failure instanceof JacksonException jackson) {
+			String path = this.fields.pathOf(jackson);
+			if (!path.isEmpty()) {
+				text.append(" in the field '").append(path).append('\'');
+			}
+			TokenStreamLocation at = jackson.getLocation();
+			if (at != null) {
+				text.append(" at line ").append(at.getLineNr()).append(", column ").append(at.getColumnNr());
+			}
+		}
+		return text.toString();
+	}
+
+	private static UndecodablePayloadException undecodable(Type type, String why) {
+		return new UndecodablePayloadException("The payload cannot be read as " + type.getTypeName() + ": " + why,
+				null);
 	}
 
 }
