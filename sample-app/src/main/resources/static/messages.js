@@ -7,6 +7,7 @@ const GAPS = {
   'discarded-by-sender': 'A sender lost messages here, or may have.',
   'expired': 'Retention removed messages before this browser read them.',
   'log-reset': 'The log is not the one this browser was reading.',
+  'not-connected': 'The database was away when this browser first connected.',
 };
 
 let source;

@@ -37,7 +37,8 @@ public interface BroadcastStreams {
 	 * <p>
 	 * A bad pattern or id is answered with a 400. When the stream cannot be served for
 	 * the time being (an outage, a shutdown, too many streams) the answer is a 200 that
-	 * ends at once, since any other status stops {@code EventSource} for good.
+	 * ends at once, since any other status stops {@code EventSource} for good. It leaves
+	 * the client an id, so that it later gets what it missed, or a gap.
 	 * @param pattern the channels, as for {@link dev.fastbus.Receiver#subscribe}
 	 * @param request the request
 	 * @param response the response, which the caller must leave alone from here on

@@ -63,6 +63,7 @@ class EventStreamTests {
 			web.send("first", "after");
 
 			assertThat(client.header("Content-Type")).startsWith("text/event-stream");
+			assertThat(client.header("Cache-Control")).isEqualTo("no-store, no-transform");
 			assertThat(client.next()).isEqualTo(new Event("heartbeat", head.toString(), "{}"));
 			assertThat(Integer.parseInt(client.retry())).isBetween(1000, 2000);
 			assertThat(client.nextButHeartbeats().text()).isEqualTo("after");
@@ -199,7 +200,7 @@ class EventStreamTests {
 
 		try (SseClient first = new SseClient(web, "/state/state");
 				SseClient resumed = new SseClient(web, "/state/state", old)) {
-			assertToldToTryAgain(first);
+			assertThat(assertToldToTryAgain(first)).as("an id, which would forgo the snapshot").isNull();
 			assertThat(resumed.untilEnd()).isEmpty();
 		}
 		web.snapshotFrom(() -> null);
@@ -211,14 +212,15 @@ class EventStreamTests {
 	}
 
 	@Test
-	void outageAtConnectLeavesTheClientReconnecting() throws IOException {
+	void outageAtConnectLeavesTheClientReconnectingToAGap() throws IOException {
 		Position seen = web.send("outage", "1");
 		proxy.refuse();
 		proxy.cutAll();
 
+		String id;
 		try (SseClient first = new SseClient(web, "/events/outage");
 				SseClient resumed = new SseClient(web, "/events/outage", seen)) {
-			assertToldToTryAgain(first);
+			id = assertToldToTryAgain(first);
 			assertThat(resumed.status()).isEqualTo(200);
 			assertThat(resumed.untilEnd()).isEmpty();
 		}
@@ -226,13 +228,22 @@ class EventStreamTests {
 			proxy.restore();
 			await().atMost(TIMEOUT).ignoreExceptions().until(() -> web.send("outage", "2") != null);
 		}
+		assertThat(Position.parse(id)).as("an id that 0.1.0 accepts").isNotNull();
+		try (SseClient again = new SseClient(web, "/events/outage", id)) {
+			Event gap = again.next();
+			assertThat(gap.type()).isEqualTo("gap");
+			assertThat(gap.data()).isEqualTo("{\"reason\":\"NOT_CONNECTED\"}");
+			assertThat(web.send("outage", "3").sequence()).isEqualTo(Position.parse(gap.id()).sequence() + 1);
+			assertThat(again.nextButHeartbeats().text()).isEqualTo("3");
+		}
 	}
 
 	@Test
 	void streamsPastTheLimitAreToldToTryAgainUntilOneLeaves() throws IOException {
 		try (SseClient one = admitted(); SseClient two = admitted()) {
+			Position head = web.send("other", "x");
 			try (SseClient three = admitted(); SseClient extra = new SseClient(web, "/events/limit")) {
-				assertToldToTryAgain(extra);
+				assertThat(assertToldToTryAgain(extra)).isEqualTo(head.toString());
 			}
 			admitted().close();
 		}
@@ -240,18 +251,22 @@ class EventStreamTests {
 
 	@Test
 	void stopEndsStreamsAndStartServesAgain() throws IOException {
+		String id;
 		try (SseClient open = admitted()) {
 			web.streams().stop();
 
 			assertThat(open.untilEnd()).isEmpty();
 			try (SseClient late = new SseClient(web, "/events/limit")) {
-				assertToldToTryAgain(late);
+				id = assertToldToTryAgain(late);
 			}
 		}
 		finally {
 			web.streams().start();
 		}
-		admitted().close();
+		web.send("limit", "meanwhile");
+		try (SseClient again = new SseClient(web, "/events/limit", id)) {
+			assertThat(again.nextButHeartbeats().text()).isEqualTo("meanwhile");
+		}
 	}
 
 	@Test
@@ -277,7 +292,8 @@ class EventStreamTests {
 	private static SseClient admitted() {
 		return await().atMost(TIMEOUT).pollInterval(Duration.ofMillis(10)).until(() -> {
 			SseClient client = new SseClient(web, "/events/limit");
-			if (client.next() == null) {
+			// One that is sent away gets a single heartbeat.
+			if (client.next() == null || client.next() == null) {
 				client.close();
 				return null;
 			}
@@ -285,11 +301,14 @@ class EventStreamTests {
 		}, (client) -> client != null);
 	}
 
-	private static void assertToldToTryAgain(SseClient client) throws IOException {
+	// Returns the id that the client comes back with, if any.
+	private static String assertToldToTryAgain(SseClient client) throws IOException {
 		assertThat(client.status()).isEqualTo(200);
 		assertThat(client.header("Content-Type")).startsWith("text/event-stream");
+		Event event = client.next();
 		assertThat(client.next()).isNull();
 		assertThat(client.retry()).isNotNull();
+		return (event != null) ? event.id() : null;
 	}
 
 }

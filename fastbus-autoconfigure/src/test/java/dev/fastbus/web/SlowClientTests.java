@@ -121,13 +121,15 @@ class SlowClientTests {
 		try (WebInstance web = WebInstance.start(this.database, "fastbus.sse.stall-timeout=200ms",
 				"fastbus.sse.max-streams=1", "server.tomcat.connection-timeout=2s")) {
 			connect(web, "/events/bulk", null);
-			assertThat(connect(web, "/events/other", null).next()).isNull();
+			assertThat(connect(web, "/events/other", null).untilEnd()).isEmpty();
 
 			sendBulk(web);
 
-			await().atMost(TIMEOUT)
-				.pollInterval(Duration.ofMillis(200))
-				.until(() -> connect(web, "/events/other", null).next() != null);
+			await().atMost(TIMEOUT).pollInterval(Duration.ofMillis(200)).until(() -> {
+				SseClient client = connect(web, "/events/other", null);
+				web.send("other", "x");
+				return client.nextButHeartbeats() != null;
+			});
 		}
 		assertThat(output.getAll()).as("signs of an error page").doesNotContain("HandlerExceptionResolver");
 	}

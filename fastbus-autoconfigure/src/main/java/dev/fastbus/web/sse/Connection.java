@@ -43,7 +43,8 @@ final class Connection implements WriteListener, AsyncListener {
 		this.listener = listener;
 	}
 
-	void start() throws IOException {
+	void start(byte[] opening) throws IOException {
+		this.buffer.writeAhead(opening);
 		this.context.setTimeout(0);
 		this.context.addListener(this);
 		this.context.getResponse().getOutputStream().setWriteListener(this);
@@ -116,6 +117,7 @@ final class Connection implements WriteListener, AsyncListener {
 	private void pump(Change change) throws IOException {
 		boolean drained;
 		boolean ending;
+		Throwable failure = null;
 		this.lock.lock();
 		try {
 			if (this.closed.get()) {
@@ -129,8 +131,9 @@ final class Connection implements WriteListener, AsyncListener {
 			this.ending = true;
 			throw ex;
 		}
-		catch (RuntimeException ex) {
-			logger.warn("Could not write to an event stream", ex);
+		catch (Throwable ex) {
+			// Part of an event may have left, so nothing can follow it.
+			failure = ex;
 			this.ending = true;
 			drained = true;
 			ending = true;
@@ -146,6 +149,9 @@ final class Connection implements WriteListener, AsyncListener {
 		}
 		else if (drained) {
 			this.listener.drained();
+		}
+		if (failure != null) {
+			logger.warn("Could not write to an event stream", failure);
 		}
 	}
 

@@ -6,7 +6,6 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
-import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
@@ -62,15 +61,20 @@ final class EventStream implements Connection.Listener {
 		this.connection = new Connection(context, this);
 	}
 
-	void start(byte[] firstEvent) throws IOException {
+	/**
+	 * Starts the response.
+	 * @param opening a short event, or none, that the client gets whatever happens next
+	 * @param snapshot the event to follow it, if any
+	 * @throws IOException if the client has gone
+	 */
+	void start(byte[] opening, byte @Nullable [] snapshot) throws IOException {
 		SseSettings settings = this.shared.settings();
-		this.connection.update((buffer) -> {
-			buffer.add(Events.utf8(Events.retry(settings.reconnectDelay())));
-			buffer.add(firstEvent);
-		});
+		if (snapshot != null) {
+			this.connection.update((buffer) -> buffer.add(snapshot));
+		}
 		every(settings.heartbeatInterval(), this::heartbeat);
 		every(settings.stallTimeout().dividedBy(4), () -> this.connection.endIfStalledFor(settings.stallTimeout()));
-		this.connection.start();
+		this.connection.start(Events.opening(settings.reconnectDelay(), opening));
 	}
 
 	void close() {
@@ -80,12 +84,36 @@ final class EventStream implements Connection.Listener {
 
 	private void every(Duration interval, Runnable task) {
 		long nanos = interval.toNanos();
-		this.timers.add(this.shared.timer().scheduleWithFixedDelay(task, nanos, nanos, TimeUnit.NANOSECONDS));
+		this.timers
+			.add(this.shared.timer().scheduleWithFixedDelay(() -> tick(task), nanos, nanos, TimeUnit.NANOSECONDS));
+	}
+
+	// The timer drops a task that throws, which would leave the stream open and silent.
+	private void tick(Runnable task) {
+		try {
+			if (this.ending) {
+				this.connection.end();
+			}
+			else {
+				task.run();
+			}
+		}
+		catch (Throwable ex) {
+			this.ending = true;
+		}
+	}
+
+	// The flag comes first because it needs no memory. If the rest fails, a timer ends
+	// the stream.
+	private void fail(String reason, Throwable cause) {
+		this.ending = true;
+		this.connection.end();
+		this.shared.warnings().warn(reason, cause);
 	}
 
 	private void heartbeat() {
 		this.connection.update((buffer) -> {
-			if (buffer.isDrained()) {
+			if (buffer.isDrained() && !this.ending) {
 				Feed feed = this.feed.get();
 				Subscription subscription = (feed != null) ? feed.subscription : null;
 				Position reached = (subscription != null) ? subscription.position() : this.position;
@@ -109,8 +137,8 @@ final class EventStream implements Connection.Listener {
 			try {
 				this.shared.subscriber().execute(next::subscribe);
 			}
-			catch (RejectedExecutionException ex) {
-				this.connection.end();
+			catch (Throwable ex) {
+				fail("no thread could subscribe it", ex);
 			}
 		}
 	}
@@ -152,9 +180,8 @@ final class EventStream implements Connection.Listener {
 					.subscribe(EventStream.this.pattern, StartPosition.after(EventStream.this.position), this);
 				closeIfDropped();
 			}
-			catch (RuntimeException ex) {
-				EventStream.this.shared.warnings().warn("the log could not be read", ex);
-				EventStream.this.connection.end();
+			catch (Throwable ex) {
+				fail("the log could not be read", ex);
 			}
 		}
 
@@ -189,8 +216,7 @@ final class EventStream implements Connection.Listener {
 			}
 			catch (Throwable ex) {
 				// The receiver would go on to the next message, and leave a silent hole.
-				EventStream.this.connection.end();
-				EventStream.this.shared.warnings().warn("an event or snapshot could not be made", ex);
+				fail("an event or snapshot could not be made", ex);
 			}
 			closeIfDropped();
 		}

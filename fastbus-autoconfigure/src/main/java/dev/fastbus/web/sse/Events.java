@@ -47,10 +47,17 @@ final class Events {
 		return event("heartbeat", utf8("{}"), id);
 	}
 
+	static byte[] notConnected(@Nullable Position id) {
+		return event("gap", utf8("{\"reason\":\"NOT_CONNECTED\"}"), id);
+	}
+
 	// The jitter spreads out the clients of an instance that stops.
-	static String retry(Duration least) {
-		long millis = least.toMillis();
-		return "retry: " + (millis + ThreadLocalRandom.current().nextLong(millis + 1)) + "\n";
+	static byte[] opening(Duration leastDelay, byte[] event) {
+		long millis = leastDelay.toMillis();
+		ByteArrayOutputStream opening = new ByteArrayOutputStream();
+		opening.writeBytes(utf8("retry: " + (millis + ThreadLocalRandom.current().nextLong(millis + 1)) + "\n"));
+		opening.writeBytes(event);
+		return opening.toByteArray();
 	}
 
 	static byte[] utf8(String text) {

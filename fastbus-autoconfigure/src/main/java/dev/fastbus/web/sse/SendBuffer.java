@@ -37,6 +37,17 @@ final class SendBuffer {
 		this.size += bytes.length;
 	}
 
+	/**
+	 * Hands a few bytes to the container before the output turns non-blocking. They reach
+	 * the client even if the response ends before the first callback.
+	 * @param bytes fewer than the container buffers
+	 * @throws IOException if the client has gone
+	 */
+	void writeAhead(byte[] bytes) throws IOException {
+		this.out.write(bytes);
+		this.unflushed = true;
+	}
+
 	void clear() {
 		this.queue.clear();
 		this.size = 0;

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -17,6 +18,7 @@ import dev.fastbus.Position;
 import dev.fastbus.Receiver;
 import dev.fastbus.log.ChannelPattern;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LogException;
 import dev.fastbus.log.LogReader;
 import dev.fastbus.log.PayloadCodec;
 import dev.fastbus.log.Threads;
@@ -32,6 +34,12 @@ public final class ServletBroadcastStreams implements BroadcastStreams {
 
 	// Short, because it holds a request thread and the browser tries again anyway.
 	private static final Duration HEAD_TIMEOUT = Duration.ofSeconds(3);
+
+	// The id of a client that was sent away while the log could not say where it ends.
+	// It is in no log's history, so a version that doesn't know it gives a gap too.
+	private static final Position UNKNOWN = Position.of(0, 0);
+
+	private static final byte[] NO_EVENT = {};
 
 	private static final int SUBSCRIBER_THREADS = 2;
 
@@ -91,7 +99,8 @@ public final class ServletBroadcastStreams implements BroadcastStreams {
 
 	private void serve(String pattern, HttpServletRequest request, HttpServletResponse response,
 			@Nullable Supplier<? extends @Nullable Object> snapshot) {
-		response.setHeader("Cache-Control", "no-store");
+		// A proxy that compresses would hold events back.
+		response.setHeader("Cache-Control", "no-store, no-transform");
 		Position resume;
 		try {
 			ChannelPattern.parse(pattern);
@@ -103,7 +112,7 @@ public final class ServletBroadcastStreams implements BroadcastStreams {
 			response.setStatus(HttpServletResponse.SC_BAD_REQUEST);
 			response.setContentType("text/plain;charset=UTF-8");
 			response.setHeader("X-Content-Type-Options", "nosniff");
-			write(response, ex.getMessage() + "\n");
+			write(response, Events.utf8(ex.getMessage() + "\n"));
 			return;
 		}
 		response.setContentType("text/event-stream;charset=UTF-8");
@@ -113,10 +122,12 @@ public final class ServletBroadcastStreams implements BroadcastStreams {
 			return;
 		}
 		if (this.stopped) {
-			sendAway(response, "this instance is stopping");
+			sendAway(response, "this instance is stopping",
+					idToReturnWith(resume, snapshot != null, this::headIfKnown));
 		}
 		else if (!this.room.tryAcquire()) {
-			warnAndSendAway(response, "fastbus.sse.max-streams has been reached", null);
+			warnAndSendAway(response, "fastbus.sse.max-streams has been reached", null,
+					idToReturnWith(resume, snapshot != null, this::headIfKnown));
 		}
 		else {
 			admit(pattern, resume, snapshot, request, response);
@@ -128,19 +139,24 @@ public final class ServletBroadcastStreams implements BroadcastStreams {
 			HttpServletResponse response) {
 		EventStream stream = null;
 		try {
+			boolean fresh = resume == null || resume.equals(UNKNOWN);
 			Position start;
-			byte[] firstEvent;
+			byte[] state;
 			try {
-				start = (resume != null) ? resume : this.log.range(Deadline.after(HEAD_TIMEOUT)).head();
-				firstEvent = (resume == null && snapshot != null) ? this.shared.events().snapshot(snapshot.get(), start)
-						: Events.heartbeat(start);
+				start = fresh ? head() : Objects.requireNonNull(resume);
+				state = (fresh && snapshot != null) ? this.shared.events().snapshot(snapshot.get(), start) : null;
 			}
 			catch (RuntimeException ex) {
-				warnAndSendAway(response, "its position or snapshot could not be read", ex);
+				warnAndSendAway(response, "its position or snapshot could not be read", ex,
+						idToReturnWith(resume, snapshot != null, () -> UNKNOWN));
 				return;
 			}
+			byte[] opening = NO_EVENT;
+			if (state == null) {
+				opening = UNKNOWN.equals(resume) ? Events.notConnected(start) : Events.heartbeat(start);
+			}
 			stream = new EventStream(pattern, start, snapshot, request.startAsync(), this.shared);
-			begin(stream, firstEvent);
+			begin(stream, opening, state);
 		}
 		catch (IOException ex) {
 			throw new UncheckedIOException(ex);
@@ -152,10 +168,10 @@ public final class ServletBroadcastStreams implements BroadcastStreams {
 		}
 	}
 
-	private void begin(EventStream stream, byte[] firstEvent) throws IOException {
+	private void begin(EventStream stream, byte[] opening, byte @Nullable [] snapshot) throws IOException {
 		boolean started = false;
 		try {
-			stream.start(firstEvent);
+			stream.start(opening, snapshot);
 			started = true;
 		}
 		finally {
@@ -172,13 +188,36 @@ public final class ServletBroadcastStreams implements BroadcastStreams {
 		this.room.release();
 	}
 
-	private void warnAndSendAway(HttpServletResponse response, String reason, @Nullable Throwable cause) {
-		this.shared.warnings().warn(reason, cause);
-		sendAway(response, reason);
+	private Position head() {
+		return this.log.range(Deadline.after(HEAD_TIMEOUT)).head();
 	}
 
-	private void sendAway(HttpServletResponse response, String reason) {
-		write(response, ": try again: " + reason + "\n" + Events.retry(this.shared.settings().reconnectDelay()) + "\n");
+	private Position headIfKnown() {
+		try {
+			return head();
+		}
+		catch (LogException ex) {
+			return UNKNOWN;
+		}
+	}
+
+	// Without an id the client would start anew, past what was stored while it waited.
+	// Only a snapshot makes up for that.
+	private static @Nullable Position idToReturnWith(@Nullable Position resume, boolean hasSnapshot,
+			Supplier<Position> now) {
+		return (resume != null || hasSnapshot) ? resume : now.get();
+	}
+
+	private void warnAndSendAway(HttpServletResponse response, String reason, @Nullable Throwable cause,
+			@Nullable Position id) {
+		this.shared.warnings().warn(reason, cause);
+		sendAway(response, reason, id);
+	}
+
+	private void sendAway(HttpServletResponse response, String reason, @Nullable Position id) {
+		write(response, Events.utf8(": try again: " + reason + "\n"));
+		write(response, Events.opening(this.shared.settings().reconnectDelay(),
+				(id != null) ? Events.heartbeat(id) : Events.utf8("\n")));
 	}
 
 	private static @Nullable Position lastEventId(HttpServletRequest request) {
@@ -194,9 +233,9 @@ public final class ServletBroadcastStreams implements BroadcastStreams {
 		}
 	}
 
-	private static void write(HttpServletResponse response, String text) {
+	private static void write(HttpServletResponse response, byte[] bytes) {
 		try {
-			response.getOutputStream().write(Events.utf8(text));
+			response.getOutputStream().write(bytes);
 		}
 		catch (IOException ex) {
 			throw new UncheckedIOException(ex);
