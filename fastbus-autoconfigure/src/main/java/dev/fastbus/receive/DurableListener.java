@@ -17,6 +17,8 @@ import dev.fastbus.log.FailureTracker;
 import dev.fastbus.log.ListenerTransactions;
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.LogReader;
+import dev.fastbus.log.Page;
+import dev.fastbus.log.Read;
 import dev.fastbus.receive.DurableStatus.State;
 import dev.fastbus.receive.ReceiveStatus.Failure;
 import org.jspecify.annotations.Nullable;
@@ -147,13 +149,26 @@ final class DurableListener implements Subscription {
 		Deadline expiry = Deadline.after(lease.duration());
 		Entry entry = this.shared.store().acquire(lease, this.pattern.toString(), this.shared.deadline());
 		if (entry == null) {
-			logger.warn("{} was deleted, and no longer runs here", this);
-			this.deleted = true;
+			vanished();
 			return;
 		}
 		this.lastSeen = entry.position();
 		if (entry.token().equals(lease.token())) {
 			begin(new ListenerOwnership(this, this.shared, lease, expiry, entry.position()));
+		}
+	}
+
+	// A restore to before the listener was created removes it too, and nobody meant that.
+	private void vanished() {
+		Read nothing = new Read(this.lastSeen, this.lastSeen.sequence(), this.pattern, 1, false);
+		if (this.shared.log().read(nothing, this.shared.deadline()).continuity() == Page.Continuity.RESET) {
+			logger.warn("{} was lost with the log's history, and is created again", this);
+			this.created = false;
+			this.shared.wake().run();
+		}
+		else {
+			logger.warn("{} was deleted, and no longer runs here", this);
+			this.deleted = true;
 		}
 	}
 

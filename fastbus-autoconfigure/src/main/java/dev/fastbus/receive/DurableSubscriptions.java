@@ -3,8 +3,6 @@ package dev.fastbus.receive;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
 
 import dev.fastbus.BroadcastHandler;
 import dev.fastbus.FastbusException;
@@ -13,10 +11,11 @@ import dev.fastbus.Subscription;
 import dev.fastbus.log.ChannelPattern;
 import dev.fastbus.log.Deadline;
 import dev.fastbus.log.DurableStore;
+import dev.fastbus.log.FailureTracker;
 import dev.fastbus.log.ListenerTransactions;
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.LogReader;
-import dev.fastbus.log.Threads;
+import dev.fastbus.log.Loop;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -36,20 +35,19 @@ public final class DurableSubscriptions implements AutoCloseable {
 
 	private final List<DurableListener> listeners = new CopyOnWriteArrayList<>();
 
-	private final Semaphore wakeUps = new Semaphore(0);
+	private final FailureTracker failures = new FailureTracker("Keeping the leases of durable listeners");
 
 	private volatile boolean running;
 
-	private volatile @Nullable Thread keeper;
+	private volatile @Nullable Loop keeper;
 
-	private @Nullable Thread lastKeeper;
+	private @Nullable Loop lastKeeper;
 
 	private boolean closed;
 
 	public DurableSubscriptions(Subscriptions subscriptions, LogReader log, DurableStore store,
 			ListenerTransactions transactions, DurableSettings settings) {
-		this.shared = new DurableListener.Shared(subscriptions, log, store, transactions, settings,
-				this.wakeUps::release);
+		this.shared = new DurableListener.Shared(subscriptions, log, store, transactions, settings, this::wake);
 	}
 
 	/**
@@ -59,8 +57,9 @@ public final class DurableSubscriptions implements AutoCloseable {
 	 * @param pattern its pattern
 	 * @param initial its position if it is new
 	 * @param handler its handler
+	 * @return the offer
 	 */
-	public void follow(String name, ChannelPattern pattern, Position initial, BroadcastHandler handler) {
+	public Subscription follow(String name, ChannelPattern pattern, Position initial, BroadcastHandler handler) {
 		DurableListener listener = new DurableListener(name, pattern, initial, handler, this.shared);
 		try {
 			listener.create();
@@ -69,6 +68,7 @@ public final class DurableSubscriptions implements AutoCloseable {
 			logger.debug("Could not create {} yet: {}", listener, ex.getMessage());
 		}
 		add(listener);
+		return listener;
 	}
 
 	Subscription subscribe(String name, ChannelPattern pattern, Position initial, BroadcastHandler handler) {
@@ -106,30 +106,27 @@ public final class DurableSubscriptions implements AutoCloseable {
 
 	private void startKeeper() {
 		if (this.running && this.keeper == null && !this.listeners.isEmpty()) {
-			Thread thread = Threads.create("leases", this::keepLeases);
-			thread.start();
-			this.keeper = thread;
-			this.lastKeeper = thread;
+			this.lastKeeper = new Loop("leases", this.failures, ListenerOwnership.BACKOFF, this::keepLeases).start();
+			this.keeper = this.lastKeeper;
 		}
-		this.wakeUps.release();
+		wake();
 	}
 
-	private void keepLeases() {
-		while (isNeeded()) {
-			try {
-				if (this.wakeUps.tryAcquire(this.shared.settings().tick().toNanos(), TimeUnit.NANOSECONDS)) {
-					this.wakeUps.drainPermits();
-				}
-			}
-			catch (InterruptedException ex) {
-				continue;
-			}
-			this.listeners.forEach((listener) -> listener.tick(this.running));
+	private void wake() {
+		Loop keeper = this.keeper;
+		if (keeper != null) {
+			keeper.wake();
 		}
+	}
+
+	private @Nullable Duration keepLeases() {
+		this.listeners.forEach((listener) -> listener.tick(this.running));
+		return isNeeded() ? this.shared.settings().tick() : null;
 	}
 
 	private synchronized boolean isNeeded() {
-		if (!Thread.currentThread().equals(this.keeper)) {
+		Loop keeper = this.keeper;
+		if (keeper == null || !keeper.isCurrentThread()) {
 			return false;
 		}
 		this.listeners.removeIf((listener) -> listener.isClosed() && listener.ownership() == null);
@@ -144,7 +141,7 @@ public final class DurableSubscriptions implements AutoCloseable {
 	 * leases so that another instance takes over without waiting for them to run out.
 	 */
 	public void stop() {
-		Thread keeper;
+		Loop keeper;
 		synchronized (this) {
 			this.running = false;
 			keeper = this.lastKeeper;
@@ -152,11 +149,11 @@ public final class DurableSubscriptions implements AutoCloseable {
 		if (keeper == null) {
 			return;
 		}
-		this.wakeUps.release();
+		keeper.wake();
 		Deadline deadline = Deadline.after(this.shared.subscriptions().settings().shutdownTimeout());
 		boolean ended = false;
 		while (!ended && !deadline.hasPassed()) {
-			ended = Threads.join(keeper, deadline.earlier(Deadline.after(GRACE)));
+			ended = keeper.join(deadline.earlier(Deadline.after(GRACE)));
 			// With no call to wait for, the database is what holds things up: leases run
 			// out anyway.
 			if (this.listeners.stream().allMatch((listener) -> callerOf(listener) == null)) {
@@ -168,7 +165,7 @@ public final class DurableSubscriptions implements AutoCloseable {
 		}
 	}
 
-	private void abandon(Thread keeper) {
+	private void abandon(Loop keeper) {
 		for (DurableListener listener : this.listeners) {
 			ListenerOwnership ownership = listener.ownership();
 			if (ownership != null) {
@@ -180,10 +177,10 @@ public final class DurableSubscriptions implements AutoCloseable {
 				caller.interrupt();
 			}
 		}
-		if (!Threads.join(keeper, Deadline.after(GRACE))) {
+		if (!keeper.join(Deadline.after(GRACE))) {
 			this.keeper = null;
-			keeper.interrupt();
-			Threads.join(keeper, Deadline.after(GRACE));
+			keeper.abort();
+			keeper.join(Deadline.after(GRACE));
 		}
 	}
 
