@@ -15,27 +15,32 @@ final class KeepAlive {
 
 	private static final Duration STOP_TIMEOUT = Duration.ofSeconds(2);
 
-	private @Nullable Thread thread;
+	private volatile @Nullable Thread thread;
 
 	synchronized void start() {
-		if (this.thread == null) {
-			this.thread = Threads.create("keep-alive", KeepAlive::parkUntilInterrupted);
-			this.thread.setDaemon(false);
-			this.thread.start();
+		Thread thread = this.thread;
+		if (thread == null || !thread.isAlive()) {
+			thread = Threads.create("keep-alive", this::parkUntilStopped);
+			thread.setDaemon(false);
+			this.thread = thread;
+			thread.start();
 		}
 	}
 
 	synchronized void stop() {
-		if (this.thread != null) {
-			this.thread.interrupt();
-			Threads.join(this.thread, Deadline.after(STOP_TIMEOUT));
+		Thread thread = this.thread;
+		if (thread != null) {
 			this.thread = null;
+			LockSupport.unpark(thread);
+			Threads.join(thread, Deadline.after(STOP_TIMEOUT));
 		}
 	}
 
-	private static void parkUntilInterrupted() {
-		while (!Thread.currentThread().isInterrupted()) {
+	// It allocates nothing, so only a stray interrupt could end it early.
+	private void parkUntilStopped() {
+		while (Thread.currentThread().equals(this.thread)) {
 			LockSupport.park();
+			Thread.interrupted();
 		}
 	}
 

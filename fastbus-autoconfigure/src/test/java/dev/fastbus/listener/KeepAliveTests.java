@@ -7,6 +7,7 @@ import dev.fastbus.BroadcastListener;
 import dev.fastbus.TestInstance;
 import org.junit.jupiter.api.Test;
 
+import static dev.fastbus.receive.Inbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 class KeepAliveTests {
@@ -25,6 +26,18 @@ class KeepAliveTests {
 			assertThat(holdingTheJvm()).hasSize(1);
 		}
 		assertThat(holdingTheJvm()).isEmpty();
+	}
+
+	@Test
+	void strayInterruptDoesNotLetTheJvmExit() {
+		try (TestInstance instance = this.builder.withClasses(Orders.class).start()) {
+			Thread keeper = holdingTheJvm().get(0);
+
+			keeper.interrupt();
+
+			eventually().until(() -> !keeper.isInterrupted() && keeper.getState() == Thread.State.WAITING);
+			assertThat(holdingTheJvm()).containsExactly(keeper);
+		}
 	}
 
 	@Test
