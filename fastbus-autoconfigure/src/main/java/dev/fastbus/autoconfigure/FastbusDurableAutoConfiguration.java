@@ -1,6 +1,7 @@
 package dev.fastbus.autoconfigure;
 
 import dev.fastbus.DurableListeners;
+import dev.fastbus.listener.AsyncMethods;
 import dev.fastbus.log.DurableStore;
 import dev.fastbus.log.ListenerTransactions;
 import dev.fastbus.log.LogReader;
@@ -42,7 +43,7 @@ public final class FastbusDurableAutoConfiguration {
 	@Bean
 	@ConditionalOnMissingBean
 	DurableListeners fastbusDurableListeners(DurableSubscriptions subscriptions) {
-		return new StoredDurableListeners(subscriptions);
+		return new StoredDurableListeners(subscriptions, AsyncMethods::requireNoneIn);
 	}
 
 	@Bean

@@ -1,13 +1,17 @@
 package dev.fastbus.listener;
 
 import java.lang.reflect.Method;
+import java.lang.reflect.Type;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.stream.Stream;
 
 import dev.fastbus.BroadcastListener;
 import dev.fastbus.FastbusException;
+import org.jspecify.annotations.Nullable;
 
+import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.core.MethodIntrospector;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.core.annotation.AnnotationUtils;
@@ -17,23 +21,30 @@ import org.springframework.core.annotation.AnnotationUtils;
  *
  * @param beanName the name of its bean
  * @param beanType the bean's class, behind any proxy
+ * @param variables resolves the class's type variables
  * @param method the method
  * @param annotation the annotation
  */
-record Declaration(String beanName, Class<?> beanType, Method method, BroadcastListener annotation) {
+record Declaration(String beanName, Class<?> beanType, TypeVariables variables, Method method,
+		BroadcastListener annotation) {
 
-	static List<Declaration> findAll(String beanName, Class<?> beanType) {
+	static List<Declaration> findAll(String beanName, Class<?> beanType, @Nullable BeanDefinition definition) {
 		List<Declaration> found = new ArrayList<>();
 		if (AnnotationUtils.isCandidateClass(beanType, BroadcastListener.class)) {
 			MethodIntrospector.MetadataLookup<BroadcastListener> lookup = (method) -> AnnotatedElementUtils
 				.findMergedAnnotation(method, BroadcastListener.class);
 			MethodIntrospector.selectMethods(beanType, lookup)
-				.forEach((method, annotation) -> found.add(new Declaration(beanName, beanType, method, annotation)));
+				.forEach((method, annotation) -> found.add(new Declaration(beanName, beanType,
+						new TypeVariables(beanType, definition), method, annotation)));
 		}
 		// Reflection's order differs between runs.
 		found.sort(Comparator.comparing((Declaration declaration) -> declaration.method().getName())
 			.thenComparing((declaration) -> declaration.method().toString()));
 		return found;
+	}
+
+	List<Type> parameterTypes() {
+		return Stream.of(this.method.getGenericParameterTypes()).map(this.variables::resolve).toList();
 	}
 
 	FastbusException invalid(String why) {

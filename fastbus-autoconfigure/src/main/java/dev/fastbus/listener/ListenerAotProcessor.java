@@ -14,7 +14,6 @@ import org.springframework.aot.hint.ReflectionHints;
 import org.springframework.beans.factory.aot.BeanRegistrationAotContribution;
 import org.springframework.beans.factory.aot.BeanRegistrationAotProcessor;
 import org.springframework.beans.factory.support.RegisteredBean;
-import org.springframework.core.GenericTypeResolver;
 import org.springframework.util.ClassUtils;
 
 /**
@@ -28,7 +27,7 @@ final class ListenerAotProcessor implements BeanRegistrationAotProcessor {
 	@Override
 	public @Nullable BeanRegistrationAotContribution processAheadOfTime(RegisteredBean bean) {
 		List<Declaration> declarations = Declaration.findAll(bean.getBeanName(),
-				ClassUtils.getUserClass(bean.getBeanClass()));
+				ClassUtils.getUserClass(bean.getBeanClass()), bean.getMergedBeanDefinition());
 		if (declarations.isEmpty()) {
 			return null;
 		}
@@ -39,8 +38,7 @@ final class ListenerAotProcessor implements BeanRegistrationAotProcessor {
 	private void register(ReflectionHints hints, Declaration declaration) {
 		hints.registerMethod(declaration.method(), ExecutableMode.INVOKE);
 		hints.registerMethod(ListenerMethod.inInterface(declaration), ExecutableMode.INVOKE);
-		for (Type parameter : declaration.method().getGenericParameterTypes()) {
-			Type type = GenericTypeResolver.resolveType(parameter, declaration.beanType());
+		for (Type type : declaration.parameterTypes()) {
 			if (!type.equals(ReceivedMessage.class) && !type.equals(Gap.class)) {
 				this.binding.registerReflectionHints(hints, type);
 			}

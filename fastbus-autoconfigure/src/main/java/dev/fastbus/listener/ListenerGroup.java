@@ -24,6 +24,15 @@ record ListenerGroup(ChannelPattern pattern, @Nullable String durable, List<List
 
 	private static final Logger logger = LoggerFactory.getLogger(ListenerGroup.class);
 
+	ListenerGroup {
+		if (durable != null) {
+			messageMethods.forEach(ListenerMethod::requireSynchronous);
+			if (gapMethod != null) {
+				gapMethod.requireSynchronous();
+			}
+		}
+	}
+
 	String name() {
 		if (this.messageMethods.isEmpty() && this.gapMethod != null) {
 			return this.gapMethod.name();

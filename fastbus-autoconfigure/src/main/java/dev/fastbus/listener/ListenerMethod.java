@@ -4,6 +4,7 @@ import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Type;
+import java.lang.reflect.TypeVariable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -18,9 +19,10 @@ import dev.fastbus.log.ChannelPattern;
 import dev.fastbus.log.PayloadCodec;
 import dev.fastbus.log.Text;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 import org.springframework.aop.support.AopUtils;
-import org.springframework.core.GenericTypeResolver;
 import org.springframework.core.ResolvableType;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
@@ -29,6 +31,8 @@ import org.springframework.util.ReflectionUtils;
  * One {@link BroadcastListener} method of one bean, checked and ready to call.
  */
 final class ListenerMethod {
+
+	private static final Logger logger = LoggerFactory.getLogger(ListenerMethod.class);
 
 	private final Declaration declaration;
 
@@ -78,7 +82,8 @@ final class ListenerMethod {
 		Method method = declaration.method();
 		int modifiers = method.getModifiers();
 		require(!Modifier.isStatic(modifiers), "It must not be static");
-		require(method.getReturnType() == void.class, "It must return void, since nothing would use its result");
+		require(method.getReturnType() == void.class,
+				"It must return void, since nothing would use or wait for its result");
 		require(!AopUtils.isCglibProxy(bean) || !(Modifier.isFinal(modifiers) || Modifier.isPrivate(modifiers)),
 				"It must not be final or private, since the bean's proxy could not pass the call on");
 		Method invocable = AopUtils.selectInvocableMethod(
@@ -97,15 +102,17 @@ final class ListenerMethod {
 			.orElse(declaration.method());
 	}
 
-	private static List<Type> parameterTypes(Declaration declaration) {
-		List<Type> types = new ArrayList<>();
-		for (Type type : declaration.method().getGenericParameterTypes()) {
-			types.add(GenericTypeResolver.resolveType(type, declaration.beanType()));
-		}
+	private List<Type> parameterTypes(Declaration declaration) {
+		List<Type> types = declaration.parameterTypes();
 		boolean payloadAndMessage = types.size() == 2
 				&& types.stream().filter(ReceivedMessage.class::equals).count() == 1;
 		require((types.size() == 1 || payloadAndMessage) && !types.contains(Gap.class),
 				"It must take a payload, a ReceivedMessage, one of each, or only a Gap");
+		int untyped = types.indexOf(Object.class);
+		if (untyped >= 0 && declaration.method().getGenericParameterTypes()[untyped] instanceof TypeVariable) {
+			logger.warn("{} takes a type variable that its bean's declaration leaves open, so it gets maps and lists. "
+					+ "Declare the bean with its type argument.", this.name);
+		}
 		return types;
 	}
 
@@ -142,6 +149,12 @@ final class ListenerMethod {
 
 	FastbusException invalid(String why) {
 		return this.declaration.invalid(why);
+	}
+
+	void requireSynchronous() {
+		if (AsyncMethods.isAsync(this.bean, this.declaration.beanType(), this.declaration.method())) {
+			throw invalid("It " + AsyncMethods.REFUSAL);
+		}
 	}
 
 	boolean takesGap() {

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -24,6 +25,7 @@ import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
 import org.springframework.aop.scope.ScopedProxyUtils;
 import org.springframework.beans.factory.CannotLoadBeanClassException;
+import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.context.SmartLifecycle;
@@ -40,16 +42,21 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 
 	private static final int PHASE = 200;
 
+	// A scoped proxy is a singleton, but finds no target on a listener's thread.
+	private static final Set<String> WEB_SCOPES = Set.of("request", "session", "websocket");
+
 	private final ConfigurableListableBeanFactory beans;
 
-	private final Set<String> registered = ConcurrentHashMap.newKeySet();
+	private final Map<String, ListenerBean> registered = new ConcurrentHashMap<>();
 
-	private final Map<String, ListenerGroup> durable = new ConcurrentHashMap<>();
+	private final Set<String> checkedNonSingletons = ConcurrentHashMap.newKeySet();
 
 	// A bean's declared type may hide its listeners, and so may a JDK proxy.
 	private final Map<String, Class<?>> createdTypes = new ConcurrentHashMap<>();
 
 	private final KeepAlive keepAlive = new KeepAlive();
+
+	private boolean createdDuringPass;
 
 	private volatile boolean scanned;
 
@@ -69,34 +76,98 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 	}
 
 	private void scan() {
-		List<ListenerGroup> groups = new ArrayList<>();
-		int before;
+		List<ListenerBean> found = new ArrayList<>();
+		synchronized (this) {
+			this.createdDuringPass = false;
+		}
 		do {
-			// Creating one lazy bean may create others that were passed over.
-			before = this.registered.size();
 			for (String name : this.beans.getBeanNamesForType(Object.class)) {
-				groups.addAll(register(name, typeOf(name), null));
+				if (!this.registered.containsKey(name)) {
+					registerFound(name).ifPresent(found::add);
+				}
 			}
 		}
-		while (this.registered.size() > before);
-		this.scanned = true;
-		this.createdTypes.clear();
-		subscribe(groups, false);
+		while (!endScan());
+		found.forEach((listeners) -> subscribe(listeners, false));
+	}
+
+	// A lazy bean that was passed over may have been created since, on any thread.
+	private synchronized boolean endScan() {
+		this.scanned = !this.createdDuringPass;
+		this.createdDuringPass = false;
+		if (this.scanned) {
+			this.createdTypes.clear();
+		}
+		return this.scanned;
+	}
+
+	private synchronized boolean leaveToScan(String name, Class<?> type) {
+		if (!this.scanned && !type.equals(this.createdTypes.put(name, type))) {
+			this.createdDuringPass = true;
+		}
+		return !this.scanned;
+	}
+
+	private Optional<ListenerBean> registerFound(String name) {
+		List<Declaration> declarations = declarations(name, typeOf(name));
+		if (declarations.isEmpty()) {
+			return Optional.empty();
+		}
+		BeanDefinition definition = definitionOf(name);
+		if (!this.beans.isSingleton(name)
+				|| (definition != null && WEB_SCOPES.contains(String.valueOf(definition.getScope())))) {
+			throw declarations.get(0).invalid("Its bean must be a singleton");
+		}
+		return Optional.of(register(name, declarations, this.beans.getBean(name)));
 	}
 
 	@Override
 	public Object postProcessAfterInitialization(Object bean, String name) {
-		if (this.beans.containsBeanDefinition(name) && this.beans.getMergedBeanDefinition(name).isSingleton()) {
-			Class<?> type = AopProxyUtils.ultimateTargetClass(bean);
-			if (this.scanned) {
-				subscribe(register(name, type, bean), true);
-				keepAliveIfListening();
-			}
-			else {
-				this.createdTypes.put(name, type);
-			}
+		if (!this.beans.containsBeanDefinition(name)) {
+			return bean;
+		}
+		if (!this.beans.getMergedBeanDefinition(name).isSingleton()) {
+			reportIfListener(name, bean);
+		}
+		else if (!leaveToScan(name, AopProxyUtils.ultimateTargetClass(bean))) {
+			listenLate(name, bean);
 		}
 		return bean;
+	}
+
+	private void reportIfListener(String name, Object bean) {
+		if (this.checkedNonSingletons.add(name)
+				&& !declarations(name, AopProxyUtils.ultimateTargetClass(bean)).isEmpty()) {
+			logger.error("The @BroadcastListener methods of '{}' are never called: the bean must be a singleton", name);
+		}
+	}
+
+	// Creation can fail here or in a later post-processor. Spring then makes another
+	// object under the same name, and that is the one to call.
+	private void listenLate(String name, Object bean) {
+		if (this.registered.containsKey(name) && this.beans.containsSingleton(name)) {
+			return;
+		}
+		List<Declaration> declarations = declarations(name, AopProxyUtils.ultimateTargetClass(bean));
+		if (declarations.isEmpty()) {
+			return;
+		}
+		forget(name);
+		try {
+			subscribe(register(name, declarations, bean), true);
+		}
+		catch (RuntimeException | Error ex) {
+			forget(name);
+			throw ex;
+		}
+		keepAliveIfListening();
+	}
+
+	private void forget(String name) {
+		ListenerBean listeners = this.registered.remove(name);
+		if (listeners != null) {
+			listeners.close();
+		}
 	}
 
 	private void keepAliveIfListening() {
@@ -122,24 +193,27 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 		}
 	}
 
-	private List<ListenerGroup> register(String name, @Nullable Class<?> type, @Nullable Object created) {
+	private @Nullable BeanDefinition definitionOf(String name) {
+		String target = ScopedProxyUtils.getTargetBeanName(name);
+		String defined = this.beans.containsBeanDefinition(target) ? target : name;
+		return this.beans.containsBeanDefinition(defined) ? this.beans.getMergedBeanDefinition(defined) : null;
+	}
+
+	private List<Declaration> declarations(String name, @Nullable Class<?> type) {
 		if (type == null || ScopedProxyUtils.isScopedTarget(name)) {
 			return List.of();
 		}
-		List<Declaration> declarations = Declaration.findAll(name, ClassUtils.getUserClass(type));
-		if (declarations.isEmpty() || !this.registered.add(name)) {
-			return List.of();
-		}
-		if (created == null && !this.beans.isSingleton(name)) {
-			throw declarations.get(0).invalid("Its bean must be a singleton");
-		}
-		Object bean = (created != null) ? created : this.beans.getBean(name);
+		return Declaration.findAll(name, ClassUtils.getUserClass(type), definitionOf(name));
+	}
+
+	private ListenerBean register(String name, List<Declaration> declarations, Object bean) {
 		PayloadCodec codec = this.beans.getBean(PayloadCodec.class);
-		List<ListenerGroup> groups = ListenerGroups.of(declarations.stream()
+		ListenerBean listeners = new ListenerBean(ListenerGroups.of(declarations.stream()
 			.map((declaration) -> new ListenerMethod(declaration, bean, this::resolve, codec))
-			.toList());
-		groups.forEach(this::checkDurable);
-		return groups;
+			.toList()));
+		this.registered.put(name, listeners);
+		listeners.groups().forEach(this::checkDurable);
+		return listeners;
 	}
 
 	private void checkDurable(ListenerGroup group) {
@@ -147,9 +221,14 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 		if (name == null) {
 			return;
 		}
-		ListenerGroup other = this.durable.putIfAbsent(name, group);
-		if (other != null) {
-			throw new FastbusException("The @BroadcastListener methods " + other.name() + " and " + group.name()
+		List<String> namesakes = this.registered.values()
+			.stream()
+			.flatMap((listeners) -> listeners.groups().stream())
+			.filter((other) -> name.equals(other.durable()))
+			.map(ListenerGroup::name)
+			.toList();
+		if (namesakes.size() > 1) {
+			throw new FastbusException("The @BroadcastListener methods " + String.join(" and ", namesakes)
 					+ " are both durable = '" + name + "'; each needs a name of its own");
 		}
 		if (this.beans.getBeanNamesForType(DurableStore.class).length == 0) {
@@ -167,38 +246,31 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 		return resolved;
 	}
 
-	private void subscribe(List<ListenerGroup> groups, boolean createdLate) {
-		if (groups.isEmpty()) {
-			return;
-		}
+	private void subscribe(ListenerBean listeners, boolean createdLate) {
 		Subscriptions plain = this.beans.getBean(Subscriptions.class);
 		DurableSubscriptions durable = this.beans.getBeanProvider(DurableSubscriptions.class).getIfAvailable();
 		// From before this process could send, so listeners hear what beans send as they
 		// are created.
 		CompletableFuture<Position> start = this.beans.getBean(LogReader.class).ready().toCompletableFuture();
 		if (start.isDone()) {
-			subscribe(groups, createdLate ? plain.head() : start.join(), plain, durable);
+			subscribe(listeners, createdLate ? plain.head() : start.join(), plain, durable);
 			return;
 		}
-		start.thenAccept((head) -> subscribe(groups, head, plain, durable)).exceptionally((ex) -> {
+		start.thenAccept((head) -> subscribe(listeners, head, plain, durable)).exceptionally((ex) -> {
 			if (this.running) {
-				logger.error("Could not start the listeners {}", groups.stream().map(ListenerGroup::name).toList(), ex);
+				logger.error("Could not start the listeners {}", listeners, ex);
 			}
 			return null;
 		});
 	}
 
-	private static void subscribe(List<ListenerGroup> groups, Position head, Subscriptions plain,
+	private static void subscribe(ListenerBean listeners, Position head, Subscriptions plain,
 			@Nullable DurableSubscriptions durable) {
-		for (ListenerGroup group : groups) {
+		listeners.subscribe((group) -> {
 			String name = group.durable();
-			if (name != null) {
-				Objects.requireNonNull(durable).follow(name, group.pattern(), head, group);
-			}
-			else {
-				plain.follow(group.name(), group.pattern(), head, group);
-			}
-		}
+			return (name != null) ? Objects.requireNonNull(durable).follow(name, group.pattern(), head, group)
+					: plain.follow(group.name(), group.pattern(), head, group);
+		});
 	}
 
 	@Override

@@ -1,7 +1,10 @@
 package dev.fastbus.receive;
 
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 import dev.fastbus.BroadcastHandler;
@@ -24,13 +27,24 @@ public final class StoredDurableListeners implements DurableListeners {
 
 	private static final String NAME = "durable listener's name";
 
+	// The database's clock is not this one.
+	private static final Duration CLOCK_TOLERANCE = Duration.ofMinutes(1);
+
 	private final DurableSubscriptions subscriptions;
 
 	private final DurableListener.Shared shared;
 
 	private final DurableStore store;
 
-	public StoredDurableListeners(DurableSubscriptions subscriptions) {
+	private final Consumer<BroadcastHandler> check;
+
+	/**
+	 * Creates the listeners.
+	 * @param subscriptions runs them
+	 * @param check throws for a handler that cannot be durable
+	 */
+	public StoredDurableListeners(DurableSubscriptions subscriptions, Consumer<BroadcastHandler> check) {
+		this.check = check;
 		this.subscriptions = subscriptions;
 		this.shared = subscriptions.shared();
 		this.store = this.shared.store();
@@ -42,6 +56,7 @@ public final class StoredDurableListeners implements DurableListeners {
 		ChannelPattern channels = ChannelPattern.parse(pattern);
 		Arguments.require(initial, "start");
 		Arguments.require(handler, "handler");
+		this.check.accept(handler);
 		return asking("subscribe the durable listener '" + name + "'", () -> {
 			Entry existing = this.store.find(name, this.shared.deadline());
 			Position position = (existing != null) ? existing.position() : resolve(initial);
@@ -92,6 +107,10 @@ public final class StoredDurableListeners implements DurableListeners {
 			// Only a position is stored, and it could not remember the gap.
 			throw new FastbusException("A durable listener cannot start " + start
 					+ ": retention has removed entries from that time. Use StartPosition.earliest().");
+		}
+		if (fixed.position().equals(fixed.head()) && fixed.notBefore().isAfter(Instant.now().plus(CLOCK_TOLERANCE))) {
+			throw new FastbusException("A durable listener cannot start " + start
+					+ ": it keeps a position, and a time in the future has none yet. Use StartPosition.now().");
 		}
 		return fixed.position();
 	}

@@ -1,6 +1,7 @@
 package dev.fastbus.listener;
 
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.UnaryOperator;
 
 import dev.fastbus.BroadcastListener;
@@ -25,6 +26,7 @@ class ListenerSignatureTests {
 			gapAndMessage | It must take a payload
 			manyMessages  | one ReceivedMessage at a time
 			result        | It must return void
+			future        | It must return void
 			shared        | It must not be static
 			unproxyable   | It must not be final or private
 			badPattern    | has an empty segment
@@ -35,7 +37,7 @@ class ListenerSignatureTests {
 		Object proxy = new ProxyFactory(new Mistakes()).getProxy();
 
 		assertThatExceptionOfType(FastbusException.class)
-			.isThrownBy(() -> ListenerGroups.of(Declaration.findAll("mistakes", Mistakes.class)
+			.isThrownBy(() -> ListenerGroups.of(Declaration.findAll("mistakes", Mistakes.class, null)
 				.stream()
 				.filter((declaration) -> declaration.method().getName().startsWith(method))
 				.map((declaration) -> new ListenerMethod(declaration, proxy, UnaryOperator.identity(), null))
@@ -75,6 +77,11 @@ class ListenerSignatureTests {
 		@BroadcastListener("a")
 		String result(String text) {
 			return text;
+		}
+
+		@BroadcastListener(value = "a", durable = "d")
+		CompletableFuture<Void> future(String text) {
+			return new CompletableFuture<>();
 		}
 
 		@BroadcastListener("a")

@@ -3,6 +3,7 @@ package dev.fastbus.receive;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -12,12 +13,14 @@ import com.zaxxer.hikari.HikariDataSource;
 import dev.fastbus.BroadcastListener;
 import dev.fastbus.DurableListenerInfo;
 import dev.fastbus.DurableListeners;
+import dev.fastbus.FastbusException;
 import dev.fastbus.Gap;
 import dev.fastbus.Position;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.StartPosition;
 import dev.fastbus.Subscription;
 import dev.fastbus.TestInstance;
+import dev.fastbus.log.ChannelPattern;
 import dev.fastbus.log.DurableStore;
 import dev.fastbus.log.ListenerTransactions;
 import dev.fastbus.log.LogReader;
@@ -31,6 +34,7 @@ import static dev.fastbus.receive.Bus.send;
 import static dev.fastbus.receive.Bus.trimThrough;
 import static dev.fastbus.receive.Inbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 class DurableListenerTests {
@@ -153,6 +157,74 @@ class DurableListenerTests {
 	}
 
 	@Test
+	void undecodablePayloadThatIsSkippedIsAGap() {
+		TestInstance instance = this.bus
+			.start((builder) -> builder.with(QUICK).with("fastbus.durable.on-failure=skip"));
+		Inbox inbox = new Inbox();
+		subscribe(instance, inbox);
+
+		Bus.stored(instance.broadcaster().broadcast("a", new byte[] { -1 }));
+		send(instance, "a", "next");
+
+		inbox.expect("UNDECODABLE:1", "next");
+		assertThat(instance.count("durable.skipped")).isOne();
+		assertThat(instance.count("receive.gaps", "reason", "undecodable")).isOne();
+	}
+
+	@Test
+	void startInTheFutureIsRefused() {
+		DurableListeners listeners = this.bus.start().bean(DurableListeners.class);
+		StartPosition tomorrow = StartPosition.since(Instant.now().plus(Duration.ofDays(1)));
+
+		assertThatExceptionOfType(FastbusException.class)
+			.isThrownBy(() -> listeners.subscribe("d", "a", tomorrow, new Inbox()))
+			.withMessageContaining("in the future");
+		listeners.subscribe("d", "a", StartPosition.since(Instant.now()), new Inbox());
+		assertThatExceptionOfType(FastbusException.class).isThrownBy(() -> listeners.move("d", tomorrow));
+	}
+
+	@Test
+	void listenerThatARestoreRemovedComesBackWithAGap() {
+		TestInstance instance = this.bus.start("fastbus.durable.lease=900ms");
+		send(instance, "a", "1");
+		this.bus.database().execute("CREATE TABLE old_batch AS TABLE fastbus_log.batch");
+		Inbox inbox = new Inbox();
+		Subscription subscription = subscribe(instance, inbox);
+		send(instance, "a", "2");
+		catchUp(subscription);
+		instance.context().stop();
+
+		this.bus.database().execute("""
+				DELETE FROM fastbus_log.durable_listener;
+				DELETE FROM fastbus_log.batch WHERE id NOT IN (SELECT id FROM old_batch)""");
+		instance.context().start();
+
+		inbox.expect("2", "LOG_RESET", "1");
+	}
+
+	@Test
+	void leasesAreKeptAfterAnErrorThatCannotBeLogged() {
+		TestInstance instance = this.bus.start();
+		AtomicInteger attempts = new AtomicInteger();
+		DurableSettings settings = new DurableSettings(Duration.ofMillis(900), (name) -> {
+			if (attempts.incrementAndGet() == 1) {
+				throw new Unloggable();
+			}
+			return new DurableSettings.Policy(1, ListenerOwnership.BACKOFF, false);
+		});
+		DurableSubscriptions subscriptions = this.bus
+			.closing(new DurableSubscriptions(instance.bean(Subscriptions.class), instance.bean(LogReader.class),
+					instance.bean(DurableStore.class), ListenerTransactions.NONE, settings));
+		subscriptions.start();
+		Inbox inbox = new Inbox();
+		subscriptions.follow("d", ChannelPattern.ALL, send(instance, "a", "before"), inbox);
+
+		send(instance, "a", "1");
+
+		inbox.expect("1");
+	}
+
+	@Test
 	void listenerCanBeRewoundAndDeleted() {
 		TestInstance instance = this.bus.start(QUICK);
 		DurableListeners listeners = instance.bean(DurableListeners.class);
@@ -210,7 +282,8 @@ class DurableListenerTests {
 			.closing(new DurableSubscriptions(instance.bean(Subscriptions.class), instance.bean(LogReader.class),
 					instance.bean(DurableStore.class), ListenerTransactions.NONE, settings));
 		subscriptions.start();
-		DurableListeners listeners = new StoredDurableListeners(subscriptions);
+		DurableListeners listeners = new StoredDurableListeners(subscriptions, (handler) -> {
+		});
 		Subscription first = listeners.subscribe("d", "a", StartPosition.now(), new Inbox());
 		leases.expect("d");
 
@@ -245,6 +318,16 @@ class DurableListenerTests {
 			}
 
 		};
+	}
+
+	// As when there is no room to describe the error.
+	static class Unloggable extends StackOverflowError {
+
+		@Override
+		public String getMessage() {
+			throw new StackOverflowError();
+		}
+
 	}
 
 	static class Archive {
