@@ -5,7 +5,11 @@ import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
 
-import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import org.springframework.boot.autoconfigure.condition.ConditionOutcome;
+import org.springframework.boot.autoconfigure.condition.SpringBootCondition;
+import org.springframework.context.annotation.ConditionContext;
+import org.springframework.context.annotation.Conditional;
+import org.springframework.core.type.AnnotatedTypeMetadata;
 
 /**
  * Matches unless {@code fastbus.enabled} is {@code false}. A misspelt value matches, and
@@ -13,7 +17,17 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
  */
 @Target(ElementType.TYPE)
 @Retention(RetentionPolicy.RUNTIME)
-@ConditionalOnProperty(name = "fastbus.enabled", matchIfMissing = true)
+@Conditional(ConditionalOnFastbus.Enabled.class)
 @interface ConditionalOnFastbus {
+
+	final class Enabled extends SpringBootCondition {
+
+		@Override
+		public ConditionOutcome getMatchOutcome(ConditionContext context, AnnotatedTypeMetadata metadata) {
+			boolean enabled = new EarlyProperties(context.getEnvironment()).isEnabled();
+			return new ConditionOutcome(enabled, "fastbus.enabled is " + (enabled ? "not false" : "false"));
+		}
+
+	}
 
 }

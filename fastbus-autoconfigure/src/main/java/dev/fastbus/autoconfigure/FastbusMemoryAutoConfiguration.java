@@ -1,5 +1,6 @@
 package dev.fastbus.autoconfigure;
 
+import dev.fastbus.autoconfigure.FastbusProperties.Store;
 import dev.fastbus.broadcast.Lanes;
 import dev.fastbus.log.DurableStore;
 import dev.fastbus.log.MessageLog;
@@ -17,7 +18,6 @@ import org.slf4j.LoggerFactory;
 
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.context.annotation.Bean;
 
@@ -27,7 +27,7 @@ import org.springframework.context.annotation.Bean;
  */
 @AutoConfiguration(before = FastbusPostgresAutoConfiguration.class)
 @ConditionalOnFastbus
-@ConditionalOnProperty(name = "fastbus.store", havingValue = "memory")
+@ConditionalOnStore(Store.MEMORY)
 @ConditionalOnMissingBean(MessageLog.class)
 @EnableConfigurationProperties(MemoryProperties.class)
 public final class FastbusMemoryAutoConfiguration {

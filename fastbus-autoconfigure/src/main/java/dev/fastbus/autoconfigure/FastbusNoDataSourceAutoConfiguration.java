@@ -7,10 +7,8 @@ import javax.sql.XADataSource;
 
 import org.springframework.beans.factory.support.BeanDefinitionRegistryPostProcessor;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
-import org.springframework.boot.autoconfigure.condition.AnyNestedCondition;
 import org.springframework.boot.autoconfigure.condition.ConditionOutcome;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.autoconfigure.condition.SpringBootCondition;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.jdbc.EmbeddedDatabaseConnection;
@@ -54,20 +52,17 @@ public final class FastbusNoDataSourceAutoConfiguration {
 		};
 	}
 
-	static final class BusNeedsNoDataSource extends AnyNestedCondition {
+	static final class BusNeedsNoDataSource extends SpringBootCondition {
 
-		BusNeedsNoDataSource() {
-			super(ConfigurationPhase.PARSE_CONFIGURATION);
-		}
-
-		@ConditionalOnProperty(name = "fastbus.store", havingValue = "memory")
-		static final class InMemory {
-
-		}
-
-		@ConditionalOnProperty("fastbus.datasource.url")
-		static final class WithItsOwnUrl {
-
+		@Override
+		public ConditionOutcome getMatchOutcome(ConditionContext context, AnnotatedTypeMetadata metadata) {
+			EarlyProperties properties = new EarlyProperties(context.getEnvironment());
+			if (properties.text("store").equalsIgnoreCase("memory")) {
+				return ConditionOutcome.match("fastbus.store is memory");
+			}
+			return properties.text("datasource.url").isEmpty()
+					? ConditionOutcome.noMatch("fastbus uses the application's database")
+					: ConditionOutcome.match("fastbus.datasource.url is set");
 		}
 
 	}

@@ -30,9 +30,6 @@ public record FastbusPostgresProperties(@DefaultValue LogSchema schema, @Default
 		// The value is left out, because a URL can hold a password.
 		PropertyChecks.check(url == null || url.startsWith("jdbc:"), "datasource.url", "(hidden)",
 				"It must be a JDBC URL, such as jdbc:postgresql://host/database.");
-		PropertyChecks.check(Schema.isName(this.schema.name()), "schema.name", this.schema.name(),
-				"It must be 1 to 63 lower-case letters, digits and underscores, "
-						+ "and start with neither a digit nor pg_.");
 		PropertyChecks.positive("startup.timeout", this.startup.timeout());
 		return new PostgresSettings(new Schema(this.schema.name()), this.schema.mode(), this.startup.mode(),
 				this.startup.timeout(), this.listen);
@@ -45,6 +42,15 @@ public record FastbusPostgresProperties(@DefaultValue LogSchema schema, @Default
 	 * @param mode What start-up does about the schema.
 	 */
 	public record LogSchema(@DefaultValue("fastbus_log") String name, @DefaultValue("migrate") SchemaMode mode) {
+
+		public LogSchema {
+			name = name.strip();
+			// Taking the default for an empty name could join somebody else's bus.
+			PropertyChecks.check(Schema.isName(name), "schema.name", name,
+					"It must be 1 to 63 lower-case letters, digits and underscores, "
+							+ "and start with neither a digit nor pg_.");
+		}
+
 	}
 
 	/**
@@ -58,6 +64,12 @@ public record FastbusPostgresProperties(@DefaultValue LogSchema schema, @Default
 	 */
 	public record Datasource(@Nullable String url, @Nullable String username, @Nullable String password,
 			@DefaultValue Map<String, String> properties) {
+
+		public Datasource {
+			url = PropertyChecks.tidy(url);
+			username = PropertyChecks.tidy(username);
+			password = (password == null || password.isEmpty()) ? null : password;
+		}
 
 		boolean isSet() {
 			return this.url != null || this.username != null || this.password != null || !this.properties.isEmpty();

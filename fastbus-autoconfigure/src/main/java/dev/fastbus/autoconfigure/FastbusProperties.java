@@ -110,6 +110,10 @@ public record FastbusProperties(@DefaultValue("true") boolean enabled, @DefaultV
 	 */
 	public record Channel(@Nullable String pattern, @Nullable DeliveryMode mode) {
 
+		public Channel {
+			pattern = PropertyChecks.tidy(pattern);
+		}
+
 		ModeRules.Rule toRule(String name) {
 			if (this.mode == null) {
 				throw PropertyChecks.invalid(name + ".mode", null, "Each channel rule needs a mode.");

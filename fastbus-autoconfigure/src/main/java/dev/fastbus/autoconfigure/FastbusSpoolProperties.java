@@ -31,6 +31,9 @@ public record FastbusSpoolProperties(@Nullable String directory, @DefaultValue("
 	public FastbusSpoolProperties {
 		PropertyChecks.check(directory == null || !directory.isBlank(), "spool.directory", directory,
 				"It must name a directory. To have no spool, leave it out.");
+		// Stripping it would leave behind the spool that an earlier run wrote there.
+		PropertyChecks.check(directory == null || directory.equals(directory.strip()), "spool.directory", directory,
+				"It must not start or end with white space. If the directory's name does, add a slash.");
 		PropertyChecks.check(maxSize.toKilobytes() >= 1, "spool.max-size", maxSize, "It must be 1KB or more.");
 		PropertyChecks.positive("spool.fsync-interval", fsyncInterval);
 		PropertyChecks.positive("spool.scan-interval", scanInterval);

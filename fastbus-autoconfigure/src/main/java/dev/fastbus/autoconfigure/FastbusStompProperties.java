@@ -47,6 +47,12 @@ public record FastbusStompProperties(@DefaultValue List<StompRoute> routes) {
 	 * channel has its own.
 	 */
 	public record StompRoute(@Nullable String pattern, @Nullable String destination) {
+
+		public StompRoute {
+			pattern = PropertyChecks.tidy(pattern);
+			destination = PropertyChecks.tidy(destination);
+		}
+
 	}
 
 }

@@ -30,7 +30,7 @@ final class MissingUrlFailureAnalyzer extends AbstractFailureAnalyzer<BeanCreati
 	protected @Nullable FailureAnalysis analyze(Throwable rootFailure, BeanCreationException cause) {
 		if (!BOOTS_FAILURE.equals(cause.getMostSpecificCause().getClass().getSimpleName())
 				|| StringUtils.hasText(this.environment.getProperty("spring.datasource.url"))
-				|| "false".equalsIgnoreCase(this.environment.getProperty("fastbus.enabled"))) {
+				|| !new EarlyProperties(this.environment).isEnabled()) {
 			return null;
 		}
 		return new FailureAnalysis("fastbus needs a PostgreSQL database, but spring.datasource.url is not set.",

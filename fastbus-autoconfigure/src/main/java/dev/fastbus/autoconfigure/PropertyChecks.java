@@ -28,6 +28,11 @@ final class PropertyChecks {
 		return new InvalidConfigurationPropertyValueException("fastbus." + name, value, reason);
 	}
 
+	/** Strips a value, and takes a blank one for none, as an unset variable leaves it. */
+	static @Nullable String tidy(@Nullable String value) {
+		return (value == null || value.isBlank()) ? null : value.strip();
+	}
+
 	static void positive(String name, long value) {
 		check(value > 0, name, value, "It must be 1 or more.");
 	}

@@ -21,7 +21,8 @@ final class UnmigratedSchemaDetector extends AbstractBeansOfTypeDependsOnDatabas
 
 	@Override
 	protected Set<Class<?>> getDependsOnDatabaseInitializationBeanTypes() {
-		boolean migrates = "migrate".equalsIgnoreCase(this.environment.getProperty("fastbus.schema.mode", "migrate"));
+		String mode = new EarlyProperties(this.environment).text("schema.mode");
+		boolean migrates = mode.isEmpty() || mode.equalsIgnoreCase("migrate");
 		return migrates ? Set.of() : Set.of(PostgresDatabase.class);
 	}
 
