@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Supplier;
 
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.broadcast.Lane;
@@ -40,12 +41,15 @@ public final class BusHealth {
 
 	private final @Nullable SpoolOutbox spool;
 
+	private final Supplier<List<String>> startupProblems;
+
 	public BusHealth(Lanes lanes, Subscriptions subscriptions, @Nullable DurableSubscriptions durable,
-			@Nullable SpoolOutbox spool) {
+			@Nullable SpoolOutbox spool, Supplier<List<String>> startupProblems) {
 		this.lanes = lanes;
 		this.subscriptions = subscriptions;
 		this.durable = durable;
 		this.spool = spool;
+		this.startupProblems = startupProblems;
 	}
 
 	public void registerGauges(MeterRegistry registry) {
@@ -96,7 +100,7 @@ public final class BusHealth {
 	}
 
 	private List<String> writeProblems() {
-		List<String> problems = new ArrayList<>();
+		List<String> problems = new ArrayList<>(this.startupProblems.get());
 		for (DeliveryMode mode : List.of(DeliveryMode.SYNC, DeliveryMode.RETRY, DeliveryMode.REPORT_AND_DISCARD)) {
 			Lane.Status status = this.lanes.status(mode);
 			if (isFailing(status, Instant.now())) {
@@ -128,7 +132,7 @@ public final class BusHealth {
 		ReceiveStatus.Failure failure = status.lastFailure();
 		return (status.reader() == ReaderState.FAILING)
 				? List.of("The log cannot be read" + ((failure != null) ? " (" + failure.message() + ")" : ""))
-				: List.of();
+				: this.startupProblems.get();
 	}
 
 	private List<String> durableProblems() {

@@ -1,10 +1,14 @@
 package dev.fastbus.autoconfigure;
 
+import java.util.List;
+
 import dev.fastbus.actuate.BusHealth;
 import dev.fastbus.actuate.FastbusEndpoint;
 import dev.fastbus.actuate.FastbusHealthIndicator;
 import dev.fastbus.broadcast.Lanes;
 import dev.fastbus.log.LogReader;
+import dev.fastbus.postgres.ConnectionState;
+import dev.fastbus.postgres.PostgresDatabase;
 import dev.fastbus.receive.DurableSubscriptions;
 import dev.fastbus.receive.Subscriptions;
 import dev.fastbus.spool.SpoolOutbox;
@@ -32,10 +36,21 @@ public final class FastbusActuatorAutoConfiguration {
 	@Bean
 	@Lazy(false)
 	BusHealth fastbusHealthState(Lanes lanes, Subscriptions subscriptions, ObjectProvider<DurableSubscriptions> durable,
-			ObjectProvider<SpoolOutbox> spool, ObjectProvider<MeterRegistry> registries) {
-		BusHealth health = new BusHealth(lanes, subscriptions, durable.getIfAvailable(), spool.getIfAvailable());
+			ObjectProvider<SpoolOutbox> spool, ObjectProvider<PostgresDatabase> databases,
+			ObjectProvider<MeterRegistry> registries) {
+		PostgresDatabase database = databases.getIfUnique();
+		BusHealth health = new BusHealth(lanes, subscriptions, durable.getIfAvailable(), spool.getIfAvailable(),
+				() -> (database != null) ? startupProblems(database.state()) : List.of());
 		registries.ifUnique(health::registerGauges);
 		return health;
+	}
+
+	private static List<String> startupProblems(ConnectionState state) {
+		if (state.status() != ConnectionState.Status.STARTING) {
+			return List.of();
+		}
+		Throwable failure = state.failure();
+		return List.of("The database is not ready yet" + ((failure != null) ? " (" + failure.getMessage() + ")" : ""));
 	}
 
 	@Configuration(proxyBeanMethods = false)

@@ -70,6 +70,20 @@ class ActuatorTests {
 	}
 
 	@Test
+	void backgroundStartIsDownUntilTheDatabaseHasAnswered() {
+		this.proxy.silence();
+		try (TestInstance instance = instance("fastbus.startup.mode=background").start()) {
+			assertThat(status(instance)).isEqualTo("DOWN");
+			assertThat(health(instance).at("/details/writer/problems/0").asString()).contains("not ready");
+			assertThat(instance.registry().get("fastbus.health").tag("part", "reader").gauge().value()).isZero();
+
+			this.proxy.restore();
+
+			await().until(() -> status(instance).equals("UP"));
+		}
+	}
+
+	@Test
 	void healthAsksTheDatabaseNothing() {
 		try (TestInstance instance = instance("fastbus.write-timeout=1h").start()) {
 			this.proxy.silence();
