@@ -1,8 +1,10 @@
 package dev.fastbus.autoconfigure;
 
+import java.util.Collection;
 import java.util.List;
 import java.util.Properties;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 import javax.sql.DataSource;
 
@@ -12,9 +14,13 @@ import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.util.Credentials;
 import dev.fastbus.autoconfigure.FastbusPostgresProperties.Datasource;
 import dev.fastbus.postgres.ConnectionSource;
+import dev.fastbus.postgres.ConnectionSource.Pool;
 import dev.fastbus.postgres.DatabaseSetupException;
+import dev.fastbus.postgres.Schema;
 import org.jspecify.annotations.Nullable;
 
+import org.springframework.beans.BeanWrapper;
+import org.springframework.beans.BeanWrapperImpl;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.jdbc.DataSourceUnwrapper;
 import org.springframework.boot.jdbc.autoconfigure.JdbcConnectionDetails;
@@ -32,7 +38,7 @@ final class ConnectionSources {
 	private ConnectionSources() {
 	}
 
-	static ConnectionSource choose(@Nullable DataSource dedicated, Datasource own,
+	static ConnectionSource choose(@Nullable DataSource dedicated, Datasource own, Schema schema,
 			ConfigurableListableBeanFactory beans) {
 		if (dedicated != null) {
 			if (own.isSet()) {
@@ -41,19 +47,19 @@ final class ConnectionSources {
 						"Remove one of them.", null);
 			}
 			Target pool = poolSettings(dedicated);
-			return (pool != null) ? pool.toSource() : ConnectionSource.of(dedicated);
+			return (pool != null) ? pool.toSource(schema) : ConnectionSource.of(dedicated);
 		}
 		String url = own.url();
 		if (url != null && own.username() != null) {
-			return new Target(() -> url, Properties::new).with(own).toSource();
+			return new Target(() -> url, Properties::new, Pool.NONE).with(own).toSource(schema);
 		}
 		DataSource dataSource = beans.getBeanProvider(DataSource.class).getIfUnique();
 		Target application = applicationSettings(dataSource, beans);
 		if (application != null) {
-			return application.with(own).toSource();
+			return application.with(own).toSource(schema);
 		}
 		if (url != null) {
-			return new Target(() -> url, Properties::new).with(own).toSource();
+			return new Target(() -> url, Properties::new, Pool.NONE).with(own).toSource(schema);
 		}
 		if (dataSource == null) {
 			throw new DatabaseSetupException(
@@ -81,7 +87,22 @@ final class ConnectionSources {
 			return null;
 		}
 		return new Target(details::getJdbcUrl,
-				() -> withCredentials(new Properties(), details.getUsername(), details.getPassword()));
+				() -> withCredentials(new Properties(), details.getUsername(), details.getPassword()),
+				(dataSource != null) ? otherPool(dataSource) : Pool.NONE);
+	}
+
+	// The properties of Commons DBCP and of Tomcat's pool, neither of which need be
+	// there.
+	private static Pool otherPool(DataSource dataSource) {
+		BeanWrapper pool = new BeanWrapperImpl(dataSource);
+		return new Pool(texts(pool, "driverClassName").findFirst().orElse(null),
+				Stream.concat(texts(pool, "connectionInitSqls"), texts(pool, "initSQL")).toList());
+	}
+
+	private static Stream<String> texts(BeanWrapper bean, String property) {
+		Object value = bean.isReadableProperty(property) ? bean.getPropertyValue(property) : null;
+		return ((value instanceof Collection<?> values) ? values.stream() : Stream.ofNullable(value))
+			.map(String::valueOf);
 	}
 
 	// A test that replaces the data source leaves the real database's details behind.
@@ -106,7 +127,7 @@ final class ConnectionSources {
 		return properties;
 	}
 
-	private record Target(Supplier<String> url, Supplier<Properties> properties) {
+	private record Target(Supplier<String> url, Supplier<Properties> properties, Pool pool) {
 
 		Target with(Datasource own) {
 			String ownUrl = own.url();
@@ -117,11 +138,11 @@ final class ConnectionSources {
 				}
 				merged.putAll(own.properties());
 				return withCredentials(merged, own.username(), own.password());
-			});
+			}, (own.username() != null) ? new Pool(this.pool.driverClassName(), List.of()) : this.pool);
 		}
 
-		ConnectionSource toSource() {
-			return ConnectionSource.driver(this.url, this.properties);
+		ConnectionSource toSource(Schema schema) {
+			return ConnectionSource.driver(this.url, this.properties, this.pool, schema);
 		}
 
 	}
@@ -141,7 +162,7 @@ final class ConnectionSources {
 				properties.putAll(pool.getDataSourceProperties());
 				Credentials credentials = credentials(pool);
 				return withCredentials(properties, credentials.getUsername(), credentials.getPassword());
-			});
+			}, new Pool(pool.getDriverClassName(), Stream.ofNullable(pool.getConnectionInitSql()).toList()));
 		}
 
 		// Each of these is a way in which applications give Hikari a password that

@@ -3,17 +3,18 @@ package dev.fastbus.autoconfigure;
 import javax.sql.DataSource;
 
 import dev.fastbus.FastbusDataSource;
+import dev.fastbus.autoconfigure.FastbusProperties.Store;
 import dev.fastbus.log.MessageLog;
 import dev.fastbus.postgres.ConnectionSource;
 import dev.fastbus.postgres.PostgresDatabase;
 import dev.fastbus.postgres.PostgresMessageLog;
-import dev.fastbus.postgres.PostgresSettings;
+import dev.fastbus.postgres.Schema;
 
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration;
 import org.springframework.context.ApplicationEventPublisher;
@@ -25,19 +26,24 @@ import org.springframework.context.annotation.Bean;
  */
 @AutoConfiguration(after = DataSourceAutoConfiguration.class)
 @ConditionalOnFastbus
-@ConditionalOnProperty(name = "fastbus.store", havingValue = "postgres", matchIfMissing = true)
+@ConditionalOnStore(Store.POSTGRES)
 @ConditionalOnMissingBean(MessageLog.class)
 @EnableConfigurationProperties(FastbusPostgresProperties.class)
 public final class FastbusPostgresAutoConfiguration {
 
+	@Bean(defaultCandidate = false)
+	@ConditionalOnMissingBean(PostgresDatabase.class)
+	ConnectionSource fastbusConnectionSource(FastbusPostgresProperties properties,
+			@FastbusDataSource ObjectProvider<DataSource> dedicated, ConfigurableListableBeanFactory beans) {
+		Schema schema = properties.toSettings().schema();
+		return ConnectionSources.choose(dedicated.getIfAvailable(), properties.datasource(), schema, beans);
+	}
+
 	@Bean
 	@ConditionalOnMissingBean
 	PostgresDatabase fastbusDatabase(FastbusPostgresProperties properties,
-			@FastbusDataSource ObjectProvider<DataSource> dedicated, ConfigurableListableBeanFactory beans,
-			ApplicationEventPublisher events) {
-		PostgresSettings settings = properties.toSettings();
-		ConnectionSource source = ConnectionSources.choose(dedicated.getIfAvailable(), properties.datasource(), beans);
-		PostgresDatabase database = new PostgresDatabase(source, settings, events::publishEvent);
+			@Qualifier("fastbusConnectionSource") ConnectionSource source, ApplicationEventPublisher events) {
+		PostgresDatabase database = new PostgresDatabase(source, properties.toSettings(), events::publishEvent);
 		// Beans may broadcast and subscribe before the lifecycle starts.
 		database.start();
 		return database;

@@ -7,6 +7,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
@@ -28,11 +29,18 @@ final class Connector {
 
 	private final Schema schema;
 
+	private final ThreadFactory threads;
+
 	private final Set<Attempt> attempts = ConcurrentHashMap.newKeySet();
 
 	Connector(ConnectionSource source, Schema schema) {
+		this(source, schema, (task) -> Threads.create("connect", task));
+	}
+
+	Connector(ConnectionSource source, Schema schema, ThreadFactory threads) {
 		this.source = source;
 		this.schema = schema;
+		this.threads = threads;
 	}
 
 	Link open(Deadline deadline) {
@@ -40,9 +48,7 @@ final class Connector {
 			throw new LogException(Kind.TRANSIENT, MAX_ATTEMPTS + " earlier attempts to connect are still stuck; "
 					+ "give the data source a login timeout", null);
 		}
-		Attempt attempt = new Attempt(deadline);
-		this.attempts.add(attempt);
-		attempt.thread.start();
+		Attempt attempt = start(deadline);
 		try {
 			return attempt.result.get(deadline.remainingNanos(), TimeUnit.NANOSECONDS);
 		}
@@ -68,7 +74,33 @@ final class Connector {
 		this.attempts.forEach((attempt) -> Threads.join(attempt.thread, deadline));
 	}
 
+	/** Closes a connection without waiting, and so that no pool hands it out again. */
+	static void abandon(Connection connection) {
+		try (connection) {
+			connection.abort(Runnable::run);
+		}
+		catch (SQLException ignored) {
+			// It is closed already.
+		}
+	}
+
+	private Attempt start(Deadline deadline) {
+		Attempt attempt = new Attempt(deadline);
+		try {
+			this.attempts.add(attempt);
+			attempt.thread.start();
+			return attempt;
+		}
+		catch (Throwable ex) {
+			this.attempts.remove(attempt);
+			throw translate(ex);
+		}
+	}
+
 	private static LogException translate(@Nullable Throwable failure) {
+		if (failure instanceof VirtualMachineError) {
+			return new LogException(Kind.TRANSIENT, "connecting failed: " + failure, failure);
+		}
 		if (failure instanceof LogException translated) {
 			return translated;
 		}
@@ -92,7 +124,7 @@ final class Connector {
 		private final Thread thread;
 
 		Attempt(Deadline deadline) {
-			this.thread = Threads.create("connect", () -> run(deadline));
+			this.thread = Connector.this.threads.newThread(() -> run(deadline));
 		}
 
 		private void run(Deadline deadline) {
@@ -102,12 +134,12 @@ final class Connector {
 					link.close();
 				}
 			}
-			catch (SQLException | RuntimeException | LinkageError ex) {
+			catch (Throwable ex) {
 				this.result.completeExceptionally(ex);
 			}
 			finally {
-				this.capture.end();
 				Connector.this.attempts.remove(this);
+				this.capture.end();
 			}
 		}
 
@@ -116,8 +148,12 @@ final class Connector {
 			try {
 				return Link.probe(connection, this.capture.socket(), Connector.this.schema);
 			}
-			catch (SQLException | RuntimeException ex) {
+			catch (DatabaseSetupException ex) {
 				connection.close();
+				throw ex;
+			}
+			catch (Throwable ex) {
+				abandon(connection);
 				throw ex;
 			}
 		}

@@ -1,78 +1,193 @@
 package dev.fastbus.postgres;
 
+import java.net.SocketTimeoutException;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
 import java.util.Properties;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 
 import dev.fastbus.log.Deadline;
+import org.jspecify.annotations.Nullable;
 import org.postgresql.Driver;
 import org.postgresql.PGProperty;
 
+import org.springframework.beans.BeanUtils;
+import org.springframework.core.NestedExceptionUtils;
+import org.springframework.util.ClassUtils;
+
 /**
- * Opens connections with the application's settings, but outside its pool.
+ * Opens connections with the application's settings, but outside its pool. It goes
+ * through a URL's hosts itself, because the driver lets a silent one use up the time of
+ * all.
  */
 final class DriverConnectionSource implements ConnectionSource {
+
+	private static final long FIRST_ROUND_SECONDS = 3;
 
 	private final Supplier<String> url;
 
 	private final Supplier<Properties> properties;
 
-	DriverConnectionSource(Supplier<String> url, Supplier<Properties> properties) {
+	private final Pool pool;
+
+	private final Schema schema;
+
+	// Outlasts a call, so that calls too short for a silent host still get past it.
+	private final AtomicInteger firstHost = new AtomicInteger();
+
+	private @Nullable Connection containerKeeper;
+
+	private boolean closed;
+
+	DriverConnectionSource(Supplier<String> url, Supplier<Properties> properties, Pool pool, Schema schema) {
 		this.url = url;
 		this.properties = properties;
+		this.pool = pool;
+		this.schema = schema;
+	}
+
+	@Override
+	public String url() {
+		return this.url.get();
 	}
 
 	@Override
 	public Connection open(Deadline deadline, Properties capture) throws SQLException {
-		String url = this.url.get();
-		Properties properties = new Properties();
-		this.properties.get().forEach((name, value) -> properties.setProperty(name.toString(), value.toString()));
-		if (!url.startsWith("jdbc:postgresql:")) {
-			return openWithOtherDriver(url, properties);
+		Properties given = new Properties();
+		this.properties.get().forEach((name, value) -> given.setProperty(name.toString(), value.toString()));
+		JdbcUrl url = new JdbcUrl(this.url.get());
+		java.sql.Driver driver = driverFor(url);
+		// A wrapping driver may open further sockets with the same properties.
+		if (url.isNative() && !PGProperty.SOCKET_FACTORY.isPresent(parse(url, given))) {
+			given.putAll(capture);
 		}
-		Properties given = Driver.parseURL(url, properties);
-		if (given == null) {
-			throw new DatabaseSetupException("The PostgreSQL driver cannot parse fastbus's JDBC URL.",
-					"Write it as jdbc:postgresql://host:port/database.", null);
+		if (!url.mentionsPostgres()) {
+			return prepare(connect(driver, url, given));
 		}
-		PGProperty.APPLICATION_NAME.set(properties, "fastbus");
-		if (!PGProperty.SOCKET_FACTORY.isPresent(given)) {
-			properties.putAll(capture);
+		List<JdbcUrl> hosts = url.moveTo(given, DriverSettings.CONTROLLED).perHost();
+		if (hosts.size() > 1) {
+			return openPrimary(driver, hosts, given, deadline);
 		}
-		int hosts = given.getProperty(PGProperty.PG_HOST.getName(), "").split(",", -1).length;
-		if (hosts > 1) {
-			properties.putIfAbsent(PGProperty.TARGET_SERVER_TYPE.getName(), "primary");
+		// The caller's deadline comes first, and has the better message.
+		Properties own = DriverSettings.forHost(given, deadline.remaining().plusSeconds(2),
+				given.getProperty(PGProperty.PG_HOST.getName(), "").contains(","));
+		Connection connection = prepare(connect(driver, hosts.get(0), own));
+		return (url.namesAContainer() && keep(connection)) ? open(deadline, capture) : connection;
+	}
+
+	@Override
+	public synchronized void close() {
+		this.closed = true;
+		if (this.containerKeeper != null) {
+			Connector.abandon(this.containerKeeper);
+			this.containerKeeper = null;
 		}
-		// A host that is silent must leave time to try the others.
-		long seconds = deadline.remaining().toSeconds();
-		String perHost = Long.toString(Math.min(60, (hosts > 1) ? Math.max(1, seconds / (hosts + 1)) : seconds + 2));
-		properties.putIfAbsent(PGProperty.CONNECT_TIMEOUT.getName(), perHost);
-		properties.setProperty(PGProperty.SOCKET_TIMEOUT.getName(), perHost);
-		properties.setProperty(PGProperty.LOGIN_TIMEOUT.getName(), "0");
-		properties.putIfAbsent(PGProperty.TCP_KEEP_ALIVE.getName(), "true");
-		Connection connection = new Driver().connect(url, properties);
+	}
+
+	// Without one that stays open, the log would vanish between two connections.
+	private synchronized boolean keep(Connection connection) {
+		if (this.closed || this.containerKeeper != null) {
+			return false;
+		}
+		this.containerKeeper = connection;
+		return true;
+	}
+
+	/**
+	 * Tries each host briefly, and then for twice as long each time, since a silent host
+	 * can't be told from a slow one.
+	 */
+	private Connection openPrimary(java.sql.Driver driver, List<JdbcUrl> hosts, Properties given, Deadline deadline)
+			throws SQLException {
+		long share = deadline.remaining().toSeconds() / (hosts.size() + 1);
+		for (long seconds = Math.max(1, Math.min(FIRST_ROUND_SECONDS, share));; seconds *= 2) {
+			Properties own = DriverSettings.forHost(given, Duration.ofSeconds(seconds), true);
+			SQLException failure = null;
+			boolean metSilence = false;
+			int first = this.firstHost.get();
+			for (int i = 0; i < hosts.size() && (i == 0 || isWanted(deadline)); i++) {
+				int host = (first + i) % hosts.size();
+				try {
+					Connection connection = prepare(connect(driver, hosts.get(host), own));
+					this.firstHost.set(host);
+					return connection;
+				}
+				catch (SQLException ex) {
+					this.firstHost.compareAndSet(host, (host + 1) % hosts.size());
+					metSilence |= NestedExceptionUtils.getMostSpecificCause(ex) instanceof SocketTimeoutException;
+					failure = (failure != null && isRefusal(failure)) ? failure : ex;
+				}
+			}
+			if (isRefusal(Objects.requireNonNull(failure)) || !metSilence || !isWanted(deadline)) {
+				throw failure;
+			}
+		}
+	}
+
+	private static boolean isWanted(Deadline deadline) {
+		return !deadline.hasPassed() && !Thread.currentThread().isInterrupted();
+	}
+
+	private static boolean isRefusal(SQLException failure) {
+		return !SqlErrors.classify(failure.getSQLState(), SqlErrors.Phase.CONNECTING).isRetryable();
+	}
+
+	private static Connection connect(java.sql.Driver driver, JdbcUrl url, Properties properties) throws SQLException {
+		Connection connection = driver.connect(url.text(), properties);
 		if (connection == null) {
-			throw new SQLException("The PostgreSQL driver declined the URL");
+			throw notPostgres(url, null);
 		}
-		// From here on each call has its own deadline.
-		connection.setNetworkTimeout(Runnable::run, 0);
 		return connection;
 	}
 
-	// It may be one that wraps PostgreSQL's, for tracing or a cloud's authentication.
-	private static Connection openWithOtherDriver(String url, Properties properties) throws SQLException {
-		java.sql.Driver driver;
+	private Connection prepare(Connection connection) throws SQLException {
 		try {
-			driver = DriverManager.getDriver(url);
+			if (CallerConnection.of(connection) != null) {
+				PoolRole.take(connection, this.pool.initSql(), this.schema);
+				DriverSettings.reset(connection);
+			}
+			return connection;
+		}
+		catch (Throwable ex) {
+			Connector.abandon(connection);
+			throw ex;
+		}
+	}
+
+	private static Properties parse(JdbcUrl url, Properties given) {
+		Properties parsed = Driver.parseURL(url.text(), given);
+		if (parsed == null) {
+			throw new DatabaseSetupException("The PostgreSQL driver cannot parse fastbus's JDBC URL.",
+					"Write it as jdbc:postgresql://host:port/database.", null);
+		}
+		return parsed;
+	}
+
+	// It may be one that wraps PostgreSQL's, for tracing or a cloud's authentication.
+	private java.sql.Driver driverFor(JdbcUrl url) {
+		if (url.isNative()) {
+			return new Driver();
+		}
+		try {
+			return DriverManager.getDriver(url.text());
 		}
 		catch (SQLException ex) {
-			// The rest of a URL can hold a password.
-			throw DatabaseSetupException.notPostgres("a URL that starts with '"
-					+ url.replaceFirst("(?s)^((?:jdbc:)?[\\w-]*).*", "$1") + "', not 'jdbc:postgresql'", ex);
+			String name = this.pool.driverClassName();
+			if (name == null || !ClassUtils.isPresent(name, null)) {
+				throw notPostgres(url, ex);
+			}
+			return BeanUtils.instantiateClass(ClassUtils.resolveClassName(name, null), java.sql.Driver.class);
 		}
-		return driver.connect(url, properties);
+	}
+
+	private static DatabaseSetupException notPostgres(JdbcUrl url, @Nullable Throwable cause) {
+		return DatabaseSetupException
+			.notPostgres("a URL that starts with '" + url.scheme() + "', not 'jdbc:postgresql'", cause);
 	}
 
 }

@@ -1,6 +1,8 @@
 package dev.fastbus.postgres;
 
+import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
@@ -19,9 +21,11 @@ final class Startup {
 
 	private static final Logger logger = LoggerFactory.getLogger(Startup.class);
 
-	private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(10);
+	private static final Duration FIRST_CONNECT_TIMEOUT = Duration.ofSeconds(10);
 
 	private static final Backoff BACKOFF = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(2));
+
+	private static final long LAST_RESORT_PAUSE_NANOS = 100_000_000;
 
 	private final PostgresSettings settings;
 
@@ -29,12 +33,16 @@ final class Startup {
 
 	private final Migrations migrations;
 
+	private Duration connectTimeout;
+
 	private @Nullable String lastLogged;
 
 	Startup(PostgresSettings settings, Connections connections) {
 		this.settings = settings;
 		this.connections = connections;
 		this.migrations = new Migrations(settings.schema());
+		this.connectTimeout = (settings.startupMode() == StartupMode.FAIL) ? settings.startupTimeout()
+				: FIRST_CONNECT_TIMEOUT;
 	}
 
 	/** Returns the head, or throws a {@link DatabaseSetupException}. */
@@ -64,41 +72,82 @@ final class Startup {
 	 */
 	@Nullable Position runInBackground(Consumer<DatabaseSetupException> onFailure) {
 		for (int failures = 1; !Thread.currentThread().isInterrupted(); failures++) {
-			DatabaseSetupException failure;
 			try {
 				return attempt(Deadline.after(this.settings.startupTimeout()));
 			}
-			catch (LogException ex) {
-				failure = explain(ex);
-			}
-			catch (DatabaseSetupException ex) {
-				failure = ex;
-			}
-			catch (RuntimeException ex) {
-				failure = new DatabaseSetupException("fastbus cannot use its database (" + ex + ").", "See the cause.",
-						ex);
-			}
-			if (!Thread.currentThread().isInterrupted()) {
-				onFailure.accept(failure);
-				logOnce(failure.problem() + " fastbus keeps trying in the background.");
-				pause(Deadline.after(BACKOFF.after(failures)));
+			catch (Throwable ex) {
+				reportAndPause(ex, failures, onFailure);
 			}
 		}
 		return null;
 	}
 
+	private void reportAndPause(Throwable cause, int failures, Consumer<DatabaseSetupException> onFailure) {
+		if (Thread.currentThread().isInterrupted()) {
+			return;
+		}
+		try {
+			DatabaseSetupException failure = explainAny(cause);
+			onFailure.accept(failure);
+			logOnce(failure.problem() + " fastbus keeps trying in the background.");
+			pause(Deadline.after(BACKOFF.after(failures)));
+		}
+		catch (Throwable ex) {
+			// The heap may be too full even to say so.
+			LockSupport.parkNanos(LAST_RESORT_PAUSE_NANOS);
+		}
+	}
+
 	private Position attempt(Deadline deadline) {
-		// A migration may need all of the time, but a silent host should not get it.
-		Link link = this.connections.open(deadline.earlier(Deadline.after(CONNECT_TIMEOUT)));
+		Link link = connect(deadline);
 		try {
 			return this.connections.run(link, deadline, (session) -> {
 				this.migrations.apply(this.settings.schemaMode(), session);
+				requireExecute(session);
 				return Reads.range(session).head();
 			});
 		}
 		finally {
 			this.connections.discard(link);
 		}
+	}
+
+	// Otherwise the first write would be the one to find out.
+	private void requireExecute(Session session) throws SQLException {
+		String function = session.queryRow("""
+				SELECT min(proname::text) FROM pg_catalog.pg_proc
+				WHERE pronamespace = pg_catalog.to_regnamespace(?) AND NOT prosecdef
+				    AND prorettype <> 'pg_catalog.trigger'::regtype
+				    AND NOT pg_catalog.has_function_privilege(oid, 'EXECUTE')""",
+				(row) -> Objects.toString(row.getString(1), ""), this.settings.schema().quoted());
+		if (!function.isEmpty()) {
+			String schema = this.settings.schema().name();
+			throw new DatabaseSetupException(
+					"fastbus's database role may not call the function " + schema + "." + function + ".",
+					"Run GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA " + schema + " TO the role.", null);
+		}
+	}
+
+	// A lost connection attempt should be repeated soon, and a slow server waited for.
+	private Link connect(Deadline deadline) {
+		Deadline limit = Deadline.after(this.connectTimeout);
+		try {
+			return this.connections.open(deadline.earlier(limit));
+		}
+		catch (LogException ex) {
+			if (limit.hasPassed()) {
+				this.connectTimeout = this.connectTimeout.multipliedBy(2);
+			}
+			throw ex;
+		}
+	}
+
+	private DatabaseSetupException explainAny(Throwable failure) {
+		if (failure instanceof DatabaseSetupException explained) {
+			return explained;
+		}
+		return (failure instanceof LogException translated) ? explain(translated) : new DatabaseSetupException(
+				"fastbus cannot use its database (" + failure + ").", "See the cause.", failure);
 	}
 
 	private DatabaseSetupException explain(LogException failure) {
@@ -111,7 +160,7 @@ final class Startup {
 			case "42501" -> new DatabaseSetupException(
 					"fastbus's database role lacks a privilege for the schema " + schema + cause,
 					"To migrate, the role needs CREATE on the database, or to own the schema. To run, it needs USAGE "
-							+ "on the schema and SELECT, INSERT, UPDATE and DELETE on its tables.",
+							+ "on the schema, SELECT, INSERT, UPDATE and DELETE on its tables, and EXECUTE on its functions.",
 					failure);
 			case "3F000", "42P01", "42883" ->
 				new DatabaseSetupException("The schema " + schema + " is missing or incomplete" + cause,

@@ -152,7 +152,7 @@ class FastbusPostgresAutoConfigurationTests {
 		this.database.execute("CREATE SCHEMA fastbus_log AUTHORIZATION " + role);
 		this.runner
 			.withPropertyValues("spring.datasource.username=" + role, "spring.datasource.password=first",
-					"spring.datasource.hikari.data-source-properties.options=-c default_transaction_read_only=on",
+					"spring.datasource.hikari.data-source-properties.options=-c role=pg_read_all_data",
 					"fastbus.datasource.properties.options=-c work_mem=5MB")
 			.run((context) -> {
 				this.database.execute("ALTER ROLE " + role + " PASSWORD 'second'");
@@ -160,11 +160,10 @@ class FastbusPostgresAutoConfigurationTests {
 				assertWorks(context);
 			});
 		this.runner
-			.withPropertyValues(
-					"spring.datasource.hikari.data-source-properties.options=-c default_transaction_read_only=on")
+			.withPropertyValues("spring.datasource.hikari.data-source-properties.options=-c role=pg_read_all_data")
 			.run((context) -> assertThatExceptionOfType(LogException.class)
 				.isThrownBy(() -> store(context.getBean(MessageLog.class), message("a", "two")))
-				.withMessageContaining("25006"));
+				.withMessageContaining("42501"));
 	}
 
 	@Test
