@@ -36,6 +36,8 @@ final class Appends {
 
 	static AppendResult append(Session session, Append append, EncodedBatch batch, Deadline deadline)
 			throws SQLException {
+		ServerEncoding.requireUnchanged(session.connection(),
+				() -> ServerEncoding.textOf(batch, append.keys().stream().map(Append.Key::value)));
 		int timeout = PostgresDatabase.lockTimeoutMillis(deadline);
 		LossNotice notice = append.notice();
 		List<Append.Key> keys = append.keys();

@@ -1,5 +1,6 @@
 package dev.fastbus.postgres;
 
+import java.sql.SQLException;
 import java.util.List;
 import java.util.stream.Collectors;
 
@@ -14,6 +15,14 @@ import org.jspecify.annotations.Nullable;
  * @param regex a regular expression that it matches
  */
 record ChannelFilter(@Nullable String needle, @Nullable String regex) {
+
+	// No channel's name is empty.
+	private static final ChannelFilter NOTHING = new ChannelFilter("\n\n", null);
+
+	/** A pattern with a character that the database lacks matches nothing in it. */
+	static ChannelFilter of(ChannelPattern pattern, Session session) throws SQLException {
+		return ServerEncoding.holds(session.connection(), pattern.toString()) ? of(pattern) : NOTHING;
+	}
 
 	static ChannelFilter of(ChannelPattern pattern) {
 		List<String> segments = pattern.segments();

@@ -35,9 +35,11 @@ public final class PostgresDurableStore implements DurableStore {
 
 	@Override
 	public void create(String name, String pattern, Position position, Deadline deadline) {
-		this.database.call(ConnectionPurpose.DURABLE, deadline,
-				(session) -> session.query("SELECT ${schema}.create_listener(?, ?, ?, ?)" + Session.REPLICATED,
-						ResultSet::next, name, pattern, position.sequence(), position.batchId()));
+		this.database.call(ConnectionPurpose.DURABLE, deadline, (session) -> {
+			ServerEncoding.requireUnchanged(session.connection(), () -> name + pattern);
+			return session.query("SELECT ${schema}.create_listener(?, ?, ?, ?)" + Session.REPLICATED, ResultSet::next,
+					name, pattern, position.sequence(), position.batchId());
+		});
 	}
 
 	@Override

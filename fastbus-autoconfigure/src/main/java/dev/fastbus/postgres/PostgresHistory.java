@@ -33,7 +33,7 @@ public final class PostgresHistory implements LogHistory {
 	}
 
 	private static Latest latest(Session session, Query query) throws SQLException {
-		ChannelFilter filter = ChannelFilter.of(query.pattern());
+		ChannelFilter filter = ChannelFilter.of(query.pattern(), session);
 		Position asOf = query.asOf();
 		long askedAt = System.currentTimeMillis();
 		return session.queryRow(LATEST, (rows) -> answer(rows, askedAt), (asOf != null) ? asOf.sequence() : null,

@@ -8,6 +8,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 import dev.fastbus.log.Deadline;
 import dev.fastbus.log.LogException;
@@ -108,6 +109,13 @@ public final class PostgresStaging implements Staging {
 	 */
 	public Ref stage(CallerConnection caller, List<LogMessage> messages, @Nullable String key, Duration window) {
 		EncodedBatch batch = new EncodedBatch(messages);
+		try {
+			ServerEncoding.requireUnchanged(caller.connection(),
+					() -> ServerEncoding.textOf(batch, Stream.ofNullable(key)));
+		}
+		catch (SQLException ex) {
+			throw SqlErrors.translate(ex, SqlErrors.Phase.SENT, caller.isAlive());
+		}
 		long token = RANDOM.nextLong();
 		return queryRow(caller, STAGE, (row) -> new Ref(row.getLong(1), token), token,
 				messages.stream().map(LogMessage::channel).toArray(String[]::new), batch.ends(),

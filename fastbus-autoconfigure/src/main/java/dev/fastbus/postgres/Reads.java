@@ -37,7 +37,7 @@ final class Reads {
 	}
 
 	static Page read(Session session, Read read) throws SQLException {
-		ChannelFilter filter = ChannelFilter.of(read.pattern());
+		ChannelFilter filter = ChannelFilter.of(read.pattern(), session);
 		long askedAt = System.currentTimeMillis();
 		// A parameter that is sometimes null would make the driver prepare the statement
 		// anew.

@@ -130,6 +130,9 @@ final class SqlErrors {
 
 	private static @Nullable String withoutValues(ServerErrorMessage answer) {
 		String state = String.valueOf(answer.getSQLState());
+		if (state.equals(ServerEncoding.UNTRANSLATABLE)) {
+			return "the database's encoding lacks a character of a channel, header, key or name; a UTF8 database has all";
+		}
 		if (state.startsWith("22")) {
 			return "the database refused a value (its log has the reason, which may quote a payload)";
 		}

@@ -65,6 +65,9 @@ public final class DurableSubscriptions implements AutoCloseable {
 			listener.create();
 		}
 		catch (LogException ex) {
+			if (ex.kind() == LogException.Kind.CONTENT) {
+				throw new FastbusException(listener + " cannot be stored: " + ex.getMessage(), ex);
+			}
 			logger.debug("Could not create {} yet: {}", listener, ex.getMessage());
 		}
 		add(listener);

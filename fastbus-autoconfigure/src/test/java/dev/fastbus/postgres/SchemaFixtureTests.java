@@ -1,10 +1,15 @@
 package dev.fastbus.postgres;
 
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 
@@ -83,6 +88,63 @@ class SchemaFixtureTests {
 			checkWriters(instance.bean(MessageLog.class));
 			checkKeysAndNewWrites(instance);
 		}
+	}
+
+	@ParameterizedTest
+	@MethodSource("fixtures")
+	void upgradeTakesNoLockThatAWriterWouldWaitFor(Path fixture) throws IOException, SQLException {
+		this.database.execute(Files.readString(fixture));
+		List<String> tables = this.database.queryStrings("SELECT 'fastbus_log.' || tablename FROM pg_tables "
+				+ "WHERE schemaname = 'fastbus_log' AND tablename <> 'fastbus_schema_history'");
+
+		try (Connection writer = this.database.connect(); Statement statement = writer.createStatement()) {
+			writer.setAutoCommit(false);
+			statement.execute("LOCK " + String.join(", ", tables) + ", fastbus_log.head IN ROW EXCLUSIVE MODE");
+			statement.execute("SELECT fastbus_log.lock_log(1000)");
+
+			TestLogs.open(this.database).close();
+		}
+
+		assertThat(this.database.queryStrings(
+				"SELECT script FROM fastbus_log.fastbus_schema_history " + "WHERE success AND version IS NOT NULL"))
+			.containsExactlyInAnyOrder(new File("src/main/resources/" + Migrations.LOCATION).list());
+	}
+
+	@ParameterizedTest
+	@MethodSource("fixtures")
+	void upgradeKeepsGrantsAndExtendsThemToWhatItAdds(Path fixture) throws IOException {
+		String app = this.database.createRole("secret");
+		String stranger = this.database.createRole("secret");
+		this.database.execute("ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC");
+		this.database.execute(Files.readString(fixture));
+		this.database.execute("""
+				GRANT USAGE ON SCHEMA fastbus_log TO %1$s;
+				GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA fastbus_log TO %1$s;
+				GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA fastbus_log TO %1$s""".formatted(app));
+		List<String> before = usableBy(app, true);
+
+		TestLogs.open(this.database).close();
+
+		assertThat(usableBy(app, true)).containsAll(before);
+		assertThat(usableBy(app, false)).noneMatch((use) -> use.startsWith("EXECUTE") || use.startsWith("SELECT"));
+		assertThat(usableBy(stranger, true)).isEmpty();
+		try (PostgresDatabase opened = TestLogs.open(TestLogs.source(this.database.url(), app, "secret"),
+				PostgresSettings.DEFAULTS)) {
+			assertThat(new PostgresMessageLog(opened).append(batch(UUID.randomUUID(), 0, 1, message("a", "")), soon()))
+				.isInstanceOf(AppendResult.Stored.class);
+		}
+	}
+
+	private List<String> usableBy(String role, boolean usable) {
+		return this.database.queryStrings(
+				"""
+						SELECT 'EXECUTE ' || oid::regprocedure FROM pg_proc
+						WHERE pronamespace = 'fastbus_log'::regnamespace AND has_function_privilege('%1$s', oid, 'EXECUTE') = %2$s
+						UNION ALL
+						SELECT verb || ' ' || relname FROM pg_class, unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) verb
+						WHERE relnamespace = 'fastbus_log'::regnamespace AND relkind IN ('r', 'v')
+						    AND has_table_privilege('%1$s', oid, verb) = %2$s"""
+					.formatted(role, usable));
 	}
 
 	private void checkLog(BroadcastHistory history) {
