@@ -10,6 +10,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.LongStream;
 
 import dev.fastbus.campaign.check.AuditedLog.Batch;
 import dev.fastbus.campaign.history.Event;
@@ -36,8 +37,17 @@ record Audit(TestDatabase database) {
 		this.database.execute(
 				"""
 						CREATE FUNCTION campaign.copy() RETURNS trigger LANGUAGE plpgsql AS $$
+						DECLARE
+						    body bytea := NEW.body || ''::bytea;
+						    ids bytea := body;
 						BEGIN
-						    INSERT INTO campaign.audit VALUES (NEW.first_sequence, NEW.id, NEW.body, NEW.notice);
+						    IF NEW.headers IS NOT NULL OR octet_length(body) <> 8 * cardinality(NEW.ends) THEN
+						        SELECT string_agg(CASE WHEN m.stop - m.start >= 8 THEN substring(body FROM m.start + 1 FOR 8)
+						            ELSE int8send((m.headers::jsonb ->> 'id')::bigint) END, ''::bytea ORDER BY m.number) INTO ids
+						        FROM unnest(0 || NEW.ends[:cardinality(NEW.ends) - 1], NEW.ends, NEW.headers)
+						            WITH ORDINALITY AS m (start, stop, headers, number);
+						    END IF;
+						    INSERT INTO campaign.audit VALUES (NEW.first_sequence, NEW.id, coalesce(ids, ''), NEW.notice);
 						    RETURN NULL;
 						END $$;
 						CREATE TRIGGER audit AFTER INSERT ON fastbus_log.batch FOR EACH ROW EXECUTE FUNCTION campaign.copy()""");
@@ -45,6 +55,18 @@ record Audit(TestDatabase database) {
 
 	long head() {
 		return this.database.queryLong("SELECT sequence FROM fastbus_log.head");
+	}
+
+	/**
+	 * Returns the sequence of the last entry that no time to live can keep from a
+	 * receiver.
+	 */
+	long lastToArrive() {
+		return batchesAfter(head() - 10_000).stream()
+			.flatMapToLong((batch) -> LongStream.rangeClosed(batch.first(), batch.last())
+				.filter((sequence) -> !batch.mayExpire(sequence)))
+			.max()
+			.orElse(0);
 	}
 
 	/**

@@ -117,8 +117,8 @@ public final class Campaign {
 		inParallel(this.instances, (instance) -> expect(instance.tell("quiesce"), instance + " did not drain"));
 		expect(Waits.happens(audit::stagingIsEmpty), "committed messages stayed in the staging table");
 		long head = audit.head();
-		inParallel(this.instances,
-				(instance) -> expect(instance.tell("catch-up " + head), instance + " did not catch up"));
+		String catchUp = "catch-up " + head + " " + audit.lastToArrive();
+		inParallel(this.instances, (instance) -> expect(instance.tell(catchUp), instance + " did not catch up"));
 		expect(Waits.happens(() -> audit.durableListenerHasPassed(head)), "the durable listener did not catch up");
 		inParallel(this.instances, Instance::stop);
 		return head;

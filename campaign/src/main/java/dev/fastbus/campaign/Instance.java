@@ -44,6 +44,8 @@ final class Instance implements AutoCloseable {
 				"--spring.config.name=worker", "--spring.datasource.url=" + cluster.database().url(this.link.port()),
 				"--spring.datasource.username=" + cluster.database().username(),
 				"--fastbus.spool.directory=" + settings.directory().resolve("spool-" + number),
+				// So that a fault of a second or two fills a queue, at any rate.
+				"--fastbus.queue.max-messages=" + Math.max(100, settings.rate() / 8),
 				"--campaign.directory=" + settings.directory(), "--campaign.seed=" + settings.seed(),
 				"--campaign.rate=" + settings.rate() / Campaign.INSTANCES,
 				"--campaign.sabotage=" + settings.sabotage());

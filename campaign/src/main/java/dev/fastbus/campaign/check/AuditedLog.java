@@ -6,6 +6,7 @@ import java.util.Set;
 
 import org.jspecify.annotations.Nullable;
 
+import dev.fastbus.campaign.history.Contents;
 import dev.fastbus.campaign.history.Sender;
 
 /**
@@ -61,6 +62,13 @@ public record AuditedLog(List<Batch> surviving, List<Tail> tails) {
 
 		boolean warnsOf(Sender sender) {
 			return isNotice() && (this.notice.isEmpty() || this.notice.contains(sender.channel()));
+		}
+
+		/**
+		 * Tells whether receivers may skip an entry for its time to live.
+		 */
+		public boolean mayExpire(long sequence) {
+			return !isNotice() && Contents.option(messageAt(sequence)) == Contents.Option.BRIEF;
 		}
 
 		boolean holds(long sequence, long id) {

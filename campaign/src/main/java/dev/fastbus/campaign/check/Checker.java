@@ -44,9 +44,11 @@ public final class Checker {
 	}
 
 	private void checkSenders() {
+		ExpectationCheck expectations = new ExpectationCheck(this.evidence.log(), this.violations);
 		for (Evidence.Life life : this.evidence.lives()) {
 			life.sent().forEach((sender, events) -> {
 				this.figures.add(events);
+				expectations.note(events);
 				this.senders.put(Ids.first(life.number(), sender),
 						new SenderCheck(life, sender, events, this.evidence, this.violations));
 			});
@@ -57,6 +59,7 @@ public final class Checker {
 				SenderCheck sender = senderOf(batch.messages()[i]);
 				if (sender != null) {
 					sender.foundInLog(batch.messages()[i], batch.first() + i);
+					expectations.foundInLog(batch.messages()[i], batch.first() + i);
 				}
 			}
 		}

@@ -42,6 +42,8 @@ public final class Figures {
 		rows.put("- stored", count(Kind.STORED));
 		rows.put("- - and then lost with a lagging standby", this.storedButLagging);
 		rows.put("- discarded and reported", count(Kind.DISCARDED) + count(Kind.OVERFLOWED));
+		rows.put("- repeats of an idempotency key", count(Kind.REPEATED));
+		rows.put("- not as expected", count(Kind.UNEXPECTED));
 		rows.put("- rolled back", count(Kind.ROLLED_BACK));
 		rows.put("- in doubt", count(Kind.IN_DOUBT));
 		rows.put("- - and in the log", this.inDoubtButStored);

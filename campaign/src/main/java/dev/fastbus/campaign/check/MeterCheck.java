@@ -15,10 +15,11 @@ record MeterCheck(Evidence.Life life, DeliveryMode mode, Violations violations) 
 				meter("stored") + meter("discarded") + meter("indoubt") + meter("deferred"));
 		equal("pending", meter("pending"), "what a shutdown leaves", 0);
 		equal("discarded + indoubt", meter("discarded") + meter("indoubt"), "the reports", meter("reported"));
-		equal("discarded", meter("discarded"), "the receipts", told(Kind.DISCARDED) + told(Kind.OVERFLOWED));
+		equal("discarded", meter("discarded"), "the receipts",
+				told(Kind.DISCARDED) + told(Kind.OVERFLOWED) + told(Kind.UNEXPECTED));
 		equal("indoubt", meter("indoubt"), "the receipts", told(Kind.IN_DOUBT));
 		equal("stored + deferred - recovered", meter("stored") + meter("deferred") - meter("recovered"), "the receipts",
-				told(Kind.STORED) + told(Kind.DEFERRED));
+				told(Kind.STORED) + told(Kind.REPEATED) + told(Kind.DEFERRED));
 	}
 
 	private long meter(String name) {

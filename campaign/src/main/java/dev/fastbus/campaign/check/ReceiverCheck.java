@@ -74,11 +74,12 @@ final class ReceiverCheck {
 			}
 			case GAP_EXPIRED -> checkExpiry(event);
 			case GAP_RESET -> {
-				if (this.log.tails().stream().noneMatch((tail) -> tail.lagging() && tail.last() >= this.sequence)) {
-					wrong(event, "although no history was lost");
+				if (this.log.tails().stream().noneMatch((tail) -> tail.lagging() && mayBeIn(tail))) {
+					wrong(event, "although none of its history was lost");
 				}
 			}
-			default -> wrong(event, "on another channel than it was sent");
+			case OVERDUE -> wrong(event, "after its time to live");
+			default -> wrong(event, "which is not as it was sent");
 		}
 	}
 
@@ -98,17 +99,35 @@ final class ReceiverCheck {
 			this.violations.add(Rule.SILENT_HOLE, this.name + " went on from a lost history at " + this.sequence);
 			return;
 		}
+		long missed = firstOwed(branch, next);
+		if (missed < next) {
+			this.violations.add(Rule.SILENT_HOLE,
+					"%s went from %d to %d and missed %d".formatted(this.name, this.sequence, next, missed));
+		}
+	}
+
+	// It may have moved on into the tail without a call, past what it isn't owed.
+	private boolean mayBeIn(AuditedLog.Tail tail) {
+		Branch branch = new Branch(this.log.surviving(), tail);
+		return this.sequence < 0 || ((this.sequence == 0 || branch.has(this.sequence, this.batch))
+				&& firstOwed(branch, tail.first() + 1) > tail.first());
+	}
+
+	/**
+	 * Finds the next entry that the receiver must not pass over.
+	 * @return its sequence, or {@code next} if there is none before that
+	 */
+	private long firstOwed(Branch branch, long next) {
 		long at = this.sequence + 1;
 		while (at < next) {
 			Batch passed = branch.get(at);
 			for (; at < next && at <= passed.last(); at++) {
-				if (concerns(passed, at)) {
-					this.violations.add(Rule.SILENT_HOLE,
-							"%s went from %d to %d and missed %d".formatted(this.name, this.sequence, next, at));
-					return;
+				if (concerns(passed, at) && !passed.mayExpire(at)) {
+					return at;
 				}
 			}
 		}
+		return next;
 	}
 
 	// A receiver also moves past what doesn't concern it, so the hole may start later.

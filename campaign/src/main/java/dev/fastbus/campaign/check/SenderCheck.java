@@ -10,6 +10,7 @@ import dev.fastbus.DeliveryMode;
 import dev.fastbus.campaign.check.AuditedLog.Batch;
 import dev.fastbus.campaign.check.AuditedLog.Branch;
 import dev.fastbus.campaign.check.Violations.Rule;
+import dev.fastbus.campaign.history.Contents;
 import dev.fastbus.campaign.history.Event;
 import dev.fastbus.campaign.history.Event.Kind;
 import dev.fastbus.campaign.history.Ids;
@@ -59,24 +60,30 @@ final class SenderCheck {
 		switch (event.kind()) {
 			case ATTEMPTED, ACCEPTED, HELD, REJECTED ->
 				Arrays.fill(this.calls, first, first + event.count(), event.kind());
+			case EXPECTS -> {
+			}
+			case REFUSED -> require(false, Rule.REFUSED, first, "was refused");
 			default -> {
 				for (int number = first; number < first + event.count(); number++) {
 					require(this.outcomes[number] == null, Rule.NOT_ONE_OUTCOME, number, "has a second outcome");
 					this.outcomes[number] = event.kind();
 				}
-				if (event.sequence() != 0) {
-					checkPosition(event);
+				if (event.kind() == Kind.REPEATED) {
+					checkPosition(event, Contents.twin(event.id()));
+				}
+				else if (event.kind() == Kind.STORED && event.sequence() != 0) {
+					checkPosition(event, event.id());
 				}
 			}
 		}
 	}
 
-	private void checkPosition(Event stored) {
+	private void checkPosition(Event stored, long firstThere) {
 		Branch branch = this.evidence.log().branchOf(stored.sequence(), stored.batch());
 		Batch batch = (branch != null && branch.mayBeKnown()) ? branch.get(stored.sequence()) : null;
 		for (int i = 0; i < stored.count(); i++) {
 			long sequence = stored.sequence() + i;
-			if (batch == null || sequence > batch.last() || !batch.holds(sequence, stored.id() + i)) {
+			if (batch == null || sequence > batch.last() || !batch.holds(sequence, firstThere + i)) {
 				require(false, Rule.LOST, Ids.number(stored.id()) + i, "is not at its sequence " + sequence);
 			}
 		}
@@ -123,7 +130,10 @@ final class SenderCheck {
 		Kind call = this.calls[number];
 		Kind outcome = this.outcomes[number];
 		boolean survives = this.sequences[number] != 0;
-		boolean wasStored = survives || this.inLaggingTail.get(number);
+		boolean wasStored = wasStored(number);
+		int twin = twinOf(number);
+		require(twin >= number || !survives || this.sequences[twin] == 0, Rule.DUPLICATE, number,
+				"is in the log, and so is the first with its key");
 		if (call == Kind.ACCEPTED || call == Kind.HELD) {
 			require(outcome != null || this.killed, Rule.NOT_ONE_OUTCOME, number, "has no outcome");
 		}
@@ -131,9 +141,10 @@ final class SenderCheck {
 				&& this.sender.mode() == DeliveryMode.STORE_AND_FORWARD;
 		// Whether a transaction's sync message must be there depends on the transaction.
 		if (outcome == Kind.STORED || ((outcome == Kind.DEFERRED || spooled) && this.sender != Sender.SYNC_TX)) {
-			require(wasStored, Rule.LOST, number, "is not in the log");
+			require(wasStored || (outcome != Kind.STORED && wasStored(twin)), Rule.LOST, number, "is not in the log");
 		}
-		if (outcome == Kind.DISCARDED || outcome == Kind.OVERFLOWED) {
+		if (outcome == Kind.DISCARDED || outcome == Kind.OVERFLOWED || outcome == Kind.UNEXPECTED
+				|| outcome == Kind.REPEATED) {
 			require(!survives, Rule.RESURRECTED, number, "is in the log");
 		}
 		if (call == Kind.REJECTED || (outcome == Kind.ROLLED_BACK && this.sender != Sender.SYNC_TX)
@@ -141,6 +152,17 @@ final class SenderCheck {
 			require(!wasStored, Rule.RESURRECTED, number, "is in the log");
 		}
 		require(outcome != Kind.ROLLED_BACK || !survives, Rule.RESURRECTED, number, "is in the log");
+	}
+
+	private boolean wasStored(int number) {
+		return this.sequences[number] != 0 || this.inLaggingTail.get(number);
+	}
+
+	// A message that shares its key with no other is its own twin.
+	private int twinOf(int number) {
+		long id = this.firstId + number;
+		boolean keyed = Contents.option(id) == Contents.Option.KEYED && attempted(Contents.twin(id));
+		return keyed ? Ids.number(Contents.twin(id)) : number;
 	}
 
 	private void checkTransaction(int number) {
@@ -159,14 +181,15 @@ final class SenderCheck {
 	}
 
 	/**
-	 * Between two stored messages with a loss in between, the log must have a notice.
+	 * Between two stored messages with a loss in between, the log must have a notice. One
+	 * ahead of the first would let it overwrite what a receiver has reloaded.
 	 */
 	private void checkNotices() {
 		long previous = 0;
 		int lost = -1;
 		for (int number = 0; number < this.calls.length; number++) {
 			Kind outcome = this.outcomes[number];
-			if (outcome == Kind.DISCARDED || outcome == Kind.IN_DOUBT) {
+			if (outcome == Kind.DISCARDED || outcome == Kind.OVERFLOWED || outcome == Kind.IN_DOUBT) {
 				lost = number;
 			}
 			else if (outcome == Kind.STORED && this.sequences[number] != 0) {

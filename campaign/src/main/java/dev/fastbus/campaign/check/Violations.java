@@ -38,7 +38,7 @@ public final class Violations {
 		/** An accepted message has no outcome, or has two. */
 		NOT_ONE_OUTCOME,
 
-		/** The log holds a message twice. */
+		/** The log holds a message, or an idempotency key, twice. */
 		DUPLICATE,
 
 		/** A message is not in the log, or not at its position, although it must be. */
@@ -53,7 +53,13 @@ public final class Violations {
 		/** A message and its transaction didn't share their fate. */
 		NOT_ATOMIC,
 
-		/** A sender went on after a loss without a notice of it. */
+		/** A valid message was refused. */
+		REFUSED,
+
+		/** A conditional message was stored, or discarded, against what the log held. */
+		WRONG_CONDITION,
+
+		/** A sender went on after a loss without a notice in its place. */
 		NO_NOTICE,
 
 		/** A receiver passed over an entry without a gap. */

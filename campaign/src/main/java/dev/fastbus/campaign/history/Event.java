@@ -1,7 +1,5 @@
 package dev.fastbus.campaign.history;
 
-import java.nio.ByteBuffer;
-
 import dev.fastbus.Gap;
 import dev.fastbus.Outcome;
 import dev.fastbus.ReceivedMessage;
@@ -22,8 +20,8 @@ public record Event(Kind kind, long id, long sequence, long batch, int count) {
 	}
 
 	public static Event of(ReceivedMessage message) {
-		long id = ByteBuffer.wrap(message.bytes()).getLong();
-		Kind kind = Ids.sender(id).channel().equals(message.channel()) ? Kind.MESSAGE : Kind.WRONG_CHANNEL;
+		long id = Contents.identify(message.bytes(), message.headers());
+		Kind kind = (id >= 0 && Ids.sender(id).channel().equals(message.channel())) ? Kind.MESSAGE : Kind.GARBLED;
 		return new Event(kind, id, message.sequence(), message.position().batchId(), 1);
 	}
 
@@ -32,16 +30,20 @@ public record Event(Kind kind, long id, long sequence, long batch, int count) {
 			case EXPIRED -> Kind.GAP_EXPIRED;
 			case DISCARDED_BY_SENDER -> Kind.GAP_NOTICE;
 			case LOG_RESET -> Kind.GAP_RESET;
-			case UNDECODABLE -> throw new IllegalStateException("The campaign decodes no payload, but got " + gap);
+			default -> Kind.GARBLED;
 		};
 		return new Event(kind, gap.missed().orElse(-1), gap.position().sequence(), gap.position().batchId(), 1);
 	}
 
 	public static Event of(Outcome outcome, long id, int count) {
 		if (outcome instanceof Outcome.Stored stored) {
-			return new Event(Kind.STORED, id, stored.sequence(), stored.position().batchId(), count);
+			return new Event(stored.duplicate() ? Kind.REPEATED : Kind.STORED, id, stored.sequence(),
+					stored.position().batchId(), count);
 		}
 		if (outcome instanceof Outcome.Discarded discarded) {
+			if (discarded.actualSequence().isPresent()) {
+				return new Event(Kind.UNEXPECTED, id, discarded.actualSequence().getAsLong(), 0, count);
+			}
 			return of(switch (discarded.reason()) {
 				case ROLLED_BACK -> Kind.ROLLED_BACK;
 				case QUEUE_FULL -> Kind.OVERFLOWED;
@@ -73,10 +75,30 @@ public record Event(Kind kind, long id, long sequence, long batch, int count) {
 
 		REJECTED, STORED, DISCARDED,
 
-		/** Discarded for want of room, and so ahead of messages that were waiting. */
+		/** The message expects the sequence to be its channel's last. */
+		EXPECTS,
+
+		/** Beside its rejection or outcome: the failure was put down to the message. */
+		REFUSED,
+
+		/** Its key was taken, by the message at the position. */
+		REPEATED,
+
+		/** Discarded, because the sequence was its channel's last. */
+		UNEXPECTED,
+
+		/** Discarded for want of room. */
 		OVERFLOWED,
 
-		ROLLED_BACK, IN_DOUBT, DEFERRED, MESSAGE, WRONG_CHANNEL, GAP_EXPIRED, GAP_NOTICE, GAP_RESET,
+		ROLLED_BACK, IN_DOUBT, DEFERRED, MESSAGE, GAP_EXPIRED, GAP_NOTICE, GAP_RESET,
+
+		/**
+		 * Received with other bytes, headers or channel than any message was sent with.
+		 */
+		GARBLED,
+
+		/** Received long after its time to live. */
+		OVERDUE,
 
 		/** The receiver claims to have had everything through the sequence. */
 		CAUGHT_UP

@@ -1,11 +1,10 @@
 package dev.fastbus.campaign.history;
 
-import java.nio.ByteBuffer;
 import java.util.List;
 
 /**
- * A message's id, which is also its payload. It holds the <em>life</em> (one run of one
- * worker process), the sender and a number that the sender counts up from 0.
+ * A message's id, from which its {@link Contents} follow. It holds the <em>life</em> (one
+ * run of one worker process), the sender and a number that the sender counts up from 0.
  */
 public final class Ids {
 
@@ -28,10 +27,6 @@ public final class Ids {
 
 	public static int number(long id) {
 		return (int) id;
-	}
-
-	public static byte[] toPayload(long id) {
-		return ByteBuffer.allocate(Long.BYTES).putLong(id).array();
 	}
 
 	public static String describe(long id) {

@@ -12,7 +12,10 @@ public enum Sender {
 	STORE_AND_FORWARD(DeliveryMode.STORE_AND_FORWARD, "plain"), BULK(DeliveryMode.RETRY, "bulk"),
 	SYNC_TX(DeliveryMode.SYNC, "tx"), RETRY_TX(DeliveryMode.RETRY, "tx"),
 	REPORT_AND_DISCARD_TX(DeliveryMode.REPORT_AND_DISCARD, "tx"),
-	STORE_AND_FORWARD_TX(DeliveryMode.STORE_AND_FORWARD, "tx");
+	STORE_AND_FORWARD_TX(DeliveryMode.STORE_AND_FORWARD, "tx"), SYNC_OPTIONS(DeliveryMode.SYNC, "options"),
+	RETRY_OPTIONS(DeliveryMode.RETRY, "options"),
+	REPORT_AND_DISCARD_OPTIONS(DeliveryMode.REPORT_AND_DISCARD, "options"),
+	STORE_AND_FORWARD_OPTIONS(DeliveryMode.STORE_AND_FORWARD, "options");
 
 	private final DeliveryMode mode;
 
@@ -33,6 +36,18 @@ public enum Sender {
 
 	public boolean usesTransactions() {
 		return this.channel.endsWith(".tx");
+	}
+
+	public boolean usesOptions() {
+		return this.channel.endsWith(".options");
+	}
+
+	/**
+	 * The spool's sender sets none: the next life could discard such a message, and would
+	 * have no receipt to record that by.
+	 */
+	public boolean setsExpectations() {
+		return usesOptions() && this.mode != DeliveryMode.STORE_AND_FORWARD;
 	}
 
 }

@@ -11,7 +11,6 @@ import dev.fastbus.BulkOptions;
 import dev.fastbus.BulkResult;
 import dev.fastbus.BulkTimeoutException;
 import dev.fastbus.campaign.history.Event;
-import dev.fastbus.campaign.history.Ids;
 import dev.fastbus.campaign.history.LifeFiles;
 import dev.fastbus.campaign.history.Sender;
 
@@ -43,7 +42,7 @@ final class BulkLoad extends Load {
 		try {
 			Bulk bulk = (this.bulk != null) ? this.bulk : open(first);
 			for (; id < first + this.burst; id++) {
-				bulk.add(this.sender.channel(), Ids.toPayload(id));
+				bulk.add(message(id));
 				this.calls.record(Event.of(Event.Kind.ACCEPTED, id, 1));
 			}
 			if (id - this.firstId >= (long) BURSTS_PER_BULK * this.burst) {
@@ -52,6 +51,7 @@ final class BulkLoad extends Load {
 		}
 		catch (BroadcastRejectedException | BulkHaltedException | BulkTimeoutException ex) {
 			this.calls.record(Event.of(Event.Kind.REJECTED, id, 1));
+			recordIfRefused(ex, id, 1);
 			commit();
 		}
 	}
@@ -86,7 +86,7 @@ final class BulkLoad extends Load {
 			long lost = this.firstId + loss.firstIndex() - 1;
 			recordStored(next, lost);
 			next = this.firstId + loss.lastIndex();
-			this.outcomes.record(Event.of(loss.outcome(), lost, (int) (next - lost)));
+			recordOutcome(loss.outcome(), lost, (int) (next - lost));
 		}
 		recordStored(next, this.firstId + result.count());
 	}

@@ -8,7 +8,6 @@ import java.util.concurrent.LinkedBlockingQueue;
 import dev.fastbus.Outcome;
 import dev.fastbus.Receipt;
 import dev.fastbus.ReceiptTimeoutException;
-import dev.fastbus.campaign.history.Event;
 import dev.fastbus.campaign.history.LifeFiles;
 import dev.fastbus.campaign.history.Sender;
 
@@ -64,7 +63,7 @@ abstract class ReceiptLoad extends Load {
 			last = this.finishing;
 			try {
 				Outcome outcome = sent.receipt().await(last ? Duration.ZERO : WAIT);
-				this.outcomes.record(Event.of(outcome, sent.id(), sent.count()));
+				recordOutcome(outcome, sent.id(), sent.count());
 				return;
 			}
 			catch (ReceiptTimeoutException expected) {

@@ -52,6 +52,7 @@ final class TransactionLoad extends ReceiptLoad {
 		}
 		catch (DataAccessException | TransactionException | BroadcastRejectedException ex) {
 			kind = sent.isEmpty() ? Event.Kind.REJECTED : Event.Kind.HELD;
+			recordIfRefused(ex, id, count);
 		}
 		this.calls.record(Event.of(kind, id, count));
 		expect(sent);

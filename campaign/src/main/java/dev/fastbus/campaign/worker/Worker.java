@@ -40,6 +40,10 @@ public final class Worker {
 
 	private final Meters meters;
 
+	private final Lull lull = new Lull();
+
+	private final Listeners.Everything everything;
+
 	private final Listeners.Slow slow;
 
 	private final Subscription slowSubscription;
@@ -51,6 +55,7 @@ public final class Worker {
 		this.files = context.getBean(LifeFiles.class);
 		this.broadcaster = context.getBean(Broadcaster.class);
 		this.meters = context.getBean(Meters.class);
+		this.everything = context.getBean(Listeners.Everything.class);
 		this.slow = new Listeners.Slow(this.files);
 		this.slowSubscription = context.getBean(Receiver.class)
 			.subscribe(Listener.SLOW_PATTERN, StartPosition.earliest(), this.slow);
@@ -84,7 +89,7 @@ public final class Worker {
 				return this.broadcaster.flush(LONGEST_WAIT).pending() == 0;
 			}
 			case "catch-up" -> {
-				return catchUp(Long.parseLong(command[1]));
+				return catchUp(Long.parseLong(command[1]), Long.parseLong(command[2]));
 			}
 			case "stop" -> stop();
 			default -> throw new IllegalArgumentException("Unknown command " + command[0]);
@@ -97,23 +102,27 @@ public final class Worker {
 		int rate = this.context.getEnvironment().getRequiredProperty("campaign.rate", Integer.class);
 		int fifth = (int) Math.max(1, rate * PlainLoad.TICK.toMillis() / 1000 / 5);
 		return switch (sender) {
-			case SYNC -> new PlainLoad(sender, this.files, seed, this.broadcaster, Math.max(1, fifth / 2));
-			case RETRY -> new PlainLoad(sender, this.files, seed, this.broadcaster, fifth * 3 / 2);
-			case REPORT_AND_DISCARD, STORE_AND_FORWARD ->
-				new PlainLoad(sender, this.files, seed, this.broadcaster, fifth);
+			case SYNC -> plainLoad(sender, seed, Math.max(1, fifth / 2));
+			case RETRY -> plainLoad(sender, seed, fifth * 3 / 2);
+			case REPORT_AND_DISCARD, STORE_AND_FORWARD -> plainLoad(sender, seed, fifth);
+			case SYNC_OPTIONS, RETRY_OPTIONS, REPORT_AND_DISCARD_OPTIONS, STORE_AND_FORWARD_OPTIONS ->
+				new OptionsLoad(sender, this.files, seed, this.broadcaster, this.lull, this.everything);
 			case BULK -> new BulkLoad(this.files, seed, this.broadcaster, fifth);
 			default -> new TransactionLoad(sender, this.files, seed, this.broadcaster,
 					this.context.getBean(TransactionTemplate.class), this.context.getBean(JdbcTemplate.class));
 		};
 	}
 
-	private boolean catchUp(long head) {
+	private Load plainLoad(Sender sender, long seed, int burst) {
+		return new PlainLoad(sender, this.files, seed, this.broadcaster, this.lull, PlainLoad.TICK, burst);
+	}
+
+	private boolean catchUp(long head, long lastToArrive) {
 		if (!this.slowSubscription.awaitCaughtUp(LONGEST_WAIT)) {
 			return false;
 		}
 		this.slow.caughtUp(head);
-		Listeners.Everything everything = this.context.getBean(Listeners.Everything.class);
-		return await(() -> everything.sequence() >= head, LONGEST_WAIT);
+		return await(() -> this.everything.sequence() >= lastToArrive, LONGEST_WAIT);
 	}
 
 	// The senders go on during the shutdown, as requests in flight would.
@@ -135,7 +144,7 @@ public final class Worker {
 		}
 	}
 
-	private static boolean await(BooleanSupplier condition, Duration timeout) {
+	static boolean await(BooleanSupplier condition, Duration timeout) {
 		long start = System.nanoTime();
 		while (!condition.getAsBoolean() && System.nanoTime() - start < timeout.toNanos()) {
 			Load.pause(Duration.ofMillis(20).toNanos());

@@ -58,6 +58,18 @@ final class Story {
 		return this;
 	}
 
+	/** Records that the last message has an expectation. */
+	Story expects(long sequence) {
+		this.sent.add(new Event(Kind.EXPECTS, id(this.calls - 1), sequence, 0, 1));
+		return this;
+	}
+
+	/** Records an outcome of the last message that names another's position. */
+	Story isPointedAt(Kind outcome, long batch) {
+		this.sent.add(new Event(outcome, id(this.calls - 1), Math.abs(batch), batch, 1));
+		return this;
+	}
+
 	Story log(int... numbers) {
 		IntStream.of(numbers).forEach((number) -> this.log.add(batch(this.log.size() + 1, number)));
 		return this;
