@@ -23,6 +23,10 @@ final class Deck {
 		this.left = new ArrayList<>(opening);
 	}
 
+	boolean isEmpty() {
+		return this.weighted.isEmpty();
+	}
+
 	FaultKind next() {
 		if (this.left.isEmpty()) {
 			this.left.addAll(this.weighted);

@@ -13,7 +13,6 @@ import java.util.SplittableRandom;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 
 import dev.fastbus.campaign.check.Violations;
 
@@ -40,12 +39,13 @@ final class Nemesis {
 	}
 
 	/**
-	 * Runs until the campaign is large enough, and leaves everything healed.
+	 * Runs until the campaign is large enough or has stalled, and leaves everything
+	 * healed.
 	 * @return how often each fault was injected
 	 */
 	Map<FaultKind, Long> run(List<Instance> instances, Violations violations) {
 		SplittableRandom seeds = new SplittableRandom(this.settings.seed());
-		List<FaultKind> kinds = Stream.of(FaultKind.values()).filter((kind) -> !kind.hitsDatabase()).toList();
+		List<FaultKind> kinds = this.settings.kinds().stream().filter((kind) -> !kind.hitsDatabase()).toList();
 		InstanceFaults.Shared shared = new InstanceFaults.Shared(this.cluster, violations);
 		List<Runnable> loops = new ArrayList<>();
 		for (Instance instance : instances) {
@@ -59,11 +59,11 @@ final class Nemesis {
 					() -> random.nextInt(100, 900)));
 		}
 		Random random = new Random(seeds.nextLong());
-		List<FaultKind> outages = Stream.of(FaultKind.values()).filter(FaultKind::hitsDatabase).toList();
+		List<FaultKind> outages = this.settings.kinds().stream().filter(FaultKind::hitsDatabase).toList();
 		loops.add(() -> loop("database", new Deck(outages, outages, random), (kind) -> hitDatabase(kind, random),
 				() -> this.counts.keySet().containsAll(outages) ? random.nextInt(4_000, 9_000)
 						: random.nextInt(1_000, 2_000)));
-		loops.add(this::watchProgress);
+		loops.add(() -> watchProgress(violations));
 		Campaign.inParallel(loops, (loop) -> {
 			try {
 				loop.run();
@@ -77,6 +77,9 @@ final class Nemesis {
 
 	private void loop(Object target, Deck deck, Predicate<FaultKind> inject, Supplier<Integer> pauseMillis) {
 		while (!Waits.happens(Duration.ofMillis(pauseMillis.get()), () -> this.over)) {
+			if (deck.isEmpty()) {
+				continue;
+			}
 			FaultKind kind = deck.next();
 			String began = Instant.now() + " " + target + " " + kind;
 			if (inject.test(kind)) {
@@ -95,7 +98,7 @@ final class Nemesis {
 		return true;
 	}
 
-	private void watchProgress() {
+	private void watchProgress(Violations violations) {
 		long head = 0;
 		long lastGrowth = System.nanoTime();
 		for (int round = 1; !this.over; round++) {
@@ -104,7 +107,11 @@ final class Nemesis {
 			head = this.cluster.whileUp(() -> this.cluster.audit().head());
 			lastGrowth = (head != before) ? System.nanoTime() : lastGrowth;
 			if (System.nanoTime() - lastGrowth > 2 * Waits.LONGEST.toNanos()) {
-				throw new IllegalStateException("The log has stopped growing at " + head);
+				violations.add(Violations.Rule.STALLED, "the log stopped growing at " + head);
+			}
+			// Every further wait for what has stalled would take as long again.
+			if (violations.counts().containsKey(Violations.Rule.STALLED)) {
+				return;
 			}
 			long faults = this.counts.values().stream().mapToLong(Long::longValue).sum();
 			if (round % 40 == 0) {
@@ -113,7 +120,7 @@ final class Nemesis {
 			// Some entries are notices, and a last failover may yet take some away.
 			long entries = this.settings.messages() + this.settings.messages() / 100;
 			if (faults >= this.settings.faults() && head >= entries
-					&& this.counts.size() == FaultKind.values().length) {
+					&& this.counts.size() == this.settings.kinds().size()) {
 				return;
 			}
 		}

@@ -3,32 +3,41 @@ package dev.fastbus.campaign;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
+import java.util.TreeMap;
+
+import org.jspecify.annotations.Nullable;
 
 /**
  * The options of a campaign. It runs until it has both enough faults and enough messages,
- * and has injected every kind of fault.
+ * and has injected every kind of fault that is chosen.
  *
  * @param seed chooses the faults and the load
  * @param faults the least number of faults
  * @param messages the least number of entries in the final log
  * @param rate how many messages a second all workers together try to send
+ * @param kinds the faults to choose from
  * @param sabotage what to break, to see the checker fail
  * @param directory where the history goes
  */
-record Settings(long seed, long faults, long messages, int rate, Sabotage sabotage, Path directory) {
+record Settings(long seed, long faults, long messages, int rate, Set<FaultKind> kinds, Sabotage sabotage,
+		Path directory) {
 
-	static final String USAGE = "Options: --seed=N --faults=1000 --messages=10000000 --rate=24000 "
-			+ "--sabotage=none|fence|tickets|gaps --directory=PARENT";
+	private static final String OPTIONS = "Options: --seed=N --faults=1000 --messages=10000000 --rate=24000 "
+			+ "--kinds=cut,kill,... --sabotage=none|fence|tickets|gaps --directory=PARENT";
+
+	static final String USAGE = OPTIONS + "\nThe script campaign/run also takes --release=REVISION";
 
 	static Settings parse(String... arguments) throws IOException {
 		Map<String, String> given = new HashMap<>();
 		for (String argument : arguments) {
 			String[] parts = argument.split("=", 2);
-			if (parts.length != 2 || !USAGE.contains(" " + parts[0] + "=")) {
+			if (parts.length != 2 || !OPTIONS.contains(" " + parts[0] + "=")) {
 				throw new IllegalArgumentException("Unknown option " + argument);
 			}
 			given.put(parts[0], parts[1]);
@@ -36,9 +45,27 @@ record Settings(long seed, long faults, long messages, int rate, Sabotage sabota
 		long seed = number(given, "--seed", new Random().nextInt(1_000_000));
 		Path parent = Files.createDirectories(Path.of(given.getOrDefault("--directory", "target")).toAbsolutePath());
 		return new Settings(seed, number(given, "--faults", 1_000), number(given, "--messages", 10_000_000),
-				(int) Math.min(Integer.MAX_VALUE, number(given, "--rate", 24_000)),
+				(int) Math.min(Integer.MAX_VALUE, number(given, "--rate", 24_000)), kinds(given.get("--kinds")),
 				Sabotage.valueOf(given.getOrDefault("--sabotage", "none").toUpperCase(Locale.ROOT)),
 				Files.createTempDirectory(parent, "seed-" + seed + "-"));
+	}
+
+	private static Set<FaultKind> kinds(@Nullable String list) {
+		if (list == null) {
+			return EnumSet.allOf(FaultKind.class);
+		}
+		Map<String, FaultKind> known = new TreeMap<>();
+		EnumSet.allOf(FaultKind.class)
+			.forEach((kind) -> known.put(kind.name().toLowerCase(Locale.ROOT).replace('_', '-'), kind));
+		Set<FaultKind> kinds = EnumSet.noneOf(FaultKind.class);
+		for (String name : list.split(",", -1)) {
+			FaultKind kind = known.get(name);
+			if (kind == null) {
+				throw new IllegalArgumentException("--kinds takes any of " + known.keySet() + ", not '" + name + "'");
+			}
+			kinds.add(kind);
+		}
+		return kinds;
 	}
 
 	private static long number(Map<String, String> given, String name, long otherwise) {
