@@ -30,7 +30,15 @@ record Audit(TestDatabase database) {
 				CREATE TABLE campaign.business (id bigint);
 				CREATE TABLE campaign.barrier (at timestamptz);
 				CREATE TABLE campaign.ledger (
-				    number bigserial PRIMARY KEY, kind text, id bigint, sequence bigint, batch bigint)""");
+				    number bigserial PRIMARY KEY, kind text, id bigint, sequence bigint, batch bigint);
+				CREATE FUNCTION campaign.hold_commits() RETURNS void LANGUAGE sql AS 'SELECT pg_advisory_xact_lock(1)';
+				CREATE FUNCTION campaign.await_commit() RETURNS trigger LANGUAGE plpgsql AS $$
+				BEGIN
+				    PERFORM pg_advisory_xact_lock_shared(1);
+				    RETURN NULL;
+				END $$;
+				CREATE CONSTRAINT TRIGGER gate AFTER INSERT ON campaign.business INITIALLY DEFERRED
+				    FOR EACH ROW EXECUTE FUNCTION campaign.await_commit()""");
 	}
 
 	void watchLog() {

@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
@@ -23,6 +24,8 @@ import dev.fastbus.testbed.TestDatabase;
  * them.
  */
 final class Cluster implements AutoCloseable {
+
+	private static final int MOST_BACKEND_CRASHES = 4;
 
 	private final List<FaultProxy> links = new CopyOnWriteArrayList<>();
 
@@ -79,6 +82,18 @@ final class Cluster implements AutoCloseable {
 
 	void restart() {
 		outage(this.primary::restart);
+	}
+
+	/**
+	 * Crashes a committing backend, a few times if need be.
+	 * @return whether a transaction id was given out again
+	 */
+	boolean crashBackend() {
+		AtomicBoolean reissued = new AtomicBoolean();
+		for (int tries = 0; tries < MOST_BACKEND_CRASHES && !reissued.get(); tries++) {
+			outage(() -> reissued.set(new BackendCrash(database()).run()));
+		}
+		return reissued.get();
 	}
 
 	/**

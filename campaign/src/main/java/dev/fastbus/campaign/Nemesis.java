@@ -93,6 +93,9 @@ final class Nemesis {
 		switch (kind) {
 			case CRASH -> this.cluster.crash();
 			case RESTART -> this.cluster.restart();
+			case BACKEND_CRASH -> {
+				return this.cluster.crashBackend();
+			}
 			default -> this.cluster.failOver(kind == FaultKind.LAGGING_FAILOVER, random.nextInt(200, 1_400));
 		}
 		return true;
