@@ -97,6 +97,23 @@ final class Cluster implements AutoCloseable {
 	}
 
 	/**
+	 * Leads one link to a standby whose replay is paused, as a stale name or a load
+	 * balancer would. No history is lost.
+	 */
+	void misroute(int number, long millis) {
+		FaultProxy link = this.links.get(number);
+		try (PostgresServer standby = this.primary.createStandby()) {
+			standby.pauseReplay();
+			// Receivers get ahead of it meanwhile.
+			Waits.sleep(300);
+			link.retarget(standby.port());
+			link.cutAll();
+			Waits.sleep(millis);
+			link.retarget(this.primary.port());
+		}
+	}
+
+	/**
 	 * Clones a standby, starves it for a while, kills the primary and promotes the
 	 * standby.
 	 */

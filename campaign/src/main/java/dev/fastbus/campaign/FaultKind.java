@@ -12,7 +12,7 @@ enum FaultKind {
 	REDEPLOY("Worker shut down under load", 2),
 
 	CRASH("PostgreSQL killed with `kill -9`", 1), RESTART("PostgreSQL restarted", 1),
-	BACKEND_CRASH("Transaction ids given out again after a crash", 1),
+	BACKEND_CRASH("Transaction ids given out again after a crash", 1), STANDBY_READS("Link led to a paused standby", 1),
 	SYNCHRONOUS_FAILOVER("Synchronous standby promoted", 1), LAGGING_FAILOVER("Lagging standby promoted", 1);
 
 	private final String description;

@@ -96,6 +96,8 @@ final class Nemesis {
 			case BACKEND_CRASH -> {
 				return this.cluster.crashBackend();
 			}
+			case STANDBY_READS ->
+				this.cluster.misroute(random.nextInt(Campaign.INSTANCES), random.nextInt(1_000, 4_000));
 			default -> this.cluster.failOver(kind == FaultKind.LAGGING_FAILOVER, random.nextInt(200, 1_400));
 		}
 		return true;
