@@ -8,6 +8,7 @@ enum FaultKind {
 	CUT("Links cut", 7), REFUSE("Connections refused", 4), DELAY("Links delayed", 6), SILENCE("Links silent", 6),
 	LONG_SILENCE("Links silent past every timeout", 2), LOST_REQUEST("Statements lost", 5),
 	LOST_REPLY("Replies lost after the commit", 8), LATE_STATEMENT("Statements arriving late", 7),
+	TORN_REQUEST("Requests cut at some byte", 4), STUCK_REQUEST("Requests silent from some byte", 3),
 	FREEZE("Worker frozen with `SIGSTOP`", 2), KILL("Worker killed with `kill -9`", 3),
 	REDEPLOY("Worker shut down under load", 2),
 

@@ -10,16 +10,17 @@ import dev.fastbus.campaign.check.Violations;
 import dev.fastbus.testbed.Fault;
 import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.Held;
+import dev.fastbus.testbed.Partway;
 
 /**
  * Injects one fault at a time into one instance or its link, and heals it.
  */
 final class InstanceFaults {
 
-	private static final String APPEND = ".append(";
+	private static final String APPEND = ".append";
 
-	private static final List<String> OTHER_STATEMENTS = List.of(".fence(", ".read(", "COMMIT", "COMMIT", ".trim(",
-			".advance_listener(", "_staged(");
+	private static final List<String> OTHER_STATEMENTS = List.of(".fence", ".read", "COMMIT", "COMMIT", ".trim",
+			".advance_listener", "_staged");
 
 	private final Instance instance;
 
@@ -59,6 +60,12 @@ final class InstanceFaults {
 			case LATE_STATEMENT -> {
 				return delayStatements();
 			}
+			case TORN_REQUEST -> {
+				return trap((marker) -> this.link.cutPartway(marker, somePoint()));
+			}
+			case STUCK_REQUEST -> {
+				return this.shared.cluster().whileUp(this::silenceRequest);
+			}
 			case FREEZE -> {
 				return this.shared.freezing().tryRun(kind, this::freeze);
 			}
@@ -84,15 +91,37 @@ final class InstanceFaults {
 	}
 
 	private boolean trap(Function<String, Fault> arm) {
-		String other = OTHER_STATEMENTS.get(this.random.nextInt(OTHER_STATEMENTS.size()));
-		List<Fault> traps = Stream.of(APPEND, APPEND, APPEND, APPEND, other).map(arm).toList();
+		List<Fault> traps = Stream.of(APPEND, APPEND, APPEND, APPEND, otherStatement()).map(arm).toList();
 		Waits.happens(Duration.ofMillis(400), () -> traps.stream().allMatch(Fault::hasHappened));
 		this.link.disarm();
 		return traps.stream().anyMatch(Fault::hasHappened);
 	}
 
+	private String otherStatement() {
+		return OTHER_STATEMENTS.get(this.random.nextInt(OTHER_STATEMENTS.size()));
+	}
+
+	private Partway somePoint() {
+		return switch (this.random.nextInt(6)) {
+			case 0 -> Partway.beforeLast('E');
+			case 1, 2 -> Partway.fraction(this.random.nextDouble());
+			// The statement has run and has its locks, but isn't committed.
+			default -> Partway.beforeLast('S');
+		};
+	}
+
+	private boolean silenceRequest() {
+		List<Fault> traps = Stream.of(APPEND, otherStatement())
+			.map((marker) -> this.link.silencePartway(marker, somePoint()))
+			.toList();
+		Waits.happens(Duration.ofMillis(400), () -> traps.stream().allMatch(Fault::hasHappened));
+		this.link.disarm();
+		impair(() -> expectOthersToGoOn("while a request of " + this.instance + " was silent"), 0);
+		return traps.stream().anyMatch(Fault::hasHappened);
+	}
+
 	private boolean delayStatements() {
-		List<Held> traps = Stream.of(APPEND, APPEND, APPEND, APPEND, APPEND, APPEND, APPEND, APPEND, ".fence(")
+		List<Held> traps = Stream.of(APPEND, APPEND, APPEND, APPEND, APPEND, APPEND, APPEND, APPEND, ".fence")
 			.skip(this.random.nextInt(3))
 			.map(this.link::holdNext)
 			.toList();
@@ -112,27 +141,33 @@ final class InstanceFaults {
 		return any;
 	}
 
-	/**
-	 * Keeps the worker frozen until the others have stored, read and durably handled a
-	 * message that came after the freeze.
-	 */
 	private void freeze() {
 		long least = this.random.nextInt(100, 1_500);
-		Cluster cluster = this.shared.cluster();
-		boolean othersWentOn = cluster.whileUp(() -> {
+		this.shared.cluster().whileUp(() -> {
 			this.instance.signal("STOP");
 			try {
 				Waits.sleep(least);
-				long head = cluster.audit().head();
-				return Waits.happens(() -> cluster.audit().ledgerHead() > head);
+				return expectOthersToGoOn("while " + this.instance + " was frozen");
 			}
 			finally {
 				this.instance.signal("CONT");
 			}
 		});
-		if (!othersWentOn) {
-			this.shared.violations().add(Violations.Rule.STALLED, "while " + this.instance + " was frozen");
+	}
+
+	/**
+	 * Waits until a message that comes from here on has been stored, read and durably
+	 * handled.
+	 */
+	private boolean expectOthersToGoOn(String when) {
+		Audit audit = this.shared.cluster().audit();
+		long head = audit.head();
+		boolean wentOn = Waits.happens(() -> audit.ledgerHead() > head);
+		if (!wentOn) {
+			this.shared.violations()
+				.add(Violations.Rule.STALLED, ((audit.head() > head) ? "the durable listener, " : "the log, ") + when);
 		}
+		return wentOn;
 	}
 
 	// A bad link first fills the queues and the spool.
