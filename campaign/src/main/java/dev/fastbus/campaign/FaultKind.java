@@ -9,6 +9,7 @@ enum FaultKind {
 	LONG_SILENCE("Links silent past every timeout", 2), LOST_REQUEST("Statements lost", 5),
 	LOST_REPLY("Replies lost after the commit", 8), LATE_STATEMENT("Statements arriving late", 7),
 	TORN_REQUEST("Requests cut at some byte", 4), STUCK_REQUEST("Requests silent from some byte", 3),
+	DRIVER_ERROR("`Error`s in the driver", 4), THREAD_ERROR("`Error`s from a logger or meter", 3),
 	FREEZE("Worker frozen with `SIGSTOP`", 2), KILL("Worker killed with `kill -9`", 3),
 	REDEPLOY("Worker shut down under load", 2),
 

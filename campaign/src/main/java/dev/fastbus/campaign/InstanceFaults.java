@@ -7,6 +7,7 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 
 import dev.fastbus.campaign.check.Violations;
+import dev.fastbus.campaign.worker.InjectedErrors.Site;
 import dev.fastbus.testbed.Fault;
 import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.Held;
@@ -66,6 +67,12 @@ final class InstanceFaults {
 			case STUCK_REQUEST -> {
 				return this.shared.cluster().whileUp(this::silenceRequest);
 			}
+			case DRIVER_ERROR -> {
+				return throwError(Site.DRIVER, this.random.nextInt(1, 60));
+			}
+			case THREAD_ERROR -> {
+				return throwError(this.random.nextBoolean() ? Site.LOGGER : Site.METER, this.random.nextInt(1, 4));
+			}
 			case FREEZE -> {
 				return this.shared.freezing().tryRun(kind, this::freeze);
 			}
@@ -118,6 +125,19 @@ final class InstanceFaults {
 		this.link.disarm();
 		impair(() -> expectOthersToGoOn("while a request of " + this.instance + " was silent"), 0);
 		return traps.stream().anyMatch(Fault::hasHappened);
+	}
+
+	private boolean throwError(Site site, int call) {
+		if (site == Site.LOGGER) {
+			// Little is logged while all is well.
+			Stream.of(APPEND, ".read", otherStatement()).forEach(this.link::cutAfterCommit);
+		}
+		boolean thrown = this.instance.tell("throw " + site + " " + call);
+		this.link.disarm();
+		if (thrown && !this.instance.tell("go-on")) {
+			this.shared.violations().add(Violations.Rule.STALLED, this.instance + " after an Error from the " + site);
+		}
+		return thrown;
 	}
 
 	private boolean delayStatements() {

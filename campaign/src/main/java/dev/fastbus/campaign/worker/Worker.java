@@ -7,6 +7,7 @@ import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 
@@ -31,6 +32,9 @@ import dev.fastbus.campaign.history.Sender;
 public final class Worker {
 
 	private static final Duration LONGEST_WAIT = Duration.ofSeconds(30);
+
+	private static final Set<Sender> ONE_OF_EACH_WAY = Set.of(Sender.SYNC, Sender.RETRY, Sender.REPORT_AND_DISCARD,
+			Sender.STORE_AND_FORWARD, Sender.BULK, Sender.SYNC_TX);
 
 	private final ConfigurableApplicationContext context;
 
@@ -69,7 +73,10 @@ public final class Worker {
 		// thread.
 		Thread.setDefaultUncaughtExceptionHandler((thread, ex) -> {
 			LoggerFactory.getLogger(Worker.class).error("{} failed", thread.getName(), ex);
-			Runtime.getRuntime().halt(1);
+			// A thread that an injected error ends shows as a stall, if it was needed.
+			if (!InjectedErrors.isOnFastbusThread() || !InjectedErrors.caused(ex)) {
+				Runtime.getRuntime().halt(1);
+			}
 		});
 		Worker worker = new Worker(SpringApplication.run(WorkerConfiguration.class, args));
 		answers.println("ready");
@@ -90,6 +97,13 @@ public final class Worker {
 			}
 			case "catch-up" -> {
 				return catchUp(Long.parseLong(command[1]), Long.parseLong(command[2]));
+			}
+			case "throw" -> {
+				return this.context.getBean(InjectedErrors.class)
+					.inject(InjectedErrors.Site.valueOf(command[1]), Integer.parseInt(command[2]));
+			}
+			case "go-on" -> {
+				return goesOn();
 			}
 			case "stop" -> stop();
 			default -> throw new IllegalArgumentException("Unknown command " + command[0]);
@@ -123,6 +137,15 @@ public final class Worker {
 		}
 		this.slow.caughtUp(head);
 		return await(() -> this.everything.sequence() >= lastToArrive, LONGEST_WAIT);
+	}
+
+	// Each way of sending must bring a new message back to this worker.
+	private boolean goesOn() {
+		List<Long> ids = this.loads.stream()
+			.filter((load) -> ONE_OF_EACH_WAY.contains(load.sender))
+			.map(Load::nextId)
+			.toList();
+		return await(() -> ids.stream().allMatch(this.everything::hasReached), LONGEST_WAIT);
 	}
 
 	// The senders go on during the shutdown, as requests in flight would.

@@ -3,7 +3,6 @@ package dev.fastbus.campaign.worker;
 import java.nio.file.Path;
 
 import io.micrometer.core.instrument.MeterRegistry;
-import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
@@ -31,10 +30,15 @@ final class WorkerConfiguration {
 				environment.getRequiredProperty("campaign.life", Integer.class));
 	}
 
+	@Bean
+	InjectedErrors errors() {
+		return new InjectedErrors();
+	}
+
 	// Boot would close a registry, and the last counts are read after the shutdown.
 	@Bean(destroyMethod = "")
-	MeterRegistry registry() {
-		return new SimpleMeterRegistry();
+	MeterRegistry registry(InjectedErrors errors) {
+		return errors.newRegistry();
 	}
 
 	@Bean

@@ -1,0 +1,133 @@
+package dev.fastbus.campaign.worker;
+
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.logging.Logger;
+
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.LoggerContext;
+import ch.qos.logback.classic.turbo.TurboFilter;
+import ch.qos.logback.core.spi.FilterReply;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.Meter;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.cumulative.CumulativeCounter;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+import org.slf4j.Marker;
+
+/**
+ * Throws an {@link OutOfMemoryError} on one of fastbus's threads, from code that it calls
+ * anyway. The worker's own threads and records are never hit.
+ */
+public final class InjectedErrors {
+
+	// At its finest level it logs each protocol message that it sends or receives.
+	private static final Logger driver = Logger.getLogger("org.postgresql.core.v3.QueryExecutorImpl");
+
+	private final AtomicInteger callsLeft = new AtomicInteger();
+
+	private volatile @Nullable Site armed;
+
+	InjectedErrors() {
+		driver.setFilter((record) -> {
+			pass(Site.DRIVER);
+			return false;
+		});
+		((LoggerContext) LoggerFactory.getILoggerFactory()).addTurboFilter(new TurboFilter() {
+
+			@Override
+			public FilterReply decide(Marker marker, ch.qos.logback.classic.Logger logger, Level level, String format,
+					Object[] arguments, Throwable failure) {
+				if (logger.getName().startsWith("dev.fastbus.")) {
+					pass(Site.LOGGER);
+				}
+				return FilterReply.NEUTRAL;
+			}
+
+		});
+	}
+
+	/**
+	 * Returns a registry whose counters fail only after they have counted.
+	 */
+	MeterRegistry newRegistry() {
+		return new SimpleMeterRegistry() {
+
+			@Override
+			protected Counter newCounter(Meter.Id id) {
+				return new CumulativeCounter(id) {
+
+					@Override
+					public void increment(double amount) {
+						super.increment(amount);
+						pass(Site.METER);
+					}
+
+				};
+			}
+
+		};
+	}
+
+	/**
+	 * Makes one of the next calls to a site throw.
+	 * @return whether that call came in time
+	 */
+	boolean inject(Site site, int call) {
+		this.callsLeft.set(call);
+		this.armed = site;
+		driver.setLevel((site == Site.DRIVER) ? java.util.logging.Level.FINEST : null);
+		Worker.await(() -> this.callsLeft.get() <= 0, Duration.ofMillis(600));
+		this.armed = null;
+		driver.setLevel(null);
+		return this.callsLeft.get() <= 0;
+	}
+
+	static boolean caused(Throwable failure) {
+		return failure instanceof Injected || (failure.getCause() != null && caused(failure.getCause()));
+	}
+
+	static boolean isOnFastbusThread() {
+		return Thread.currentThread().getName().startsWith("fastbus-");
+	}
+
+	private void pass(Site site) {
+		if (site == this.armed && isOnFastbusThread() && !isInThePool() && this.callsLeft.decrementAndGet() == 0) {
+			Injected error = new Injected();
+			System.err.println("Injecting into " + Thread.currentThread().getName() + " at the " + site);
+			throw error;
+		}
+	}
+
+	// The pool would hand a connection that is one answer behind to the worker's own
+	// transactions.
+	private static boolean isInThePool() {
+		return StackWalker.getInstance()
+			.walk((frames) -> frames.anyMatch((frame) -> frame.getClassName().startsWith("com.zaxxer.")));
+	}
+
+	/**
+	 * Where an error comes from.
+	 */
+	public enum Site {
+
+		/** Within a request, between it and its answer, or within the answer. */
+		DRIVER,
+
+		LOGGER, METER
+
+	}
+
+	private static final class Injected extends OutOfMemoryError {
+
+		private static final long serialVersionUID = 1L;
+
+		Injected() {
+			super("Injected by the campaign");
+		}
+
+	}
+
+}
