@@ -114,14 +114,18 @@ public final class Campaign {
 	 */
 	private long comeToRest() {
 		Audit audit = this.cluster.audit();
-		inParallel(this.instances, (instance) -> expect(instance.tell("quiesce"), instance + " did not drain"));
+		onEach((instance) -> expect(instance.tell("quiesce"), instance + " did not drain"));
 		expect(Waits.happens(audit::stagingIsEmpty), "committed messages stayed in the staging table");
 		long head = audit.head();
 		String catchUp = "catch-up " + head + " " + audit.lastToArrive();
-		inParallel(this.instances, (instance) -> expect(instance.tell(catchUp), instance + " did not catch up"));
+		onEach((instance) -> expect(instance.tell(catchUp), instance + " did not catch up"));
 		expect(Waits.happens(() -> audit.durableListenerHasPassed(head)), "the durable listener did not catch up");
-		inParallel(this.instances, Instance::stop);
+		onEach(Instance::stop);
 		return head;
+	}
+
+	private void onEach(Consumer<Instance> step) {
+		inParallel(this.instances, (instance) -> instance.attempt(this.violations, () -> step.accept(instance)));
 	}
 
 	private void expect(boolean progress, String otherwise) {

@@ -1,20 +1,14 @@
 package dev.fastbus.campaign;
 
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.FutureTask;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
 
 import org.jspecify.annotations.Nullable;
 
+import dev.fastbus.campaign.check.Violations;
 import dev.fastbus.campaign.history.LifeFiles;
 import dev.fastbus.campaign.worker.Worker;
 import dev.fastbus.testbed.FaultProxy;
@@ -33,7 +27,9 @@ final class Instance implements AutoCloseable {
 
 	private final Supplier<LifeFiles> lives;
 
-	private volatile @Nullable Running running;
+	private volatile @Nullable WorkerProcess running;
+
+	private volatile boolean failed;
 
 	Instance(int number, Settings settings, Cluster cluster, Supplier<LifeFiles> lives) {
 		this.link = cluster.newLink();
@@ -64,52 +60,34 @@ final class Instance implements AutoCloseable {
 			LifeFiles files = this.lives.get();
 			List<String> command = new ArrayList<>(this.command);
 			command.add("--campaign.life=" + files.life());
-			try {
-				Files.createDirectories(files.directory());
-				this.running = new Running(new ProcessBuilder(command).redirectError(files.output().toFile()).start(),
-						files);
-			}
-			catch (IOException ex) {
-				throw new UncheckedIOException(ex);
-			}
-			if (answer() != null) {
+			this.running = new WorkerProcess(command, files, Waits.LONGEST.multipliedBy(3));
+			if (running().starts()) {
 				return;
 			}
 			close();
 		}
-		throw failure("does not start");
+		throw running().fail(Violations.Rule.DIED, "did not start");
 	}
 
 	/**
-	 * Gives the worker a command, and waits for it to be done.
-	 * @return whether it succeeded
+	 * Runs a step unless a worker has failed for good, and records it if one does.
 	 */
-	boolean tell(String command) {
-		requireAlive();
+	void attempt(Violations violations, Runnable step) {
 		try {
-			running().process().outputWriter().append(command).append('\n').flush();
+			if (!this.failed) {
+				step.run();
+			}
 		}
-		catch (IOException ex) {
-			throw new UncheckedIOException(ex);
+		catch (WorkerProcess.Failure failure) {
+			this.failed = true;
+			failure.addTo(violations);
+			// A broken request of its own must not hold up the others as well.
+			this.link.refuse();
 		}
-		String answer = answer();
-		if (answer == null) {
-			throw failure("died on '" + command + "'");
-		}
-		return Boolean.parseBoolean(answer);
 	}
 
-	private @Nullable String answer() {
-		FutureTask<String> line = new FutureTask<>(running().process().inputReader()::readLine);
-		Thread reader = new Thread(line, "worker-answer");
-		reader.setDaemon(true);
-		reader.start();
-		try {
-			return line.get(3 * Waits.LONGEST.toSeconds(), TimeUnit.SECONDS);
-		}
-		catch (InterruptedException | ExecutionException | TimeoutException ex) {
-			throw failure("does not answer (" + ex + ")");
-		}
+	boolean tell(String command) {
+		return running().tell(command);
 	}
 
 	void stop() {
@@ -117,50 +95,24 @@ final class Instance implements AutoCloseable {
 		close();
 	}
 
-	void signal(String signal) {
-		try {
-			new ProcessBuilder("sh", "-c", "kill -s " + signal + " " + running().process().pid()).start()
-				.onExit()
-				.join();
-		}
-		catch (IOException ex) {
-			throw new UncheckedIOException(ex);
-		}
-		requireAlive();
-	}
-
-	void requireAlive() {
-		if (!running().process().isAlive()) {
-			throw failure("died by itself");
-		}
-	}
-
 	/**
 	 * Kills the worker with SIGKILL.
 	 */
 	@Override
 	public void close() {
-		Running running = this.running;
+		WorkerProcess running = this.running;
 		if (running != null) {
-			running.process().destroyForcibly().onExit().join();
+			running.kill();
 		}
 	}
 
 	@Override
 	public String toString() {
-		return "life " + running().files().life();
+		return running().toString();
 	}
 
-	private Running running() {
+	WorkerProcess running() {
 		return Objects.requireNonNull(this.running);
-	}
-
-	private IllegalStateException failure(String what) {
-		return new IllegalStateException("A worker " + what + "; see " + running().files().output());
-	}
-
-	private record Running(Process process, LifeFiles files) {
-
 	}
 
 }

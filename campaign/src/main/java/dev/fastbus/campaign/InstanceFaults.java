@@ -43,7 +43,7 @@ final class InstanceFaults {
 	 * @return {@code false} if it met no statement, or its turn had not come
 	 */
 	boolean inject(FaultKind kind) {
-		this.instance.requireAlive();
+		this.instance.running().requireAlive();
 		switch (kind) {
 			case CUT -> this.link.cutAll();
 			case REFUSE -> impair(this.link::refuse, this.random.nextInt(50, 900));
@@ -164,13 +164,13 @@ final class InstanceFaults {
 	private void freeze() {
 		long least = this.random.nextInt(100, 1_500);
 		this.shared.cluster().whileUp(() -> {
-			this.instance.signal("STOP");
+			this.instance.running().signal("STOP");
 			try {
 				Waits.sleep(least);
 				return expectOthersToGoOn("while " + this.instance + " was frozen");
 			}
 			finally {
-				this.instance.signal("CONT");
+				this.instance.running().signal("CONT");
 			}
 		});
 	}

@@ -55,8 +55,8 @@ final class Nemesis {
 				.toList();
 			Random random = new Random(seeds.nextLong());
 			InstanceFaults faults = new InstanceFaults(instance, shared, random);
-			loops.add(() -> loop(instance, new Deck(opening, kinds, random), faults::inject,
-					() -> random.nextInt(100, 900)));
+			loops.add(() -> instance.attempt(violations, () -> loop(instance, new Deck(opening, kinds, random),
+					faults::inject, () -> random.nextInt(100, 900))));
 		}
 		Random random = new Random(seeds.nextLong());
 		List<FaultKind> outages = this.settings.kinds().stream().filter(FaultKind::hitsDatabase).toList();

@@ -72,7 +72,10 @@ public final class Violations {
 		METERS,
 
 		/** Healthy instances made no progress. */
-		STALLED
+		STALLED,
+
+		/** A worker ran out of memory, or got an exception that no contract allows. */
+		DIED
 
 	}
 

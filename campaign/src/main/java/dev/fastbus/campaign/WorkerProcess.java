@@ -1,0 +1,136 @@
+package dev.fastbus.campaign;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+
+import org.jspecify.annotations.Nullable;
+
+import dev.fastbus.campaign.check.Violations;
+import dev.fastbus.campaign.check.Violations.Rule;
+import dev.fastbus.campaign.history.LifeFiles;
+
+/**
+ * One life of a worker, which answers each command with a line. One that dies or hangs is
+ * a finding of the campaign, not a failure to run it.
+ */
+final class WorkerProcess {
+
+	private final Process process;
+
+	private final LifeFiles files;
+
+	private final Duration patience;
+
+	WorkerProcess(List<String> command, LifeFiles files, Duration patience) {
+		this.files = files;
+		this.patience = patience;
+		try {
+			Files.createDirectories(files.directory());
+			this.process = new ProcessBuilder(command).redirectError(files.output().toFile()).start();
+		}
+		catch (IOException ex) {
+			throw new UncheckedIOException(ex);
+		}
+	}
+
+	/**
+	 * Waits for the worker's first line.
+	 * @return {@code false} if it ended instead
+	 */
+	boolean starts() {
+		return answer("its start") != null;
+	}
+
+	/**
+	 * Gives the worker a command, and waits for it to be done.
+	 * @return whether it succeeded
+	 */
+	boolean tell(String command) {
+		requireAlive();
+		try {
+			this.process.outputWriter().append(command).append('\n').flush();
+			String answer = answer("'" + command + "'");
+			if (answer != null) {
+				return Boolean.parseBoolean(answer);
+			}
+		}
+		catch (IOException expected) {
+			// It has closed its input.
+		}
+		throw fail(Rule.DIED, "died on '" + command + "'");
+	}
+
+	private @Nullable String answer(String occasion) {
+		FutureTask<String> line = new FutureTask<>(this.process.inputReader()::readLine);
+		Thread reader = new Thread(line, "worker-answer");
+		reader.setDaemon(true);
+		reader.start();
+		try {
+			return line.get(this.patience.toNanos(), TimeUnit.NANOSECONDS);
+		}
+		catch (TimeoutException ex) {
+			throw fail(Rule.STALLED, "hung on " + occasion);
+		}
+		catch (InterruptedException | ExecutionException ex) {
+			throw new IllegalStateException("Could not hear " + this, ex);
+		}
+	}
+
+	void signal(String signal) {
+		try {
+			new ProcessBuilder("sh", "-c", "kill -s " + signal + " " + this.process.pid()).start().onExit().join();
+		}
+		catch (IOException ex) {
+			throw new UncheckedIOException(ex);
+		}
+		requireAlive();
+	}
+
+	void requireAlive() {
+		if (!this.process.isAlive()) {
+			throw fail(Rule.DIED, "died by itself");
+		}
+	}
+
+	void kill() {
+		this.process.destroyForcibly().onExit().join();
+	}
+
+	Failure fail(Rule rule, String what) {
+		kill();
+		return new Failure(rule, this + " " + what + "; see " + this.files.output());
+	}
+
+	@Override
+	public String toString() {
+		return "life " + this.files.life();
+	}
+
+	/**
+	 * The worker has ended, or was killed because it hung.
+	 */
+	static final class Failure extends RuntimeException {
+
+		private static final long serialVersionUID = 1L;
+
+		private final Rule rule;
+
+		private Failure(Rule rule, String message) {
+			super(message);
+			this.rule = rule;
+		}
+
+		void addTo(Violations violations) {
+			violations.add(this.rule, String.valueOf(getMessage()));
+		}
+
+	}
+
+}
