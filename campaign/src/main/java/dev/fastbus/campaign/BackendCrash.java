@@ -19,6 +19,8 @@ record BackendCrash(TestDatabase database) {
 
 	private static final int COMMITS_TO_CATCH = 3;
 
+	private static final String LOCK_TIMEOUT = "55P03";
+
 	/**
 	 * Crashes the server, and waits for it to recover.
 	 * @return whether the id of a transaction that was committing was given out again
@@ -32,12 +34,17 @@ record BackendCrash(TestDatabase database) {
 			victim = killDuringCommit(statement);
 		}
 		catch (SQLException ex) {
+			if (LOCK_TIMEOUT.equals(ex.getSQLState())) {
+				return false;
+			}
 			throw new IllegalStateException("Could not catch a commit", ex);
 		}
 		return victim != 0 && recover() <= victim;
 	}
 
 	private static long killDuringCommit(Statement statement) throws SQLException {
+		// A stalled worker may hold either lock.
+		statement.execute("SET lock_timeout = '2s'");
 		statement.execute("BEGIN; SELECT FROM fastbus_log.bus FOR UPDATE; SELECT campaign.hold_commits()");
 		for (long start = System.nanoTime(); System.nanoTime() - start < LONGEST_AMBUSH.toNanos(); Waits.sleep(2)) {
 			try (ResultSet latest = statement.executeQuery("""

@@ -64,6 +64,11 @@ public final class Campaign {
 		System.err.println("Seed " + settings.seed() + ", recording in " + settings.directory());
 		Report report = run(settings);
 		System.out.println(report.toMarkdown());
+		if (report.passed() && !report.faults().keySet().containsAll(settings.kinds())) {
+			System.err
+				.println("Some kinds of fault never met their moment. Raise --rate, or leave them out of --kinds.");
+			System.exit(2);
+		}
 		System.exit(report.passed() ? 0 : 1);
 	}
 

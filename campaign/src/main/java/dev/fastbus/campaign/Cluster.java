@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -120,7 +121,7 @@ final class Cluster implements AutoCloseable {
 	void failOver(boolean lagging, long starveMillis) {
 		try (PostgresServer old = this.primary; FaultProxy replication = FaultProxy.start(old.port())) {
 			PostgresServer standby = old.createStandby(replication.port());
-			awaitAny("the standby to stream", "pg_stat_replication WHERE state = 'streaming'");
+			Waits.until("the standby to stream", () -> exists("pg_stat_replication WHERE state = 'streaming'"));
 			if (!lagging) {
 				makeSynchronous(replication);
 			}
@@ -145,15 +146,26 @@ final class Cluster implements AutoCloseable {
 		database().execute("ALTER SYSTEM SET synchronous_standby_names = 'standby'");
 		database().execute("SELECT pg_reload_conf()");
 		// Only a commit that is seen waiting proves that the setting is in force.
-		replication.delay(Duration.ofMillis(20));
-		awaitAny("a commit to wait for the standby", "pg_stat_activity WHERE wait_event = 'SyncRep'");
+		replication.delay(Duration.ofMillis(50));
+		Waits.until("a commit to wait for the standby", () -> {
+			// The workers may have stalled.
+			CompletableFuture<?> own = CompletableFuture.runAsync(this::commitBarrier);
+			boolean seen = Waits.happens(Duration.ofMillis(200),
+					() -> exists("pg_stat_activity WHERE wait_event = 'SyncRep'"));
+			own.join();
+			return seen;
+		});
 		replication.restore();
 		// Once this commits, the standby also has all that was acknowledged without it.
+		commitBarrier();
+	}
+
+	private void commitBarrier() {
 		database().execute("INSERT INTO campaign.barrier VALUES (now())");
 	}
 
-	private void awaitAny(String what, String rows) {
-		Waits.until(what, () -> database().queryLong("SELECT count(*) FROM " + rows) > 0);
+	private boolean exists(String rows) {
+		return database().queryLong("SELECT count(*) FROM " + rows) > 0;
 	}
 
 	private void keepTail(Audit old, long shared, boolean lagging) {

@@ -27,6 +27,13 @@ final class Deck {
 		return this.weighted.isEmpty();
 	}
 
+	/**
+	 * Deals a fault again before the next deck.
+	 */
+	void putBack(FaultKind kind) {
+		this.left.add(kind);
+	}
+
 	FaultKind next() {
 		if (this.left.isEmpty()) {
 			this.left.addAll(this.weighted);

@@ -22,6 +22,11 @@ import dev.fastbus.campaign.check.Violations;
  */
 final class Nemesis {
 
+	private static final int MOST_REDEALS = 5;
+
+	// For a kind of fault that has yet to meet its moment.
+	private static final Duration LONGEST_OVERTIME = Duration.ofMinutes(3);
+
 	private final Settings settings;
 
 	private final Cluster cluster;
@@ -76,6 +81,7 @@ final class Nemesis {
 	}
 
 	private void loop(Object target, Deck deck, Predicate<FaultKind> inject, Supplier<Integer> pauseMillis) {
+		int redeals = 0;
 		while (!Waits.happens(Duration.ofMillis(pauseMillis.get()), () -> this.over)) {
 			if (deck.isEmpty()) {
 				continue;
@@ -85,6 +91,9 @@ final class Nemesis {
 			if (inject.test(kind)) {
 				this.counts.merge(kind, 1L, Long::sum);
 				this.timeline.println(began + " until " + Instant.now());
+			}
+			else if (!this.counts.containsKey(kind) && redeals++ < MOST_REDEALS) {
+				deck.putBack(kind);
 			}
 		}
 	}
@@ -106,6 +115,7 @@ final class Nemesis {
 	private void watchProgress(Violations violations) {
 		long head = 0;
 		long lastGrowth = System.nanoTime();
+		long lastTooSmall = System.nanoTime();
 		for (int round = 1; !this.over; round++) {
 			Waits.sleep(500);
 			long before = head;
@@ -124,8 +134,11 @@ final class Nemesis {
 			}
 			// Some entries are notices, and a last failover may yet take some away.
 			long entries = this.settings.messages() + this.settings.messages() / 100;
-			if (faults >= this.settings.faults() && head >= entries
-					&& this.counts.size() == this.settings.kinds().size()) {
+			if (faults < this.settings.faults() || head < entries) {
+				lastTooSmall = System.nanoTime();
+			}
+			else if (this.counts.size() == this.settings.kinds().size()
+					|| System.nanoTime() - lastTooSmall > LONGEST_OVERTIME.toNanos()) {
 				return;
 			}
 		}

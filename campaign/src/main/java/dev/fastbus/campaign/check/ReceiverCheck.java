@@ -4,6 +4,8 @@ import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
+import org.jspecify.annotations.Nullable;
+
 import dev.fastbus.campaign.check.AuditedLog.Batch;
 import dev.fastbus.campaign.check.AuditedLog.Branch;
 import dev.fastbus.campaign.check.Violations.Rule;
@@ -62,7 +64,7 @@ final class ReceiverCheck {
 	private void check(Event event, Branch branch) {
 		switch (event.kind()) {
 			case MESSAGE, GAP_NOTICE -> {
-				if (!isTrue(event, branch.get(event.sequence()))) {
+				if (!isTrue(event, branch.at(event.sequence()))) {
 					wrong(event, "but the log has something else there");
 				}
 				if (event.sequence() <= this.sequence) {
@@ -83,7 +85,10 @@ final class ReceiverCheck {
 		}
 	}
 
-	private boolean isTrue(Event event, Batch batch) {
+	private boolean isTrue(Event event, @Nullable Batch batch) {
+		if (batch == null) {
+			return false;
+		}
 		if (event.kind() == Event.Kind.GAP_NOTICE) {
 			return batch.isNotice() && concerns(batch, event.sequence());
 		}
@@ -120,7 +125,10 @@ final class ReceiverCheck {
 	private long firstOwed(Branch branch, long next) {
 		long at = this.sequence + 1;
 		while (at < next) {
-			Batch passed = branch.get(at);
+			Batch passed = branch.at(at);
+			if (passed == null) {
+				return at;
+			}
 			for (; at < next && at <= passed.last(); at++) {
 				if (concerns(passed, at) && !passed.mayExpire(at)) {
 					return at;

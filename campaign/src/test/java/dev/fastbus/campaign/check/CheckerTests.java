@@ -141,6 +141,12 @@ class CheckerTests {
 	}
 
 	@Test
+	void positionThatNoLogHasIsAViolationRatherThanAnError() {
+		breaks(Rule.WRONG_DELIVERY, three().log(0).gets(0, 0));
+		breaks(Rule.SILENT_HOLE, three().log(0).gets(0, 1).gets(CAUGHT_UP, 0, 5));
+	}
+
+	@Test
 	void keyIsStoredOnceAndItsRepeatNamesThatCopy() {
 		keeps(options(1).sends(ACCEPTED).isPointedAt(REPEATED, 1).log(0));
 		keeps(options(2).log(1));
