@@ -68,7 +68,8 @@ final class InstanceFaults {
 				return this.shared.cluster().whileUp(this::silenceRequest);
 			}
 			case DRIVER_ERROR -> {
-				return throwError(Site.DRIVER, this.random.nextInt(1, 60));
+				return (this.random.nextInt(3) == 0) ? throwError(Site.REPLAY, this.random.nextInt(1, 20))
+						: throwError(Site.DRIVER, this.random.nextInt(1, 60));
 			}
 			case THREAD_ERROR -> {
 				return throwError(this.random.nextBoolean() ? Site.LOGGER : Site.METER, this.random.nextInt(1, 4));

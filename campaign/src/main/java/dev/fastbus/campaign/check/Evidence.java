@@ -43,10 +43,11 @@ public record Evidence(AuditedLog log, Set<Long> committed, Set<Long> everCommit
 				events.addAll(Journal.read(files.outcomes(sender)));
 				sent.put(sender, events);
 			}
-			return new Life(files.life(), sent,
-					Map.of(Listener.EVERYTHING, Journal.read(files.received(Listener.EVERYTHING)), Listener.SLOW,
-							Journal.read(files.received(Listener.SLOW))),
-					files.readMeters());
+			Map<Listener, List<Event>> received = new EnumMap<>(Listener.class);
+			for (Listener listener : List.of(Listener.EVERYTHING, Listener.SLOW, Listener.REPLAY)) {
+				received.put(listener, Journal.read(files.received(listener)));
+			}
+			return new Life(files.life(), sent, received, files.readMeters());
 		}
 
 		boolean wasKilled() {

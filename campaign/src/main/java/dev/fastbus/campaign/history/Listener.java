@@ -13,12 +13,17 @@ public enum Listener {
 	/** A subscription to one mode, which naps so that retention overtakes it. */
 	SLOW,
 
+	/** One replay of the history after another. */
+	REPLAY,
+
 	/** A durable listener that writes what it gets to the database. */
 	DURABLE;
 
 	public static final String EVERYTHING_PATTERN = "load.**";
 
 	public static final String SLOW_PATTERN = "load.report-and-discard.*";
+
+	public static final String REPLAY_PATTERN = "load.*.options";
 
 	public static final String DURABLE_PATTERN = "load.*.tx";
 
@@ -29,6 +34,7 @@ public enum Listener {
 		return switch (this) {
 			case EVERYTHING -> true;
 			case SLOW -> sender.mode() == DeliveryMode.REPORT_AND_DISCARD;
+			case REPLAY -> sender.usesOptions();
 			case DURABLE -> sender.usesTransactions();
 		};
 	}

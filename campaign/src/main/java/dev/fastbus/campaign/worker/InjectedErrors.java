@@ -19,7 +19,8 @@ import org.slf4j.Marker;
 
 /**
  * Throws an {@link OutOfMemoryError} on one of fastbus's threads, from code that it calls
- * anyway. The worker's own threads and records are never hit.
+ * anyway. Of the worker's own threads only the replaying one is hit, and its records
+ * never.
  */
 public final class InjectedErrors {
 
@@ -32,7 +33,7 @@ public final class InjectedErrors {
 
 	InjectedErrors() {
 		driver.setFilter((record) -> {
-			pass(Site.DRIVER);
+			pass(Thread.currentThread().getName().equals(Replayer.THREAD) ? Site.REPLAY : Site.DRIVER);
 			return false;
 		});
 		((LoggerContext) LoggerFactory.getILoggerFactory()).addTurboFilter(new TurboFilter() {
@@ -78,7 +79,7 @@ public final class InjectedErrors {
 	boolean inject(Site site, int call) {
 		this.callsLeft.set(call);
 		this.armed = site;
-		driver.setLevel((site == Site.DRIVER) ? java.util.logging.Level.FINEST : null);
+		driver.setLevel((site == Site.DRIVER || site == Site.REPLAY) ? java.util.logging.Level.FINEST : null);
 		Worker.await(() -> this.callsLeft.get() <= 0, Duration.ofMillis(600));
 		this.armed = null;
 		driver.setLevel(null);
@@ -94,7 +95,8 @@ public final class InjectedErrors {
 	}
 
 	private void pass(Site site) {
-		if (site == this.armed && isOnFastbusThread() && !isInThePool() && this.callsLeft.decrementAndGet() == 0) {
+		if (site == this.armed && (site == Site.REPLAY || isOnFastbusThread()) && !isInThePool()
+				&& this.callsLeft.decrementAndGet() == 0) {
 			Injected error = new Injected();
 			System.err.println("Injecting into " + Thread.currentThread().getName() + " at the " + site);
 			throw error;
@@ -115,6 +117,9 @@ public final class InjectedErrors {
 
 		/** Within a request, between it and its answer, or within the answer. */
 		DRIVER,
+
+		/** The same, during a call to the history on the caller's thread. */
+		REPLAY,
 
 		LOGGER, METER
 

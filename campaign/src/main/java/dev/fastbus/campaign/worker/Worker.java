@@ -17,6 +17,7 @@ import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.transaction.support.TransactionTemplate;
 
+import dev.fastbus.BroadcastHistory;
 import dev.fastbus.Broadcaster;
 import dev.fastbus.Receiver;
 import dev.fastbus.StartPosition;
@@ -52,6 +53,8 @@ public final class Worker {
 
 	private final Subscription slowSubscription;
 
+	private final Replayer replayer;
+
 	private final List<Load> loads;
 
 	private Worker(ConfigurableApplicationContext context) {
@@ -63,6 +66,7 @@ public final class Worker {
 		this.slow = new Listeners.Slow(this.files);
 		this.slowSubscription = context.getBean(Receiver.class)
 			.subscribe(Listener.SLOW_PATTERN, StartPosition.earliest(), this.slow);
+		this.replayer = new Replayer(context.getBean(BroadcastHistory.class), this.files);
 		this.loads = Stream.of(Sender.values()).map(this::createLoad).toList();
 	}
 
@@ -89,7 +93,10 @@ public final class Worker {
 
 	private boolean execute(String[] command) throws IOException, InterruptedException {
 		switch (command[0]) {
-			case "go" -> this.loads.forEach(Load::start);
+			case "go" -> {
+				this.loads.forEach(Load::start);
+				this.replayer.start();
+			}
 			case "quiesce" -> {
 				this.slow.stopNapping();
 				stopSending();
@@ -136,7 +143,7 @@ public final class Worker {
 			return false;
 		}
 		this.slow.caughtUp(head);
-		return await(() -> this.everything.sequence() >= lastToArrive, LONGEST_WAIT);
+		return await(() -> this.everything.sequence() >= lastToArrive && this.replayer.reached() >= head, LONGEST_WAIT);
 	}
 
 	// Each way of sending must bring a new message back to this worker.
@@ -151,6 +158,7 @@ public final class Worker {
 	// The senders go on during the shutdown, as requests in flight would.
 	private void stop() throws IOException, InterruptedException {
 		this.slow.stopNapping();
+		this.replayer.askToStop();
 		this.context.close();
 		stopSending();
 		await(this.meters::handlerIsUpToDate, Duration.ofSeconds(5));
