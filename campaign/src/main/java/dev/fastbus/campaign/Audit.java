@@ -42,27 +42,11 @@ record Audit(TestDatabase database) {
 	}
 
 	void watchLog() {
-		this.database.execute(
-				"""
-						CREATE FUNCTION campaign.copy() RETURNS trigger LANGUAGE plpgsql AS $$
-						DECLARE
-						    body bytea := NEW.body || ''::bytea;
-						    ids bytea := body;
-						BEGIN
-						    IF NEW.headers IS NOT NULL OR octet_length(body) <> 8 * cardinality(NEW.ends) THEN
-						        SELECT string_agg(CASE WHEN m.stop - m.start >= 8 THEN substring(body FROM m.start + 1 FOR 8)
-						            ELSE int8send((m.headers::jsonb ->> 'id')::bigint) END, ''::bytea ORDER BY m.number) INTO ids
-						        FROM unnest(0 || NEW.ends[:cardinality(NEW.ends) - 1], NEW.ends, NEW.headers)
-						            WITH ORDINALITY AS m (start, stop, headers, number);
-						    END IF;
-						    INSERT INTO campaign.audit VALUES (NEW.first_sequence, NEW.id, coalesce(ids, ''), NEW.notice);
-						    RETURN NULL;
-						END $$;
-						CREATE TRIGGER audit AFTER INSERT ON fastbus_log.batch FOR EACH ROW EXECUTE FUNCTION campaign.copy()""");
+		this.database.execute(Internals.COPY_BATCHES);
 	}
 
 	long head() {
-		return this.database.queryLong("SELECT sequence FROM fastbus_log.head");
+		return this.database.queryLong(Internals.HEAD);
 	}
 
 	/**
@@ -86,11 +70,11 @@ record Audit(TestDatabase database) {
 	}
 
 	boolean durableListenerHasPassed(long sequence) {
-		return this.database.queryLong("SELECT sequence FROM fastbus_log.listener") >= sequence;
+		return this.database.queryLong(Internals.DURABLE_POSITION) >= sequence;
 	}
 
 	boolean stagingIsEmpty() {
-		return this.database.queryLong("SELECT count(*) FROM fastbus_log.staged") == 0;
+		return this.database.queryLong(Internals.STAGED_COUNT) == 0;
 	}
 
 	List<Batch> batchesAfter(long sequence) {

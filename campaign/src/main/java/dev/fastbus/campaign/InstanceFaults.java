@@ -13,15 +13,15 @@ import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.Held;
 import dev.fastbus.testbed.Partway;
 
+import static dev.fastbus.campaign.Internals.APPEND;
+import static dev.fastbus.campaign.Internals.FENCE;
+import static dev.fastbus.campaign.Internals.OTHER_STATEMENTS;
+import static dev.fastbus.campaign.Internals.READ;
+
 /**
  * Injects one fault at a time into one instance or its link, and heals it.
  */
 final class InstanceFaults {
-
-	private static final String APPEND = ".append";
-
-	private static final List<String> OTHER_STATEMENTS = List.of(".fence", ".read", "COMMIT", "COMMIT", ".trim",
-			".advance_listener", "_staged");
 
 	private final Instance instance;
 
@@ -131,7 +131,7 @@ final class InstanceFaults {
 	private boolean throwError(Site site, int call) {
 		if (site == Site.LOGGER) {
 			// Little is logged while all is well.
-			Stream.of(APPEND, ".read", otherStatement()).forEach(this.link::cutAfterCommit);
+			Stream.of(APPEND, READ, otherStatement()).forEach(this.link::cutAfterCommit);
 		}
 		boolean thrown = this.instance.tell("throw " + site + " " + call);
 		this.link.disarm();
@@ -142,7 +142,7 @@ final class InstanceFaults {
 	}
 
 	private boolean delayStatements() {
-		List<Held> traps = Stream.of(APPEND, APPEND, APPEND, APPEND, APPEND, APPEND, APPEND, APPEND, ".fence")
+		List<Held> traps = Stream.of(APPEND, APPEND, APPEND, APPEND, APPEND, APPEND, APPEND, APPEND, FENCE)
 			.skip(this.random.nextInt(3))
 			.map(this.link::holdNext)
 			.toList();

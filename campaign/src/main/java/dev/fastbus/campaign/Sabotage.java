@@ -21,17 +21,17 @@ enum Sabotage {
 
 	void apply(TestDatabase database) {
 		if (this == FENCE) {
-			disable(database, "p_generation < number");
+			disable(database, Internals.IS_FENCED);
 		}
 		else if (this == TICKETS) {
-			disable(database, "p_first_ticket <= last_ticket");
+			disable(database, Internals.IS_REPEAT);
 		}
 	}
 
 	private static void disable(TestDatabase database, String condition) {
-		String function = database.queryStrings("SELECT pg_get_functiondef('fastbus_log.append'::regproc)").get(0);
+		String function = database.queryStrings(Internals.APPEND_SOURCE).get(0);
 		if (!function.contains(condition)) {
-			throw new IllegalStateException("fastbus_log.append no longer tests " + condition);
+			throw new IllegalStateException("The function that appends does not test " + condition);
 		}
 		database.execute(function.replace(condition, "false"));
 	}

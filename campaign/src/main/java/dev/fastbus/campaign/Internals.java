@@ -1,0 +1,58 @@
+package dev.fastbus.campaign;
+
+import java.util.List;
+
+/**
+ * All that the campaign knows of fastbus's schema. It must hold for every release that a
+ * campaign is to run against. Workers use the public API alone.
+ */
+final class Internals {
+
+	/** Marks the statement that appends a batch. */
+	static final String APPEND = ".append";
+
+	static final String FENCE = ".fence";
+
+	static final String READ = ".read";
+
+	/** Marks of the statements other than appends, in proportion. */
+	static final List<String> OTHER_STATEMENTS = List.of(FENCE, READ, "COMMIT", "COMMIT", ".trim", ".advance_listener",
+			"_staged");
+
+	static final String HEAD = "SELECT sequence FROM fastbus_log.head";
+
+	static final String DURABLE_POSITION = "SELECT sequence FROM fastbus_log.listener";
+
+	static final String STAGED_COUNT = "SELECT count(*) FROM fastbus_log.staged";
+
+	static final String LOCK_LOG = "SELECT FROM fastbus_log.bus FOR UPDATE";
+
+	static final String APPEND_SOURCE = "SELECT pg_get_functiondef('fastbus_log.append'::regproc)";
+
+	/** The conditions in that source by which it turns an attempt down. */
+	static final String IS_FENCED = "p_generation < number";
+
+	static final String IS_REPEAT = "p_first_ticket <= last_ticket";
+
+	/** Copies the ids of each new batch, from its payloads or else from its headers. */
+	static final String COPY_BATCHES = """
+			CREATE FUNCTION campaign.copy() RETURNS trigger LANGUAGE plpgsql AS $$
+			DECLARE
+			    body bytea := NEW.body || ''::bytea;
+			    ids bytea := body;
+			BEGIN
+			    IF NEW.headers IS NOT NULL OR octet_length(body) <> 8 * cardinality(NEW.ends) THEN
+			        SELECT string_agg(CASE WHEN m.stop - m.start >= 8 THEN substring(body FROM m.start + 1 FOR 8)
+			            ELSE int8send((m.headers::jsonb ->> 'id')::bigint) END, ''::bytea ORDER BY m.number) INTO ids
+			        FROM unnest(0 || NEW.ends[:cardinality(NEW.ends) - 1], NEW.ends, NEW.headers)
+			            WITH ORDINALITY AS m (start, stop, headers, number);
+			    END IF;
+			    INSERT INTO campaign.audit VALUES (NEW.first_sequence, NEW.id, coalesce(ids, ''), NEW.notice);
+			    RETURN NULL;
+			END $$;
+			CREATE TRIGGER audit AFTER INSERT ON fastbus_log.batch FOR EACH ROW EXECUTE FUNCTION campaign.copy()""";
+
+	private Internals() {
+	}
+
+}
