@@ -40,10 +40,11 @@ class CampaignTests {
 
 	@Tag("slow")
 	@ParameterizedTest
-	@CsvSource({ "fence, RESURRECTED", "tickets, DUPLICATE", "gaps, SILENT_HOLE" })
-	void checkerCatchesABrokenSafeguard(String sabotage, Rule broken) throws IOException {
-		Report report = Campaign
-			.run(Settings.parse("--seed=1", "--faults=100", "--messages=0", "--rate=6000", "--sabotage=" + sabotage));
+	@CsvSource({ "fence, late-statement, RESURRECTED", "tickets, lost-reply, DUPLICATE",
+			"gaps, long-silence, SILENT_HOLE" })
+	void checkerCatchesABrokenSafeguard(String sabotage, String kind, Rule broken) throws IOException {
+		Report report = Campaign.run(Settings.parse("--seed=1", "--faults=30", "--messages=0", "--rate=6000",
+				"--kinds=" + kind, "--sabotage=" + sabotage));
 
 		assertThat(report.violations().counts()).as(report.toMarkdown()).containsKey(broken);
 	}
