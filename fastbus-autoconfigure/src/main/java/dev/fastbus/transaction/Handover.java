@@ -2,6 +2,7 @@ package dev.fastbus.transaction;
 
 import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -15,6 +16,7 @@ import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.FailureReport;
 import dev.fastbus.broadcast.SettableReceipt;
 import dev.fastbus.broadcast.Unit;
+import dev.fastbus.log.Staging;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -40,7 +42,7 @@ final class Handover {
 		switch (ending) {
 			case COMMITTED -> committed(units);
 			case ROLLED_BACK -> rolledBack(units);
-			case UNKNOWN -> units.forEach(this::inDoubt);
+			case UNKNOWN -> units.forEach((held) -> inDoubt(held, unconfirmed(held)));
 		}
 	}
 
@@ -51,11 +53,24 @@ final class Handover {
 	}
 
 	private void committed(List<Held> units) {
-		List<Held> staged = new ArrayList<>();
+		Map<Staging.Ref, Unit> staged = new LinkedHashMap<>();
 		List<Held> queued = new ArrayList<>();
-		units.forEach((held) -> ((held.staged() != null) ? staged : queued).add(held));
+		for (Held held : units) {
+			if (held.staged() != null) {
+				held.unit().setReceipt(held.receipt().release());
+				staged.put(held.staged(), held.unit());
+			}
+			else {
+				queued.add(held);
+			}
+		}
 		if (this.lane != null && !staged.isEmpty()) {
-			this.lane.committed(staged);
+			try {
+				this.lane.committed(staged);
+			}
+			catch (RuntimeException | Error ex) {
+				logger.error("The sync messages of a committed transaction will be stored, but may get no outcome", ex);
+			}
 		}
 		// Or each further unit would wait fastbus.queue.max-wait for the same answer.
 		Map<DeliveryMode, BroadcastRejectedException> full = new EnumMap<>(DeliveryMode.class);
@@ -97,6 +112,10 @@ final class Handover {
 			receipt.settle(new Outcome.InDoubt(), ex);
 			return null;
 		}
+		catch (Error ex) {
+			inDoubt(held, ex);
+			return null;
+		}
 	}
 
 	private static void discard(Held held, BroadcastRejectedException rejection) {
@@ -110,14 +129,15 @@ final class Handover {
 		held.outbox().acceptAndDiscard(held.unit(), reason, rejection);
 	}
 
-	private void inDoubt(Held held) {
+	private static FastbusException unconfirmed(Held held) {
+		return new FastbusException("The transaction's commit was not confirmed: its answer was lost, or a synchronous "
+				+ "standby may lack it. " + ((held.staged() != null) ? "If it holds, the message will be stored."
+						: "The message was not sent; send it again if the transaction's changes are there."));
+	}
+
+	private void inDoubt(Held held, Throwable cause) {
 		Unit unit = held.unit();
 		DeliveryMode mode = held.outbox().mode();
-		FastbusException cause = new FastbusException(
-				"The transaction's commit was not confirmed: its answer was lost, "
-						+ "or a synchronous standby may lack it. "
-						+ ((held.staged() != null) ? "If it holds, the message will be stored."
-								: "The message was not sent; send it again if the transaction's changes are there."));
 		if (this.lane != null && held.staged() == null) {
 			this.lane.giveNotice(unit);
 		}

@@ -11,6 +11,7 @@ import dev.fastbus.Receipt;
 import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.broadcast.Delivery;
+import dev.fastbus.broadcast.Occupancy;
 import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.broadcast.Rejections;
 import dev.fastbus.broadcast.Unit;
@@ -24,6 +25,9 @@ import org.springframework.jdbc.datasource.ConnectionHolder;
  */
 final class HeldBroadcasts {
 
+	// The two receipts, the name in the staging table, and the entry in the list.
+	private static final int OVERHEAD = 152;
+
 	private final Parts parts;
 
 	private final @Nullable ConnectionHolder holder;
@@ -34,14 +38,12 @@ final class HeldBroadcasts {
 
 	private final List<Held> held = new ArrayList<>(0);
 
+	private final Occupancy occupancy;
+
 	// Weak, because nothing tells a synchronization that a savepoint was released.
 	private @Nullable Map<Object, Integer> heldBeforeSavepoint;
 
 	private @Nullable TransactionConnection connection;
-
-	private long messages;
-
-	private long bytes;
 
 	private boolean committing;
 
@@ -59,6 +61,7 @@ final class HeldBroadcasts {
 		this.holder = holder;
 		this.watched = watched;
 		this.readOnly = readOnly;
+		this.occupancy = new Occupancy(parts.delivery().settings().queue(), OVERHEAD);
 	}
 
 	boolean isWatched() {
@@ -74,19 +77,20 @@ final class HeldBroadcasts {
 		Limits limits = settings.queue();
 		Rejections.requireFit(unit,
 				new Limits(limits.messages(), Math.min(limits.bytes(), BroadcastSettings.MAX_UNIT_BYTES)));
-		if (!limits.allow(this.messages + unit.count(), this.bytes + unit.size())) {
+		if (!this.occupancy.hasRoomFor(unit)) {
 			throw new BroadcastRejectedException(BroadcastRejectedException.Reason.TOO_LARGE, String.format(Locale.ROOT,
-					"The transaction already holds %,d messages (%,d bytes), and may hold %,d messages and %,d bytes "
-							+ "(fastbus.queue.max-messages and .max-size). Nothing was accepted. Commit more often.",
-					this.messages, this.bytes, limits.messages(), limits.bytes()), null);
+					"The transaction already holds %,d messages (%,d bytes, in %,d of memory), and may hold %,d "
+							+ "messages and %,d bytes (fastbus.queue.max-messages and .max-size). Nothing was accepted. "
+							+ "Commit more often.",
+					this.occupancy.messages(), this.occupancy.bytes(), this.occupancy.weight(), limits.messages(),
+					limits.bytes()), null);
 		}
 		if (this.connection == null) {
 			this.connection = new TransactionConnection(this.holder, this.readOnly, this.parts.staging(), settings);
 		}
 		HeldReceipt receipt = new HeldReceipt(this.parts.delivery().callbacks());
 		this.held.add(new Held(unit, outbox, receipt, stage ? this.connection.stage(unit) : null));
-		this.messages += unit.count();
-		this.bytes += unit.size();
+		this.occupancy.add(unit);
 		return receipt;
 	}
 
@@ -124,8 +128,15 @@ final class HeldBroadcasts {
 	 */
 	void end(Ending reported) {
 		this.ended = true;
-		if (this.connection != null && !this.held.isEmpty()) {
-			this.parts.handover().ended(takeFrom(0), ending(this.connection, reported));
+		if (this.connection == null || this.held.isEmpty()) {
+			return;
+		}
+		Ending ending = Ending.UNKNOWN;
+		try {
+			ending = ending(this.connection, reported);
+		}
+		finally {
+			this.parts.handover().ended(takeFrom(0), ending);
 		}
 	}
 
@@ -145,10 +156,7 @@ final class HeldBroadcasts {
 		List<Held> tail = this.held.subList(index, this.held.size());
 		List<Held> taken = List.copyOf(tail);
 		tail.clear();
-		for (Held one : taken) {
-			this.messages -= one.unit().count();
-			this.bytes -= one.unit().size();
-		}
+		taken.forEach((one) -> this.occupancy.remove(one.unit()));
 		return taken;
 	}
 

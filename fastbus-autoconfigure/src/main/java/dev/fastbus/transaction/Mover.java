@@ -2,17 +2,17 @@ package dev.fastbus.transaction;
 
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
 
 import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.LossNotices;
 import dev.fastbus.broadcast.Unit;
+import dev.fastbus.log.Backoff;
 import dev.fastbus.log.Deadline;
 import dev.fastbus.log.FailureTracker;
 import dev.fastbus.log.LastFailure;
 import dev.fastbus.log.LogException;
+import dev.fastbus.log.Loop;
 import dev.fastbus.log.Staging;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -21,13 +21,16 @@ import org.slf4j.LoggerFactory;
 /**
  * The loop that moves staged units into the log: at once after a commit on this instance,
  * and each poll interval for those that come from SQL or from an instance that has died.
- * It runs until its thread is interrupted.
  */
-final class Mover implements Runnable {
+final class Mover {
 
 	private static final Logger logger = LoggerFactory.getLogger(Mover.class);
 
 	private static final Duration PURGE_INTERVAL = Duration.ofMinutes(10);
+
+	// An interrupted call to the database ends promptly, even if the shutdown has no
+	// time.
+	private static final Duration TIME_TO_END = Duration.ofSeconds(1);
 
 	private static final int MAX_FATES = 10_000;
 
@@ -39,27 +42,58 @@ final class Mover implements Runnable {
 
 	private final Duration pollInterval;
 
-	private final Semaphore work = new Semaphore(0);
+	private final Backoff backoff;
 
 	private final LossNotices losses = new LossNotices();
+
+	private final FailureTracker failures = new FailureTracker(
+			"Moving the messages of committed transactions from the staging table into the log");
+
+	private volatile @Nullable Loop loop;
 
 	private List<Staging.Ref> settled = List.of();
 
 	private Deadline nextPurge = Deadline.after(Duration.ZERO);
 
-	private final FailureTracker failures = new FailureTracker(
-			"Moving the messages of committed transactions from the staging table into the log");
+	private int idleFailures;
 
 	Mover(Staging staging, StagedUnits units, Delivery delivery, Duration pollInterval) {
 		this.staging = staging;
 		this.units = units;
 		this.delivery = delivery;
 		this.pollInterval = pollInterval;
+		this.backoff = delivery.settings().retry().backoff();
+	}
+
+	void start() {
+		this.losses.renewId();
+		Loop loop = new Loop("staging", this.failures, this.backoff, this::step);
+		this.loop = loop;
+		loop.start();
+	}
+
+	/** Ends the loop, and makes a last attempt at a notice that is owed. */
+	void stop(Deadline deadline) {
+		Loop loop = this.loop;
+		if (loop == null) {
+			return;
+		}
+		this.loop = null;
+		loop.abort();
+		try {
+			if (loop.join(Deadline.after(TIME_TO_END))) {
+				this.losses.send(this.delivery.log(), deadline);
+			}
+		}
+		catch (LogException ex) {
+			logger.warn("Receivers could not be told of messages that are in doubt: {}", ex.getMessage());
+		}
 	}
 
 	void wake() {
-		if (this.work.availablePermits() == 0) {
-			this.work.release();
+		Loop loop = this.loop;
+		if (loop != null) {
+			loop.wake();
 		}
 	}
 
@@ -72,46 +106,24 @@ final class Mover implements Runnable {
 		wake();
 	}
 
-	@Override
-	public void run() {
-		int failures = 0;
+	private Duration step() {
 		try {
-			while (!Thread.currentThread().isInterrupted()) {
-				try {
-					this.work.drainPermits();
-					boolean more = turn();
-					failures = 0;
-					this.failures.succeeded();
-					if (!more) {
-						var unused = this.work.tryAcquire(Deadline.after(this.pollInterval).remainingNanos(),
-								TimeUnit.NANOSECONDS);
-					}
-				}
-				catch (RuntimeException | Error ex) {
-					// Running out of memory for a moment must not end the moving for
-					// good.
-					failed(ex);
-					pause(this.delivery.settings().retry().backoff().after(++failures));
-				}
+			boolean more = turn();
+			this.idleFailures = 0;
+			return more ? Duration.ZERO : this.pollInterval;
+		}
+		catch (LogException ex) {
+			if (!ex.kind().isRetryable() || !this.units.isEmpty() || this.failures.isFailing()) {
+				throw ex;
 			}
-		}
-		catch (InterruptedException ex) {
-			Thread.currentThread().interrupt();
-		}
-	}
-
-	// The first commit after an outage shows that it is over, but commits must not turn
-	// the failing attempts for earlier ones into a busy loop.
-	private void pause(Duration backoff) throws InterruptedException {
-		if (this.units.isEmpty()) {
-			var unused = this.work.tryAcquire(backoff.toNanos(), TimeUnit.NANOSECONDS);
-		}
-		else {
-			TimeUnit.NANOSECONDS.sleep(backoff.toNanos());
+			// Nobody here waits for a move, and a commit, which shows that the outage is
+			// over, ends this pause.
+			logger.debug("Could not look for staged messages: {}", ex.getMessage());
+			return this.backoff.after(++this.idleFailures);
 		}
 	}
 
-	/** Takes one step, and says whether another should follow at once. */
+	/** Does one round of work, and says whether another should follow at once. */
 	private boolean turn() {
 		boolean more;
 		try {
@@ -152,25 +164,6 @@ final class Mover implements Runnable {
 		}
 		this.settled = this.units.settle(awaited, this.staging.fates(awaited, deadline()));
 		return !this.settled.isEmpty() && !this.units.isEmpty();
-	}
-
-	/** Makes a last attempt at a notice that is owed, once the loop has ended. */
-	void finish(Deadline deadline) {
-		try {
-			this.losses.send(this.delivery.log(), deadline);
-		}
-		catch (LogException ex) {
-			logger.warn("Receivers could not be told of messages that are in doubt: {}", ex.getMessage());
-		}
-	}
-
-	private void failed(Throwable failure) {
-		boolean mayPass = failure instanceof LogException ex && ex.kind().isRetryable();
-		if (Thread.currentThread().isInterrupted() || (mayPass && this.units.isEmpty())) {
-			logger.debug("Could not look for staged messages: {}", failure.getMessage());
-			return;
-		}
-		this.failures.failed(failure);
 	}
 
 	private Deadline deadline() {

@@ -5,7 +5,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
@@ -18,6 +17,7 @@ import dev.fastbus.Outcome;
 import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.FailureReport;
 import dev.fastbus.broadcast.Lane;
+import dev.fastbus.broadcast.Occupancy;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.log.Deadline;
@@ -33,6 +33,9 @@ final class StagedUnits {
 
 	private static final Settlement DEFERRED = new Settlement(new Outcome.Deferred(), null);
 
+	// The receipt, the name in the staging table, and the entry in the map.
+	private static final int OVERHEAD = 160;
+
 	private final Delivery delivery;
 
 	private final ReentrantLock lock = new ReentrantLock();
@@ -41,20 +44,21 @@ final class StagedUnits {
 
 	private final Map<Ref, Unit> units = new LinkedHashMap<>();
 
+	private final Occupancy occupancy;
+
 	private long lastTicket;
 
-	private volatile long messages;
-
-	private long bytes;
+	private volatile boolean empty = true;
 
 	private boolean open;
 
 	StagedUnits(Delivery delivery) {
 		this.delivery = delivery;
+		this.occupancy = new Occupancy(delivery.settings().queue(), OVERHEAD);
 	}
 
 	boolean isEmpty() {
-		return this.messages == 0;
+		return this.empty;
 	}
 
 	void open() {
@@ -69,26 +73,28 @@ final class StagedUnits {
 		});
 	}
 
-	void add(List<Held> committed) {
+	/** Adds units in the map's order, and returns the last one's ticket. */
+	long add(Map<Ref, Unit> committed) {
 		long now = System.nanoTime();
-		Locks.run(this.lock, () -> {
-			for (Held held : committed) {
-				Ref ref = Objects.requireNonNull(held.staged());
-				Unit unit = held.unit();
+		return locked(() -> {
+			committed.forEach((ref, unit) -> {
 				unit.accepted(++this.lastTicket, now);
-				unit.setReceipt(held.receipt().release());
 				this.units.put(ref, unit);
-				count(unit, 1);
+				this.occupancy.add(unit);
+				this.empty = false;
+			});
+			committed.forEach((ref, unit) -> {
 				this.delivery.observer().accepted(DeliveryMode.SYNC, unit.count());
 				if (!this.open) {
 					settle(ref, DEFERRED);
 				}
-			}
+			});
+			return this.lastTicket;
 		});
 	}
 
 	List<Ref> oldest(int limit) {
-		return read(() -> this.units.keySet().stream().limit(limit).toList());
+		return locked(() -> this.units.keySet().stream().limit(limit).toList());
 	}
 
 	/** Settles those of the units that have a fate, in order, and returns them. */
@@ -106,8 +112,10 @@ final class StagedUnits {
 		return settled;
 	}
 
+	// A unit stays until its report and receipt are out, so that the next round makes up
+	// for an error. A meter is not worth that.
 	private void settle(Ref ref, Settlement settlement) {
-		Unit unit = this.units.remove(ref);
+		Unit unit = this.units.get(ref);
 		if (unit == null) {
 			return;
 		}
@@ -116,18 +124,18 @@ final class StagedUnits {
 			this.delivery.failures()
 				.report(FailureReport.of(DeliveryMode.SYNC, List.of(unit), settlement.outcome(), cause, 1));
 		}
-		else {
-			this.delivery.observer().settled(DeliveryMode.SYNC, settlement.outcome(), unit.count());
+		try {
+			if (cause == null) {
+				this.delivery.observer().settled(DeliveryMode.SYNC, settlement.outcome(), unit.count());
+			}
 		}
-		count(unit, -1);
-		settlement.settleReceipts(List.of(unit));
-		this.progressed.signalAll();
-	}
-
-	@SuppressWarnings("NonAtomicVolatileUpdate") // Written only under the lock.
-	private void count(Unit unit, int sign) {
-		this.messages += (long) sign * unit.count();
-		this.bytes += sign * unit.size();
+		finally {
+			settlement.settleReceipts(List.of(unit));
+			this.units.remove(ref);
+			this.occupancy.remove(unit);
+			this.empty = this.units.isEmpty();
+			this.progressed.signalAll();
+		}
 	}
 
 	private static Settlement settlementOf(Fate fate) {
@@ -145,13 +153,11 @@ final class StagedUnits {
 	}
 
 	boolean awaitRoom(Unit unit, Deadline deadline) throws InterruptedException {
-		return await(() -> this.messages == 0
-				|| this.delivery.settings().queue().allow(this.messages + unit.count(), this.bytes + unit.size()),
-				deadline);
+		return await(() -> this.occupancy.hasRoomFor(unit), deadline);
 	}
 
 	long lastTicket() {
-		return read(() -> this.lastTicket);
+		return locked(() -> this.lastTicket);
 	}
 
 	/** Waits until no unit with this ticket or a lower one is left. */
@@ -160,7 +166,7 @@ final class StagedUnits {
 	}
 
 	long countThrough(long ticket) {
-		return read(() -> this.units.values()
+		return locked(() -> this.units.values()
 			.stream()
 			.takeWhile((unit) -> unit.ticket() <= ticket)
 			.mapToLong((unit) -> unit.count())
@@ -168,7 +174,7 @@ final class StagedUnits {
 	}
 
 	Lane.Status status() {
-		return read(() -> new Lane.Status(this.messages, this.bytes,
+		return locked(() -> new Lane.Status(this.occupancy.messages(), this.occupancy.bytes(),
 				this.units.isEmpty() ? Duration.ZERO
 						: Duration.ofNanos(System.nanoTime() - this.units.values().iterator().next().acceptedAt()),
 				null));
@@ -190,10 +196,10 @@ final class StagedUnits {
 		}
 	}
 
-	private <T> T read(Supplier<T> reader) {
+	private <T> T locked(Supplier<T> work) {
 		this.lock.lock();
 		try {
-			return reader.get();
+			return work.get();
 		}
 		finally {
 			this.lock.unlock();

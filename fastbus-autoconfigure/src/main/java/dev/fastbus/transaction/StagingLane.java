@@ -1,8 +1,8 @@
 package dev.fastbus.transaction;
 
 import java.time.Duration;
-import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 
 import dev.fastbus.BroadcastRejectedException;
 import dev.fastbus.BroadcastRejectedException.Reason;
@@ -14,8 +14,6 @@ import dev.fastbus.broadcast.Rejections;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.log.Deadline;
 import dev.fastbus.log.Staging;
-import dev.fastbus.log.Threads;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The lane of {@code sync} messages between their transaction's commit and their place in
@@ -24,10 +22,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class StagingLane implements Lane {
 
-	// An interrupted call to the database ends promptly, even if the shutdown has no
-	// time.
-	private static final Duration TIME_TO_END = Duration.ofSeconds(1);
-
 	private final BroadcastSettings settings;
 
 	private final StagedUnits units;
@@ -35,8 +29,6 @@ public final class StagingLane implements Lane {
 	private final Mover mover;
 
 	private final ThreadLocal<Long> lastTicketOfThread = new ThreadLocal<>();
-
-	private @Nullable Thread thread;
 
 	private Drain drain = new Drain(Deadline.after(Duration.ZERO), Deadline.after(Duration.ZERO));
 
@@ -64,9 +56,8 @@ public final class StagingLane implements Lane {
 		}
 	}
 
-	void committed(List<Held> staged) {
-		this.units.add(staged);
-		this.lastTicketOfThread.set(staged.get(staged.size() - 1).unit().ticket());
+	void committed(Map<Staging.Ref, Unit> staged) {
+		this.lastTicketOfThread.set(this.units.add(staged));
 		this.mover.wake();
 	}
 
@@ -104,8 +95,7 @@ public final class StagingLane implements Lane {
 	@Override
 	public void start() {
 		this.units.open();
-		this.thread = Threads.create("staging", this.mover);
-		this.thread.start();
+		this.mover.start();
 	}
 
 	@Override
@@ -139,13 +129,7 @@ public final class StagingLane implements Lane {
 
 	@Override
 	public void finish() {
-		if (this.thread != null) {
-			this.thread.interrupt();
-			if (Threads.join(this.thread, Deadline.after(TIME_TO_END))) {
-				this.mover.finish(this.drain.end());
-			}
-			this.thread = null;
-		}
+		this.mover.stop(this.drain.end());
 		this.units.close();
 	}
 

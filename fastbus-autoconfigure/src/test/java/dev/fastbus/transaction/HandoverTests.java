@@ -9,6 +9,9 @@ import dev.fastbus.DiscardReason;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
 import dev.fastbus.Position;
+import dev.fastbus.broadcast.BroadcastObserver;
+import dev.fastbus.broadcast.Delivery;
+import dev.fastbus.broadcast.FailureReporter;
 import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.broadcast.ReceiptCallbacks;
 import dev.fastbus.broadcast.SettableReceipt;
@@ -29,6 +32,8 @@ class HandoverTests {
 	private final ReceiptCallbacks callbacks = new ReceiptCallbacks();
 
 	private final Outbox outbox = mock();
+
+	private final FailureReporter failures = mock();
 
 	private final List<Held> units = List.of(held(), held());
 
@@ -51,6 +56,20 @@ class HandoverTests {
 	}
 
 	@Test
+	void unitThatMayNotHaveBeenAcceptedIsReportedAndStrandsNoOther() {
+		Outcome stored = new Outcome.Stored(Position.of(1, 1), false);
+		SettableReceipt second = new SettableReceipt(this.callbacks);
+		second.settle(stored, null);
+		given(this.outbox.accept(any())).willThrow(new StackOverflowError()).willReturn(second);
+
+		commit();
+
+		assertThat(this.units).extracting((held) -> held.receipt().await(Duration.ZERO))
+			.containsExactly(new Outcome.InDoubt(), stored);
+		then(this.failures).should().report(any());
+	}
+
+	@Test
 	void fullQueueIsWaitedForOnlyOnce() {
 		given(this.outbox.accept(any()))
 			.willThrow(new BroadcastRejectedException(BroadcastRejectedException.Reason.QUEUE_FULL, "full", null));
@@ -62,7 +81,8 @@ class HandoverTests {
 	}
 
 	private void commit() {
-		new Handover(null, null).ended(this.units, Ending.COMMITTED);
+		new Handover(new Delivery(null, null, BroadcastObserver.NONE, this.failures, null), null).ended(this.units,
+				Ending.COMMITTED);
 	}
 
 	private Held held() {

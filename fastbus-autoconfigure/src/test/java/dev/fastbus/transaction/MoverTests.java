@@ -1,44 +1,124 @@
 package dev.fastbus.transaction;
 
 import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 
+import dev.fastbus.Outcome;
+import dev.fastbus.Position;
+import dev.fastbus.broadcast.BroadcastObserver;
 import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.broadcast.BroadcastSettings.Retry;
 import dev.fastbus.broadcast.Delivery;
+import dev.fastbus.broadcast.ReceiptCallbacks;
+import dev.fastbus.broadcast.SettableReceipt;
+import dev.fastbus.broadcast.Unit;
 import dev.fastbus.log.Backoff;
+import dev.fastbus.log.LogMessage;
 import dev.fastbus.log.Staging;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 import static dev.fastbus.TestInstance.TIMEOUT;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.mockito.ArgumentMatchers.any;
 import static org.mockito.ArgumentMatchers.anyInt;
 import static org.mockito.ArgumentMatchers.anyLong;
 import static org.mockito.BDDMockito.given;
 import static org.mockito.BDDMockito.then;
+import static org.mockito.BDDMockito.willThrow;
 import static org.mockito.Mockito.mock;
 import static org.mockito.Mockito.timeout;
 
 class MoverTests {
 
-	@Test
-	void goesOnAfterRunningOutOfMemory() {
-		Staging staging = mock();
-		given(staging.move(anyInt(), anyLong(), any(), any())).willThrow(new OutOfMemoryError("For a moment"))
-			.willReturn(new Staging.Step(false, 0, null));
+	private static final Staging.Step DONE = new Staging.Step(false, 0, null);
+
+	private final Staging staging = mock();
+
+	private final BroadcastObserver observer = mock();
+
+	private StagingLane lane;
+
+	@BeforeEach
+	void createLane() {
 		Limits limits = new Limits(10, 1000);
 		Retry retry = new Retry(1, TIMEOUT, new Backoff(Duration.ofMillis(1), Duration.ofMillis(1)));
 		BroadcastSettings settings = new BroadcastSettings(limits, Duration.ZERO, limits, TIMEOUT, TIMEOUT, retry,
 				TIMEOUT, TIMEOUT);
-		StagingLane lane = new StagingLane(staging, new Delivery(null, settings, null, null, null), TIMEOUT);
+		this.lane = new StagingLane(this.staging, new Delivery(null, settings, this.observer, null, null),
+				Duration.ofMillis(10));
+	}
 
-		lane.start();
-		try {
-			then(staging).should(timeout(TIMEOUT.toMillis()).atLeast(2)).move(anyInt(), anyLong(), any(), any());
+	@AfterEach
+	void finish() {
+		this.lane.finish();
+	}
+
+	@Test
+	void goesOnAfterRunningOutOfMemory() {
+		given(move()).willThrow(new OutOfMemoryError("For a moment")).willReturn(DONE);
+
+		assertGoesOn();
+	}
+
+	@Test
+	void goesOnWithNoMemoryLeftToReportIn() {
+		given(move()).willThrow(new Unreportable()).willReturn(DONE);
+
+		assertGoesOn();
+	}
+
+	@Test
+	void goesOnAfterAStrayInterrupt() {
+		given(move()).willAnswer((call) -> {
+			Thread.currentThread().interrupt();
+			return DONE;
+		});
+
+		assertGoesOn();
+	}
+
+	@Test
+	void errorWhilePublishingAnOutcomeStrandsNoReceipt() {
+		Staging.Ref ref = new Staging.Ref(1, 1);
+		Position position = Position.of(1, 1);
+		given(move()).willReturn(DONE);
+		given(this.staging.fates(any(), any())).willReturn(Map.of(ref, new Staging.Fate.Moved(position, false)));
+		willThrow(new OutOfMemoryError("For a moment")).willDoNothing()
+			.given(this.observer)
+			.settled(any(), any(), anyLong());
+		Unit unit = new Unit(List.of(new LogMessage("c", new byte[1], Map.of(), LogMessage.NEVER)), true,
+				Unit.Conditions.NONE);
+		SettableReceipt receipt = new SettableReceipt(new ReceiptCallbacks());
+		unit.setReceipt(receipt);
+
+		this.lane.start();
+		this.lane.committed(Map.of(ref, unit));
+
+		assertThat(receipt.await(TIMEOUT)).isEqualTo(new Outcome.Stored(position, false));
+		assertThat(this.lane.status().messages()).isZero();
+	}
+
+	private Staging.Step move() {
+		return this.staging.move(anyInt(), anyLong(), any(), any());
+	}
+
+	private void assertGoesOn() {
+		this.lane.start();
+		then(this.staging).should(timeout(TIMEOUT.toMillis()).atLeast(2)).move(anyInt(), anyLong(), any(), any());
+	}
+
+	@SuppressWarnings("serial")
+	private static final class Unreportable extends OutOfMemoryError {
+
+		@Override
+		public String getMessage() {
+			throw new OutOfMemoryError("Still");
 		}
-		finally {
-			lane.finish();
-		}
+
 	}
 
 }

@@ -4,12 +4,14 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 import dev.fastbus.BroadcastRejectedException.Reason;
 import dev.fastbus.DiscardReason;
 import dev.fastbus.Outcome;
+import dev.fastbus.OutgoingMessage;
 import dev.fastbus.Receipt;
 import dev.fastbus.StartPosition;
 import dev.fastbus.TestInstance;
@@ -124,6 +126,27 @@ class TransactionFaultTests extends TransactionTestCase {
 			assertThat(this.app.awaitFailures(1).get(0).messages().get(0).payload()).isEqualTo("no room");
 		}
 		assertThat(stored()).containsExactlyInAnyOrder("staged", "staged", "queued", "queued");
+	}
+
+	@Test
+	void boundsCountTheHeapThatSmallMessagesWithManyHeadersTake() throws Exception {
+		start("fastbus.queue.max-size=1MB", "fastbus.queue.max-wait=20ms");
+		OutgoingMessage message = OutgoingMessage.of(this.channel, "x");
+		for (int i = 0; i < 50; i++) {
+			message = message.withHeader("h" + i, "v");
+		}
+		// About 700 KB of heap, for 20 KB of payloads and headers.
+		List<OutgoingMessage> unit = Collections.nCopies(100, message);
+		try (Connection lock = lockLog()) {
+			commit(() -> {
+				Receipt receipt = bus(SYNC).broadcastAll(unit);
+				assertRejected(Reason.TOO_LARGE, "of memory", () -> bus(RETRY).broadcastAll(unit));
+				return receipt;
+			});
+			transaction().executeWithoutResult(
+					(status) -> assertRejected(Reason.QUEUE_FULL, "100 committed", () -> bus(SYNC).broadcastAll(unit)));
+		}
+		assertThat(stored()).hasSize(100);
 	}
 
 	@Test
