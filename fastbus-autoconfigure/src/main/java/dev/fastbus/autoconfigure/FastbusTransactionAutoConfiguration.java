@@ -6,7 +6,7 @@ import dev.fastbus.broadcast.Transactions;
 import dev.fastbus.postgres.PostgresDatabase;
 import dev.fastbus.postgres.PostgresStaging;
 import dev.fastbus.transaction.SpringTransactions;
-import dev.fastbus.transaction.StagingLane;
+import dev.fastbus.transaction.StagingRelay;
 import dev.fastbus.transaction.TransactionWatcher;
 
 import org.springframework.beans.factory.ObjectProvider;
@@ -36,16 +36,16 @@ public final class FastbusTransactionAutoConfiguration {
 
 	@Bean
 	@ConditionalOnBean(PostgresDatabase.class)
-	StagingLane fastbusStagingLane(PostgresStaging staging, Delivery delivery, FastbusProperties properties) {
-		return new StagingLane(staging, delivery, properties.pollInterval());
+	StagingRelay fastbusStagingRelay(PostgresStaging staging, Delivery delivery, FastbusProperties properties) {
+		return new StagingRelay(staging, delivery, properties.pollInterval());
 	}
 
 	@Bean
 	@ConditionalOnMissingBean(Transactions.class)
 	SpringTransactions fastbusTransactions(Delivery delivery, Lanes lanes, ObjectProvider<PostgresStaging> staging,
-			ObjectProvider<StagingLane> lane, TransactionWatcher watcher) {
+			ObjectProvider<StagingRelay> relay, TransactionWatcher watcher) {
 		SpringTransactions transactions = new SpringTransactions(delivery, lanes, staging.getIfAvailable(),
-				lane.getIfAvailable());
+				relay.getIfAvailable());
 		watcher.reportTo(transactions);
 		return transactions;
 	}

@@ -18,7 +18,7 @@ public interface Staging {
 	 * With none to move, it doesn't take the log's lock.
 	 * @param maxMessages the most messages, although one unit is moved whatever its size
 	 * @param maxBytes the most bytes, likewise
-	 * @param settled units whose fate need not be kept any longer
+	 * @param settled units whose result need not be kept any longer
 	 * @param deadline when to give up
 	 * @return what happened
 	 */
@@ -28,12 +28,12 @@ public interface Staging {
 	 * Says what became of committed units.
 	 * @param units the units
 	 * @param deadline when to give up
-	 * @return the fate of each one that is no longer staged
+	 * @return the result of each one that is no longer staged
 	 */
-	Map<Ref, Fate> fates(List<Ref> units, Deadline deadline);
+	Map<Ref, MoveResult> results(List<Ref> units, Deadline deadline);
 
 	/**
-	 * Deletes some old fates that nobody asked for, and old refused messages.
+	 * Deletes some old results that nobody asked for, and old refused messages.
 	 * @param deadline when to give up
 	 * @return whether more may be left
 	 */
@@ -49,7 +49,7 @@ public interface Staging {
 	}
 
 	/**
-	 * The result of one move.
+	 * What one move did.
 	 *
 	 * @param more whether committed units are left
 	 * @param refused how many messages the log refused, and were set aside
@@ -61,7 +61,7 @@ public interface Staging {
 	/**
 	 * What became of a unit.
 	 */
-	sealed interface Fate {
+	sealed interface MoveResult {
 
 		/**
 		 * The log has it.
@@ -69,7 +69,7 @@ public interface Staging {
 		 * @param position where its first message is
 		 * @param duplicate whether that is an earlier message with the same key
 		 */
-		record Moved(Position position, boolean duplicate) implements Fate {
+		record Moved(Position position, boolean duplicate) implements MoveResult {
 		}
 
 		/**
@@ -77,11 +77,11 @@ public interface Staging {
 		 *
 		 * @param reason why, without the payload
 		 */
-		record Refused(String reason) implements Fate {
+		record Refused(String reason) implements MoveResult {
 		}
 
 		/** The database has no trace of it. */
-		record Missing() implements Fate {
+		record Missing() implements MoveResult {
 		}
 
 	}

@@ -165,14 +165,14 @@ public final class PostgresStaging implements Staging {
 	}
 
 	@Override
-	public Map<Ref, Fate> fates(List<Ref> units, Deadline deadline) {
+	public Map<Ref, MoveResult> results(List<Ref> units, Deadline deadline) {
 		return this.database.call(ConnectionPurpose.UPKEEP, deadline, (session) -> session
 			.query("SELECT * FROM ${schema}.staged_fates(?, ?)" + Session.REPLICATED, (rows) -> {
-				Map<Ref, Fate> fates = new HashMap<>();
+				Map<Ref, MoveResult> results = new HashMap<>();
 				while (rows.next()) {
-					fates.put(units.get(rows.getInt("place") - 1), fate(rows));
+					results.put(units.get(rows.getInt("place") - 1), result(rows));
 				}
-				return fates;
+				return results;
 			}, ids(units), tokens(units)));
 	}
 
@@ -182,12 +182,12 @@ public final class PostgresStaging implements Staging {
 				(session) -> session.queryRow("SELECT ${schema}.purge_staged()", (row) -> row.getBoolean(1)));
 	}
 
-	private static Fate fate(ResultSet row) throws SQLException {
+	private static MoveResult result(ResultSet row) throws SQLException {
 		if (row.getObject("sequence") != null) {
-			return new Fate.Moved(Reads.position(row), row.getBoolean("duplicate"));
+			return new MoveResult.Moved(Reads.position(row), row.getBoolean("duplicate"));
 		}
 		String refusal = row.getString("refusal");
-		return (refusal != null) ? new Fate.Refused(refusal) : new Fate.Missing();
+		return (refusal != null) ? new MoveResult.Refused(refusal) : new MoveResult.Missing();
 	}
 
 	private static long[] ids(List<Ref> units) {

@@ -134,7 +134,7 @@ final class FollowedTransaction implements TransactionSynchronization, PriorityO
 
 	@Override
 	public void afterCommit() {
-		this.broadcasts.end(Ending.COMMITTED);
+		this.broadcasts.end(TransactionResult.COMMITTED);
 	}
 
 	@Override
@@ -142,9 +142,9 @@ final class FollowedTransaction implements TransactionSynchronization, PriorityO
 		this.completed = true;
 		try {
 			this.broadcasts.end(switch (status) {
-				case STATUS_COMMITTED -> Ending.COMMITTED;
-				case STATUS_ROLLED_BACK -> Ending.ROLLED_BACK;
-				default -> Ending.UNKNOWN;
+				case STATUS_COMMITTED -> TransactionResult.COMMITTED;
+				case STATUS_ROLLED_BACK -> TransactionResult.ROLLED_BACK;
+				default -> TransactionResult.UNKNOWN;
 			});
 		}
 		finally {

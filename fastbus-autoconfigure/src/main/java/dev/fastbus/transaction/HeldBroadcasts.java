@@ -36,7 +36,7 @@ final class HeldBroadcasts {
 
 	private final boolean readOnly;
 
-	private final List<Held> held = new ArrayList<>(0);
+	private final List<HeldUnit> held = new ArrayList<>(0);
 
 	private final Occupancy occupancy;
 
@@ -89,7 +89,7 @@ final class HeldBroadcasts {
 			this.connection = new TransactionConnection(this.holder, this.readOnly, this.parts.staging(), settings);
 		}
 		HeldReceipt receipt = new HeldReceipt(this.parts.delivery().callbacks());
-		this.held.add(new Held(unit, outbox, receipt, stage ? this.connection.stage(unit) : null));
+		this.held.add(new HeldUnit(unit, outbox, receipt, stage ? this.connection.stage(unit) : null));
 		this.occupancy.add(unit);
 		return receipt;
 	}
@@ -106,7 +106,7 @@ final class HeldBroadcasts {
 	void rollBackTo(Object savepoint) {
 		// A savepoint that isn't known is older than everything held.
 		int kept = (this.heldBeforeSavepoint != null) ? this.heldBeforeSavepoint.getOrDefault(savepoint, 0) : 0;
-		this.parts.handover().rolledBack(takeFrom(Math.min(kept, this.held.size())));
+		this.parts.dispatcher().rolledBack(takeFrom(Math.min(kept, this.held.size())));
 	}
 
 	/** Takes a last look at the connection. */
@@ -126,35 +126,35 @@ final class HeldBroadcasts {
 	 * Passes on what is held.
 	 * @param reported what the manager says of the end
 	 */
-	void end(Ending reported) {
+	void end(TransactionResult reported) {
 		this.ended = true;
 		if (this.connection == null || this.held.isEmpty()) {
 			return;
 		}
-		Ending ending = Ending.UNKNOWN;
+		TransactionResult result = TransactionResult.UNKNOWN;
 		try {
-			ending = ending(this.connection, reported);
+			result = result(this.connection, reported);
 		}
 		finally {
-			this.parts.handover().ended(takeFrom(0), ending);
+			this.parts.dispatcher().ended(takeFrom(0), result);
 		}
 	}
 
-	private Ending ending(TransactionConnection connection, Ending reported) {
+	private TransactionResult result(TransactionConnection connection, TransactionResult reported) {
 		if (this.aborted) {
-			return Ending.ROLLED_BACK;
+			return TransactionResult.ROLLED_BACK;
 		}
-		if (reported == Ending.COMMITTED) {
+		if (reported == TransactionResult.COMMITTED) {
 			return connection.afterCommit();
 		}
 		// One that joined during the before-commit callbacks has not had its own.
-		boolean mayHaveTried = this.committing || (!this.watched && reported == Ending.UNKNOWN);
-		return mayHaveTried ? connection.afterFailedCommit(reported) : Ending.ROLLED_BACK;
+		boolean mayHaveTried = this.committing || (!this.watched && reported == TransactionResult.UNKNOWN);
+		return mayHaveTried ? connection.afterFailedCommit(reported) : TransactionResult.ROLLED_BACK;
 	}
 
-	private List<Held> takeFrom(int index) {
-		List<Held> tail = this.held.subList(index, this.held.size());
-		List<Held> taken = List.copyOf(tail);
+	private List<HeldUnit> takeFrom(int index) {
+		List<HeldUnit> tail = this.held.subList(index, this.held.size());
+		List<HeldUnit> taken = List.copyOf(tail);
 		tail.clear();
 		taken.forEach((one) -> this.occupancy.remove(one.unit()));
 		return taken;
@@ -165,9 +165,9 @@ final class HeldBroadcasts {
 	 *
 	 * @param delivery the settings and the receipts' threads
 	 * @param staging the staging table, if the store has one
-	 * @param handover takes their units at the end
+	 * @param dispatcher takes their units at the end
 	 */
-	record Parts(Delivery delivery, @Nullable PostgresStaging staging, Handover handover) {
+	record Parts(Delivery delivery, @Nullable PostgresStaging staging, HeldUnitDispatcher dispatcher) {
 	}
 
 }

@@ -32,7 +32,7 @@ final class Mover {
 	// time.
 	private static final Duration TIME_TO_END = Duration.ofSeconds(1);
 
-	private static final int MAX_FATES = 10_000;
+	private static final int MAX_RESULTS = 10_000;
 
 	private final Staging staging;
 
@@ -158,11 +158,11 @@ final class Mover {
 	}
 
 	private boolean settle() {
-		List<Staging.Ref> awaited = this.units.oldest(MAX_FATES);
+		List<Staging.Ref> awaited = this.units.oldest(MAX_RESULTS);
 		if (awaited.isEmpty()) {
 			return false;
 		}
-		this.settled = this.units.settle(awaited, this.staging.fates(awaited, deadline()));
+		this.settled = this.units.settle(awaited, this.staging.results(awaited, deadline()));
 		return !this.settled.isEmpty() && !this.units.isEmpty();
 	}
 

@@ -22,30 +22,31 @@ public final class SpringTransactions implements Transactions {
 
 	private final Lanes lanes;
 
-	private final @Nullable StagingLane lane;
+	private final @Nullable StagingRelay relay;
 
 	/**
 	 * Creates the transactions of one broadcaster.
 	 * @param delivery the shared parts
 	 * @param lanes its lanes
 	 * @param staging the staging table; without one {@code sync} is held in memory too
-	 * @param lane the lane that empties that table
+	 * @param relay the relay that empties that table
 	 */
 	public SpringTransactions(Delivery delivery, Lanes lanes, @Nullable PostgresStaging staging,
-			@Nullable StagingLane lane) {
-		this.stack = new TransactionStack(new HeldBroadcasts.Parts(delivery, staging, new Handover(delivery, lane)));
+			@Nullable StagingRelay relay) {
+		this.stack = new TransactionStack(
+				new HeldBroadcasts.Parts(delivery, staging, new HeldUnitDispatcher(delivery, relay)));
 		this.lanes = lanes;
-		this.lane = lane;
+		this.relay = relay;
 	}
 
 	@Override
 	public @Nullable Receipt hold(Unit unit, Outbox outbox) {
-		StagingLane lane = (outbox.mode() == DeliveryMode.SYNC) ? this.lane : null;
+		StagingRelay relay = (outbox.mode() == DeliveryMode.SYNC) ? this.relay : null;
 		HeldBroadcasts transaction = this.stack.current();
 		if (transaction == null) {
 			this.reactive.rejectIfInside();
-			if (lane != null) {
-				lane.awaitThreadsUnits();
+			if (relay != null) {
+				relay.awaitThreadsUnits();
 			}
 			return null;
 		}
@@ -54,10 +55,10 @@ public final class SpringTransactions implements Transactions {
 		}
 		// One that was not watched may be over already. A row staged then might never be
 		// committed, whereas a unit held in memory is right either way.
-		if (lane == null || (!transaction.isWatched() && TransactionStack.isInCompletionCallback())) {
+		if (relay == null || (!transaction.isWatched() && TransactionStack.isInCompletionCallback())) {
 			return transaction.hold(unit, outbox, false);
 		}
-		lane.awaitRoom(unit);
+		relay.awaitRoom(unit);
 		return transaction.hold(unit, outbox, true);
 	}
 

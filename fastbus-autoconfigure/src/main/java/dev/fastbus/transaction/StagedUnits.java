@@ -22,7 +22,7 @@ import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.log.Deadline;
 import dev.fastbus.log.Locks;
-import dev.fastbus.log.Staging.Fate;
+import dev.fastbus.log.Staging.MoveResult;
 import dev.fastbus.log.Staging.Ref;
 
 /**
@@ -97,14 +97,14 @@ final class StagedUnits {
 		return locked(() -> this.units.keySet().stream().limit(limit).toList());
 	}
 
-	/** Settles those of the units that have a fate, in order, and returns them. */
-	List<Ref> settle(List<Ref> refs, Map<Ref, Fate> fates) {
+	/** Settles those of the units that have a result, in order, and returns them. */
+	List<Ref> settle(List<Ref> refs, Map<Ref, MoveResult> results) {
 		List<Ref> settled = new ArrayList<>();
 		Locks.run(this.lock, () -> {
 			for (Ref ref : refs) {
-				Fate fate = fates.get(ref);
-				if (fate != null) {
-					settle(ref, settlementOf(fate));
+				MoveResult result = results.get(ref);
+				if (result != null) {
+					settle(ref, settlementOf(result));
 					settled.add(ref);
 				}
 			}
@@ -138,11 +138,11 @@ final class StagedUnits {
 		}
 	}
 
-	private static Settlement settlementOf(Fate fate) {
-		if (fate instanceof Fate.Moved moved) {
+	private static Settlement settlementOf(MoveResult result) {
+		if (result instanceof MoveResult.Moved moved) {
 			return new Settlement(new Outcome.Stored(moved.position(), moved.duplicate()), null);
 		}
-		if (fate instanceof Fate.Refused refused) {
+		if (result instanceof MoveResult.Refused refused) {
 			return new Settlement(new Outcome.Discarded(DiscardReason.REFUSED), new FastbusException(
 					"The transaction committed, but the log then refused the message (" + refused.reason() + ")."));
 		}

@@ -111,11 +111,12 @@ final class TransactionConnection {
 	 * Checks a commit that returned. One whose wait for a synchronous standby was
 	 * cancelled returns too, although a failover would undo it.
 	 */
-	Ending afterCommit() {
+	TransactionResult afterCommit() {
 		if (this.caller == null || this.transaction == null || !this.caller.hasSkippedReplication()) {
-			return Ending.COMMITTED;
+			return TransactionResult.COMMITTED;
 		}
-		return (awaitStatus(false) == TransactionStatus.COMMITTED) ? Ending.COMMITTED : Ending.UNKNOWN;
+		return (awaitStatus(false) == TransactionStatus.COMMITTED) ? TransactionResult.COMMITTED
+				: TransactionResult.UNKNOWN;
 	}
 
 	/**
@@ -124,16 +125,16 @@ final class TransactionConnection {
 	 * unknown status when a deferred constraint fails.
 	 * @param reported what the manager says, which counts only for other databases
 	 */
-	Ending afterFailedCommit(Ending reported) {
+	TransactionResult afterFailedCommit(TransactionResult reported) {
 		if (this.caller == null) {
 			return reported;
 		}
 		boolean answered = this.caller.hasHeardTheEnd();
 		return switch (awaitStatus(answered)) {
-			case COMMITTED -> Ending.COMMITTED;
-			case ABORTED -> Ending.ROLLED_BACK;
-			case UNREPLICATED -> Ending.UNKNOWN;
-			case IN_PROGRESS, UNKNOWABLE -> answered ? Ending.ROLLED_BACK : Ending.UNKNOWN;
+			case COMMITTED -> TransactionResult.COMMITTED;
+			case ABORTED -> TransactionResult.ROLLED_BACK;
+			case UNREPLICATED -> TransactionResult.UNKNOWN;
+			case IN_PROGRESS, UNKNOWABLE -> answered ? TransactionResult.ROLLED_BACK : TransactionResult.UNKNOWN;
 		};
 	}
 

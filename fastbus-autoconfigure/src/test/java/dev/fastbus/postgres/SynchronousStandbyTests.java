@@ -141,7 +141,7 @@ class SynchronousStandbyTests {
 		requireStandby();
 
 		assertWaitsAndIsUnanswered(() -> staging.move(10, 1000, List.of(), soon()));
-		assertWaitsAndIsUnanswered(() -> staging.fates(List.of(new Staging.Ref(1, 7)), soon()));
+		assertWaitsAndIsUnanswered(() -> staging.results(List.of(new Staging.Ref(1, 7)), soon()));
 	}
 
 	private void cancelWaits() {

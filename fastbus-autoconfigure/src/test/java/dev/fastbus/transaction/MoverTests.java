@@ -40,21 +40,21 @@ class MoverTests {
 
 	private final BroadcastObserver observer = mock();
 
-	private StagingLane lane;
+	private StagingRelay relay;
 
 	@BeforeEach
-	void createLane() {
+	void createRelay() {
 		Limits limits = new Limits(10, 1000);
 		Retry retry = new Retry(1, TIMEOUT, new Backoff(Duration.ofMillis(1), Duration.ofMillis(1)));
 		BroadcastSettings settings = new BroadcastSettings(limits, Duration.ZERO, limits, TIMEOUT, TIMEOUT, retry,
 				TIMEOUT, TIMEOUT);
-		this.lane = new StagingLane(this.staging, new Delivery(null, settings, this.observer, null, null),
+		this.relay = new StagingRelay(this.staging, new Delivery(null, settings, this.observer, null, null),
 				Duration.ofMillis(10));
 	}
 
 	@AfterEach
 	void finish() {
-		this.lane.finish();
+		this.relay.finish();
 	}
 
 	@Test
@@ -86,7 +86,8 @@ class MoverTests {
 		Staging.Ref ref = new Staging.Ref(1, 1);
 		Position position = Position.of(1, 1);
 		given(move()).willReturn(DONE);
-		given(this.staging.fates(any(), any())).willReturn(Map.of(ref, new Staging.Fate.Moved(position, false)));
+		given(this.staging.results(any(), any()))
+			.willReturn(Map.of(ref, new Staging.MoveResult.Moved(position, false)));
 		willThrow(new OutOfMemoryError("For a moment")).willDoNothing()
 			.given(this.observer)
 			.settled(any(), any(), anyLong());
@@ -95,11 +96,11 @@ class MoverTests {
 		SettableReceipt receipt = new SettableReceipt(new ReceiptCallbacks());
 		unit.setReceipt(receipt);
 
-		this.lane.start();
-		this.lane.committed(Map.of(ref, unit));
+		this.relay.start();
+		this.relay.committed(Map.of(ref, unit));
 
 		assertThat(receipt.await(TIMEOUT)).isEqualTo(new Outcome.Stored(position, false));
-		assertThat(this.lane.status().messages()).isZero();
+		assertThat(this.relay.status().messages()).isZero();
 	}
 
 	private Staging.Step move() {
@@ -107,7 +108,7 @@ class MoverTests {
 	}
 
 	private void assertGoesOn() {
-		this.lane.start();
+		this.relay.start();
 		then(this.staging).should(timeout(TIMEOUT.toMillis()).atLeast(2)).move(anyInt(), anyLong(), any(), any());
 	}
 

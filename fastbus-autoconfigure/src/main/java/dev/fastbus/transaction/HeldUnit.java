@@ -13,5 +13,5 @@ import org.jspecify.annotations.Nullable;
  * @param receipt the caller's receipt
  * @param staged its row in the staging table, or {@code null} if it is only in memory
  */
-record Held(Unit unit, Outbox outbox, HeldReceipt receipt, Staging.@Nullable Ref staged) {
+record HeldUnit(Unit unit, Outbox outbox, HeldReceipt receipt, Staging.@Nullable Ref staged) {
 }

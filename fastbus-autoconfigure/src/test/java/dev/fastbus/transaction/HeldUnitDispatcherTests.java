@@ -27,7 +27,7 @@ import static org.mockito.BDDMockito.then;
 import static org.mockito.Mockito.mock;
 import static org.mockito.Mockito.times;
 
-class HandoverTests {
+class HeldUnitDispatcherTests {
 
 	private final ReceiptCallbacks callbacks = new ReceiptCallbacks();
 
@@ -35,7 +35,7 @@ class HandoverTests {
 
 	private final FailureReporter failures = mock();
 
-	private final List<Held> units = List.of(held(), held());
+	private final List<HeldUnit> units = List.of(held(), held());
 
 	@BeforeEach
 	void storeAndForward() {
@@ -81,13 +81,13 @@ class HandoverTests {
 	}
 
 	private void commit() {
-		new Handover(new Delivery(null, null, BroadcastObserver.NONE, this.failures, null), null).ended(this.units,
-				Ending.COMMITTED);
+		new HeldUnitDispatcher(new Delivery(null, null, BroadcastObserver.NONE, this.failures, null), null)
+			.ended(this.units, TransactionResult.COMMITTED);
 	}
 
-	private Held held() {
-		return new Held(new Unit(List.of(), true, Unit.Conditions.NONE), this.outbox, new HeldReceipt(this.callbacks),
-				null);
+	private HeldUnit held() {
+		return new HeldUnit(new Unit(List.of(), true, Unit.Conditions.NONE), this.outbox,
+				new HeldReceipt(this.callbacks), null);
 	}
 
 }

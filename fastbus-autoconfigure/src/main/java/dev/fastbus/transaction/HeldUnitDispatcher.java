@@ -25,37 +25,37 @@ import org.slf4j.LoggerFactory;
  * Passes on what a transaction held, once its end is known. Nothing here throws: the
  * caller's data is committed, and an exception would say otherwise.
  */
-final class Handover {
+final class HeldUnitDispatcher {
 
-	private static final Logger logger = LoggerFactory.getLogger(Handover.class);
+	private static final Logger logger = LoggerFactory.getLogger(HeldUnitDispatcher.class);
 
 	private final Delivery delivery;
 
-	private final @Nullable StagingLane lane;
+	private final @Nullable StagingRelay relay;
 
-	Handover(Delivery delivery, @Nullable StagingLane lane) {
+	HeldUnitDispatcher(Delivery delivery, @Nullable StagingRelay relay) {
 		this.delivery = delivery;
-		this.lane = lane;
+		this.relay = relay;
 	}
 
-	void ended(List<Held> units, Ending ending) {
-		switch (ending) {
+	void ended(List<HeldUnit> units, TransactionResult result) {
+		switch (result) {
 			case COMMITTED -> committed(units);
 			case ROLLED_BACK -> rolledBack(units);
 			case UNKNOWN -> units.forEach((held) -> inDoubt(held, unconfirmed(held)));
 		}
 	}
 
-	void rolledBack(List<Held> units) {
-		for (Held held : units) {
+	void rolledBack(List<HeldUnit> units) {
+		for (HeldUnit held : units) {
 			held.receipt().release().settle(new Outcome.Discarded(DiscardReason.ROLLED_BACK), null);
 		}
 	}
 
-	private void committed(List<Held> units) {
+	private void committed(List<HeldUnit> units) {
 		Map<Staging.Ref, Unit> staged = new LinkedHashMap<>();
-		List<Held> queued = new ArrayList<>();
-		for (Held held : units) {
+		List<HeldUnit> queued = new ArrayList<>();
+		for (HeldUnit held : units) {
 			if (held.staged() != null) {
 				held.unit().setReceipt(held.receipt().release());
 				staged.put(held.staged(), held.unit());
@@ -64,9 +64,9 @@ final class Handover {
 				queued.add(held);
 			}
 		}
-		if (this.lane != null && !staged.isEmpty()) {
+		if (this.relay != null && !staged.isEmpty()) {
 			try {
-				this.lane.committed(staged);
+				this.relay.committed(staged);
 			}
 			catch (RuntimeException | Error ex) {
 				logger.error("The sync messages of a committed transaction will be stored, but may get no outcome", ex);
@@ -74,7 +74,7 @@ final class Handover {
 		}
 		// Or each further unit would wait fastbus.queue.max-wait for the same answer.
 		Map<DeliveryMode, BroadcastRejectedException> full = new EnumMap<>(DeliveryMode.class);
-		for (Held held : queued) {
+		for (HeldUnit held : queued) {
 			BroadcastRejectedException rejection = full.get(held.outbox().mode());
 			if (rejection == null) {
 				rejection = offer(held);
@@ -88,11 +88,11 @@ final class Handover {
 		}
 	}
 
-	private @Nullable BroadcastRejectedException offer(Held held) {
+	private @Nullable BroadcastRejectedException offer(HeldUnit held) {
 		SettableReceipt receipt = held.receipt().release();
 		try {
-			if (this.lane != null && held.outbox().mode() == DeliveryMode.SYNC) {
-				this.lane.awaitThreadsUnits();
+			if (this.relay != null && held.outbox().mode() == DeliveryMode.SYNC) {
+				this.relay.awaitThreadsUnits();
 			}
 			held.receipt().follow(held.outbox().accept(held.unit()));
 			return null;
@@ -118,7 +118,7 @@ final class Handover {
 		}
 	}
 
-	private static void discard(Held held, BroadcastRejectedException rejection) {
+	private static void discard(HeldUnit held, BroadcastRejectedException rejection) {
 		DiscardReason reason = switch (rejection.reason()) {
 			case QUEUE_FULL, TOO_LARGE -> DiscardReason.QUEUE_FULL;
 			case INTERRUPTED -> DiscardReason.INTERRUPTED;
@@ -129,17 +129,17 @@ final class Handover {
 		held.outbox().acceptAndDiscard(held.unit(), reason, rejection);
 	}
 
-	private static FastbusException unconfirmed(Held held) {
+	private static FastbusException unconfirmed(HeldUnit held) {
 		return new FastbusException("The transaction's commit was not confirmed: its answer was lost, or a synchronous "
 				+ "standby may lack it. " + ((held.staged() != null) ? "If it holds, the message will be stored."
 						: "The message was not sent; send it again if the transaction's changes are there."));
 	}
 
-	private void inDoubt(Held held, Throwable cause) {
+	private void inDoubt(HeldUnit held, Throwable cause) {
 		Unit unit = held.unit();
 		DeliveryMode mode = held.outbox().mode();
-		if (this.lane != null && held.staged() == null) {
-			this.lane.giveNotice(unit);
+		if (this.relay != null && held.staged() == null) {
+			this.relay.giveNotice(unit);
 		}
 		this.delivery.observer().accepted(mode, unit.count());
 		this.delivery.failures().report(FailureReport.of(mode, List.of(unit), new Outcome.InDoubt(), cause, 0));

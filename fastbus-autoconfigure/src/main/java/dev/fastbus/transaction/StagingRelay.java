@@ -16,11 +16,11 @@ import dev.fastbus.log.Deadline;
 import dev.fastbus.log.Staging;
 
 /**
- * The lane of {@code sync} messages between their transaction's commit and their place in
+ * Looks after {@code sync} messages between their transaction's commit and their place in
  * the log. They are safe in the staging table, so they wait out an outage, and those left
  * at shutdown are deferred.
  */
-public final class StagingLane implements Lane {
+public final class StagingRelay implements Lane {
 
 	private final BroadcastSettings settings;
 
@@ -32,7 +32,7 @@ public final class StagingLane implements Lane {
 
 	private Drain drain = new Drain(Deadline.after(Duration.ZERO), Deadline.after(Duration.ZERO));
 
-	public StagingLane(Staging staging, Delivery delivery, Duration pollInterval) {
+	public StagingRelay(Staging staging, Delivery delivery, Duration pollInterval) {
 		this.settings = delivery.settings();
 		this.units = new StagedUnits(delivery);
 		this.mover = new Mover(staging, this.units, delivery, pollInterval);
