@@ -15,7 +15,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 class ArchitectureTests {
 
 	private static final String[] CORE = { "dev.fastbus.log..", "dev.fastbus.broadcast..", "dev.fastbus.receive..",
-			"dev.fastbus.spool..", "dev.fastbus.bulk..", "dev.fastbus.memory.." };
+			"dev.fastbus.spool..", "dev.fastbus.bulk..", "dev.fastbus.staging..", "dev.fastbus.memory.." };
 
 	private static final String INTERNAL = "dev.fastbus.*..";
 

@@ -5,8 +5,8 @@ import dev.fastbus.broadcast.Lanes;
 import dev.fastbus.broadcast.Transactions;
 import dev.fastbus.postgres.PostgresDatabase;
 import dev.fastbus.postgres.PostgresStaging;
+import dev.fastbus.staging.StagingRelay;
 import dev.fastbus.transaction.SpringTransactions;
-import dev.fastbus.transaction.StagingRelay;
 import dev.fastbus.transaction.TransactionWatcher;
 
 import org.springframework.beans.factory.ObjectProvider;

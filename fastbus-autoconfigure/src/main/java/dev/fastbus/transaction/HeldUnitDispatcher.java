@@ -17,6 +17,7 @@ import dev.fastbus.broadcast.FailureReport;
 import dev.fastbus.broadcast.SettableReceipt;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.log.Staging;
+import dev.fastbus.staging.StagingRelay;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

@@ -9,6 +9,7 @@ import dev.fastbus.broadcast.Rejections;
 import dev.fastbus.broadcast.Transactions;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.postgres.PostgresStaging;
+import dev.fastbus.staging.StagingRelay;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -1,6 +1,5 @@
 /**
- * Ties broadcasts to Spring's transactions, and moves what they staged into the log. Not
- * public API.
+ * Ties broadcasts and durable listeners to Spring's transactions. Not public API.
  */
 @NullMarked
 package dev.fastbus.transaction;

@@ -1,4 +1,4 @@
-package dev.fastbus.transaction;
+package dev.fastbus.staging;
 
 import java.time.Duration;
 import java.util.Locale;
@@ -39,7 +39,7 @@ public final class StagingRelay implements Lane {
 	}
 
 	/** Holds a transaction back while earlier ones have left too much unmoved. */
-	void awaitRoom(Unit unit) {
+	public void awaitRoom(Unit unit) {
 		try {
 			if (!this.units.awaitRoom(unit, Deadline.after(this.settings.maxWait()))) {
 				Status status = status();
@@ -56,13 +56,13 @@ public final class StagingRelay implements Lane {
 		}
 	}
 
-	void committed(Map<Staging.Ref, Unit> staged) {
+	public void committed(Map<Staging.Ref, Unit> staged) {
 		this.lastTicketOfThread.set(this.units.add(staged));
 		this.mover.wake();
 	}
 
 	/** Keeps a direct write from overtaking what the calling thread has committed. */
-	void awaitThreadsUnits() {
+	public void awaitThreadsUnits() {
 		Long ticket = this.units.isEmpty() ? null : this.lastTicketOfThread.get();
 		if (ticket == null) {
 			return;
@@ -83,7 +83,7 @@ public final class StagingRelay implements Lane {
 	}
 
 	/** Tells receivers of a unit that its transaction may have committed without. */
-	void giveNotice(Unit lost) {
+	public void giveNotice(Unit lost) {
 		this.mover.giveNotice(lost);
 	}
 

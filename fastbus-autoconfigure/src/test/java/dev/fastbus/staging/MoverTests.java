@@ -1,4 +1,4 @@
-package dev.fastbus.transaction;
+package dev.fastbus.staging;
 
 import java.time.Duration;
 import java.util.List;
