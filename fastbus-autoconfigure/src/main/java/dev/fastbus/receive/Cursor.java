@@ -22,8 +22,8 @@ import dev.fastbus.receive.Replays.Backlog;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A subscription: a position that moves through the {@link Window}, or through pages from
- * {@link Replays} when the window doesn't have it.
+ * A subscription: a position that moves through the {@link RecentBatches}, or through pages from
+ * {@link Replays} when those don't have it.
  * <p>
  * At any time one party may move it: the live reader while it is idle, and otherwise the
  * worker whose turn it is. That makes handler calls serial with no lock around them.
@@ -57,7 +57,7 @@ final class Cursor implements Subscription, Workers.Task {
 
 	private boolean tableHadNothing;
 
-	private long expectWindowByRound;
+	private long expectReaderByRound;
 
 	/**
 	 * Creates a cursor that waits for its first turn.
@@ -78,7 +78,7 @@ final class Cursor implements Subscription, Workers.Task {
 			this.backlog = new Backlog(start.gap(), List.of(), start.position());
 		}
 		if (start.position().equals(start.head())) {
-			this.expectWindowByRound = shared.reader().rounds() + ROUNDS_TO_CATCH_UP;
+			this.expectReaderByRound = shared.reader().rounds() + ROUNDS_TO_CATCH_UP;
 		}
 	}
 
@@ -102,11 +102,11 @@ final class Cursor implements Subscription, Workers.Task {
 	/**
 	 * Hears from the live reader. An idle cursor that nothing concerns moves along
 	 * without a thread, so retention never overtakes it.
-	 * @param from the window's previous end
-	 * @param to its end now
+	 * @param from where the reader was
+	 * @param to where it is now
 	 * @param concerned whether a pattern needs to look at what lies between
 	 */
-	synchronized void windowMoved(Position from, Position to, Predicate<ChannelPattern> concerned) {
+	synchronized void readerMoved(Position from, Position to, Predicate<ChannelPattern> concerned) {
 		if (!this.idle || this.closed || this.position.equals(to)) {
 			return;
 		}
@@ -122,14 +122,14 @@ final class Cursor implements Subscription, Workers.Task {
 	void fetched(Backlog backlog) {
 		this.backlog = backlog;
 		this.tableHadNothing = backlog.gap() == null && backlog.end().equals(this.position);
-		this.expectWindowByRound = this.shared.reader().rounds() + ROUNDS_TO_CATCH_UP;
+		this.expectReaderByRound = this.shared.reader().rounds() + ROUNDS_TO_CATCH_UP;
 		this.shared.workers().submit(this);
 	}
 
 	@Override
 	public boolean turn() {
 		Backlog backlog = this.backlog;
-		Batch live = (backlog == null) ? takeFromWindow() : null;
+		Batch live = (backlog == null) ? takeRecent() : null;
 		if (backlog == null && live == null) {
 			return false;
 		}
@@ -149,22 +149,22 @@ final class Cursor implements Subscription, Workers.Task {
 	}
 
 	// Without a batch, the cursor has been handed to the live reader or to the replays.
-	private synchronized @Nullable Batch takeFromWindow() {
+	private synchronized @Nullable Batch takeRecent() {
 		notifyAll();
 		if (this.closed) {
 			return null;
 		}
 		LiveReader reader = this.shared.reader();
-		Window.Lookup lookup = reader.window().after(this.position);
+		RecentBatches.Lookup lookup = reader.recent().after(this.position);
 		if (lookup.next() != null || this.position.equals(lookup.end())) {
 			this.tableHadNothing = false;
 			this.idle = lookup.next() == null;
 			return lookup.next();
 		}
-		// The window should come to a cursor that is ahead of it. If it doesn't, the log
+		// The reader should come to a cursor that is ahead of it. If it doesn't, the log
 		// has changed its history, and only the table can say how.
 		boolean ahead = this.tableHadNothing || this.position.sequence() > lookup.end().sequence();
-		if (ahead && reader.rounds() < this.expectWindowByRound) {
+		if (ahead && reader.rounds() < this.expectReaderByRound) {
 			this.idle = true;
 			reader.hint();
 		}

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Follows the head of the log on one thread while there are cursors, fills the
- * {@link Window} and tells the cursors after every read.
+ * {@link RecentBatches} and tells the cursors after every read.
  */
 final class LiveReader {
 
@@ -30,7 +30,7 @@ final class LiveReader {
 
 	private final ReceiveSettings settings;
 
-	private final Window window;
+	private final RecentBatches recent;
 
 	private final List<Cursor> cursors = new CopyOnWriteArrayList<>();
 
@@ -52,7 +52,7 @@ final class LiveReader {
 	LiveReader(LogReader log, ReceiveSettings settings) {
 		this.log = log;
 		this.settings = settings;
-		this.window = new Window(settings.bufferSize());
+		this.recent = new RecentBatches(settings.bufferSize());
 	}
 
 	/**
@@ -62,7 +62,7 @@ final class LiveReader {
 	 */
 	synchronized void add(Cursor cursor, Position head) {
 		if (this.cursors.isEmpty() && this.current == null) {
-			this.window.restart(head);
+			this.recent.restart(head);
 		}
 		this.cursors.add(cursor);
 		startIfNeeded();
@@ -85,7 +85,7 @@ final class LiveReader {
 	}
 
 	/**
-	 * Relieves the reading thread. The window is kept.
+	 * Relieves the reading thread. Recent batches are kept.
 	 * @return the threads to interrupt and join
 	 */
 	synchronized List<Thread> pause() {
@@ -103,8 +103,8 @@ final class LiveReader {
 		return this.cursors;
 	}
 
-	Window window() {
-		return this.window;
+	RecentBatches recent() {
+		return this.recent;
 	}
 
 	Retries retries() {
@@ -162,7 +162,7 @@ final class LiveReader {
 	private synchronized boolean isNeeded() {
 		if (isCurrent() && this.cursors.isEmpty()) {
 			this.current = null;
-			this.window.restart(this.window.end());
+			this.recent.restart(this.recent.end());
 			this.retries.abandoned();
 		}
 		// A stop relieves the thread before it interrupts; any other interrupt is a
@@ -184,7 +184,7 @@ final class LiveReader {
 	}
 
 	private boolean read() {
-		Position from = this.window.end();
+		Position from = this.recent.end();
 		Page page = this.log.read(new Read(from, Long.MAX_VALUE, ChannelPattern.ALL, this.settings.pageSize(), true),
 				Deadline.after(this.settings.readTimeout()));
 		List<Batch> batches = page.batches().stream().map(Batch::new).toList();
@@ -196,12 +196,12 @@ final class LiveReader {
 				return false;
 			}
 			if (intact) {
-				this.window.append(batches, to);
+				this.recent.append(batches, to);
 			}
 			else {
-				// Each cursor then misses the window, and learns its own gap from the
+				// Each cursor then misses its position here, and learns its own gap from the
 				// table.
-				this.window.restart(to);
+				this.recent.restart(to);
 			}
 		}
 		this.range = page.range();
@@ -212,7 +212,7 @@ final class LiveReader {
 		}
 		Predicate<ChannelPattern> concerned = intact ? concernedBy(batches) : (pattern) -> true;
 		for (Cursor cursor : this.cursors) {
-			cursor.windowMoved(from, to, concerned);
+			cursor.readerMoved(from, to, concerned);
 		}
 		return atHead;
 	}

@@ -17,7 +17,7 @@ import dev.fastbus.log.Read;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads the table for cursors that the {@link Window} cannot serve. They queue without a
+ * Reads the table for cursors that {@link RecentBatches} cannot serve. They queue without a
  * thread, so a thousand replays take nothing from live subscriptions. Their pages share
  * one budget. When it is spent, a page that has been held for a while is taken back, and
  * its cursor reads the rest again when its handler returns.
@@ -124,7 +124,7 @@ final class Replays {
 	}
 
 	/**
-	 * What a cursor has to deliver before it looks at the window again.
+	 * What a cursor has to deliver before it looks at recent batches again.
 	 *
 	 * @param gap a gap that comes first, or {@code null}
 	 * @param batches the batches

@@ -31,10 +31,10 @@ import org.slf4j.LoggerFactory;
 /**
  * All the subscriptions of an instance.
  * <p>
- * One {@link LiveReader} fetches each new batch once, into a bounded {@link Window}. A
+ * One {@link LiveReader} fetches each new batch once, into the bounded {@link RecentBatches}. A
  * subscription is a {@link Cursor}: a position, with no queue or thread of its own. It
- * borrows one of the {@link Workers} when there is something to deliver. If the window
- * doesn't hold its position, it gets pages of the table from {@link Replays}, and that is
+ * borrows one of the {@link Workers} when there is something to deliver. If those
+ * don't hold its position, it gets pages of the table from {@link Replays}, and that is
  * also where it learns of a gap. Both sources are asked for what follows the position, so
  * passing from one to the other cannot skip or repeat.
  * <p>

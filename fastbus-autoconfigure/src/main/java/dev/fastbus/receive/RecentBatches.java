@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * it. A position is found by its batch as well as its number, so one from another history
  * of the log is never served from here.
  */
-final class Window {
+final class RecentBatches {
 
 	private final long capacity;
 
@@ -24,7 +24,7 @@ final class Window {
 
 	private Position end = this.start;
 
-	Window(long capacity) {
+	RecentBatches(long capacity) {
 		this.capacity = capacity;
 	}
 
@@ -33,7 +33,7 @@ final class Window {
 	}
 
 	/**
-	 * Empties the window.
+	 * Forgets every batch.
 	 * @param position where the next batch follows
 	 */
 	synchronized void restart(Position position) {
@@ -74,10 +74,10 @@ final class Window {
 	}
 
 	/**
-	 * What the window has for a position.
+	 * What is held for a position.
 	 *
-	 * @param next the batch with the entry that follows it, if the window has one
-	 * @param end the window's end at that moment
+	 * @param next the batch with the entry that follows it, if it is held
+	 * @param end the end of what was held at that moment
 	 */
 	record Lookup(@Nullable Batch next, Position end) {
 	}
