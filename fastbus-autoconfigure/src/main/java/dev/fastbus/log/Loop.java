@@ -81,6 +81,10 @@ public final class Loop {
 		return Threads.join(this.thread, deadline);
 	}
 
+	public Thread thread() {
+		return this.thread;
+	}
+
 	public boolean isCurrentThread() {
 		return Thread.currentThread().equals(this.thread);
 	}

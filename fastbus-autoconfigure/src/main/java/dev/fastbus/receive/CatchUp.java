@@ -38,7 +38,7 @@ final class CatchUp {
 						return false;
 					}
 					TimeUnit.NANOSECONDS
-						.sleep(Math.min(Retries.BACKOFF.after(attempts).toNanos(), deadline.remainingNanos()));
+						.sleep(Math.min(ReceiveSettings.BACKOFF.after(attempts).toNanos(), deadline.remainingNanos()));
 				}
 			}
 		}

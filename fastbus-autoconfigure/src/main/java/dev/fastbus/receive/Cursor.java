@@ -22,8 +22,8 @@ import dev.fastbus.receive.Replays.Backlog;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A subscription: a position that moves through the {@link RecentBatches}, or through pages from
- * {@link Replays} when those don't have it.
+ * A subscription: a position that moves through the {@link RecentBatches}, or through
+ * pages from {@link Replays} when those don't have it.
  * <p>
  * At any time one party may move it: the live reader while it is idle, and otherwise the
  * worker whose turn it is. That makes handler calls serial with no lock around them.
@@ -75,7 +75,7 @@ final class Cursor implements Subscription, Workers.Task {
 		this.shared = shared;
 		this.position = start.position();
 		if (start.gap() != null) {
-			this.backlog = new Backlog(start.gap(), List.of(), start.position());
+			this.backlog = new Backlog(start.gap(), List.of(), start.position(), 0);
 		}
 		if (start.position().equals(start.head())) {
 			this.expectReaderByRound = shared.reader().rounds() + ROUNDS_TO_CATCH_UP;

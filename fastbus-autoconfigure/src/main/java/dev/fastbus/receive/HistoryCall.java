@@ -1,5 +1,6 @@
 package dev.fastbus.receive;
 
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 
 import dev.fastbus.HistoryException;
@@ -57,9 +58,18 @@ final class HistoryCall {
 									+ " or fastbus.history.read-timeout for a slow query.",
 							ex);
 				}
-				Retries.pause(giveUp.earlier(Deadline.after(Retries.BACKOFF.after(attempts))).remaining());
+				pauseUntil(giveUp.earlier(Deadline.after(ReceiveSettings.BACKOFF.after(attempts))));
 				checkNotCancelled();
 			}
+		}
+	}
+
+	private static void pauseUntil(Deadline end) {
+		try {
+			TimeUnit.NANOSECONDS.sleep(end.remainingNanos());
+		}
+		catch (InterruptedException ex) {
+			Thread.currentThread().interrupt();
 		}
 	}
 

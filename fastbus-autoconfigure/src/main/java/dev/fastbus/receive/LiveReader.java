@@ -1,23 +1,23 @@
 package dev.fastbus.receive;
 
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
 
 import dev.fastbus.Position;
 import dev.fastbus.log.ChannelPattern;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.FailureTracker;
 import dev.fastbus.log.LogRange;
 import dev.fastbus.log.LogReader;
+import dev.fastbus.log.Loop;
 import dev.fastbus.log.Page;
 import dev.fastbus.log.Read;
-import dev.fastbus.log.Threads;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,22 +34,28 @@ final class LiveReader {
 
 	private final List<Cursor> cursors = new CopyOnWriteArrayList<>();
 
-	private final Retries retries = new Retries("Reading new messages");
+	private final Runnable everyRound;
 
-	private final AtomicBoolean hinted = new AtomicBoolean();
+	private final FailureTracker failures = new FailureTracker("Reading new messages");
+
+	// Ending a watch can wait for the log's thread, which cursors must not.
+	private final Object watchLock = new Object();
 
 	private final AtomicLong rounds = new AtomicLong();
 
 	// Includes threads that have been relieved but have not ended yet.
 	private final List<Thread> threads = new ArrayList<>();
 
-	private volatile @Nullable Thread current;
+	private volatile @Nullable Loop current;
+
+	private LogReader.@Nullable Watch watch;
 
 	private volatile @Nullable LogRange range;
 
 	private boolean paused;
 
-	LiveReader(LogReader log, ReceiveSettings settings) {
+	LiveReader(LogReader log, ReceiveSettings settings, Runnable everyRound) {
+		this.everyRound = everyRound;
 		this.log = log;
 		this.settings = settings;
 		this.recent = new RecentBatches(settings.bufferSize());
@@ -79,8 +85,9 @@ final class LiveReader {
 	 * Asks for a read. A hint during a read causes one more.
 	 */
 	void hint() {
-		if (!this.hinted.getAndSet(true)) {
-			LockSupport.unpark(this.current);
+		Loop loop = this.current;
+		if (loop != null) {
+			loop.wake();
 		}
 	}
 
@@ -90,7 +97,7 @@ final class LiveReader {
 	 */
 	synchronized List<Thread> pause() {
 		this.paused = true;
-		this.current = null;
+		relieve();
 		return List.copyOf(this.threads);
 	}
 
@@ -107,8 +114,8 @@ final class LiveReader {
 		return this.recent;
 	}
 
-	Retries retries() {
-		return this.retries;
+	FailureTracker failures() {
+		return this.failures;
 	}
 
 	/**
@@ -125,61 +132,58 @@ final class LiveReader {
 
 	private void startIfNeeded() {
 		if (!this.paused && this.current == null && !this.cursors.isEmpty()) {
-			Thread thread = Threads.create("reader", this::run);
-			thread.start();
 			this.threads.removeIf((old) -> !old.isAlive());
-			this.threads.add(thread);
-			this.current = thread;
+			Loop loop = new Loop("reader", this.failures, ReceiveSettings.BACKOFF, this::step);
+			this.threads.add(loop.thread());
+			this.current = loop.start();
 		}
 	}
 
-	private void run() {
-		LogReader.Watch watch = null;
-		try {
-			while (isNeeded()) {
-				try {
-					watch = (watch != null) ? watch : this.log.watch(this::hint);
-					this.hinted.set(false);
-					if (read()) {
-						awaitHint();
-					}
-				}
-				catch (Throwable ex) {
-					if (isCurrent()) {
-						Retries.pause(this.retries.failed(ex));
-					}
-				}
-			}
+	private void relieve() {
+		Loop loop = this.current;
+		this.current = null;
+		if (loop != null) {
+			loop.stop();
 		}
-		finally {
-			Thread.interrupted();
-			if (watch != null) {
-				watch.close();
-			}
+	}
+
+	private @Nullable Duration step() {
+		boolean needed = isNeeded();
+		watchWhileReading();
+		if (!needed) {
+			return null;
 		}
+		this.everyRound.run();
+		return read() ? this.settings.pollInterval() : Duration.ZERO;
 	}
 
 	private synchronized boolean isNeeded() {
 		if (isCurrent() && this.cursors.isEmpty()) {
-			this.current = null;
 			this.recent.restart(this.recent.end());
-			this.retries.abandoned();
+			this.failures.reset();
+			this.current = null;
 		}
-		// A stop relieves the thread before it interrupts; any other interrupt is a
-		// stray.
-		Thread.interrupted();
 		return isCurrent();
 	}
 
 	private boolean isCurrent() {
-		return Thread.currentThread().equals(this.current);
+		Loop loop = this.current;
+		return loop != null && loop.isCurrentThread();
 	}
 
-	private void awaitHint() {
-		Deadline poll = Deadline.after(this.settings.pollInterval());
-		while (!this.hinted.get() && !poll.hasPassed() && !this.cursors.isEmpty() && isCurrent()
-				&& !Thread.interrupted()) {
-			LockSupport.parkNanos(this, poll.remainingNanos());
+	/**
+	 * Begins or ends the log's hints, by whether a thread reads.
+	 */
+	void watchWhileReading() {
+		synchronized (this.watchLock) {
+			boolean reading = this.current != null;
+			if (reading && this.watch == null) {
+				this.watch = this.log.watch(this::hint);
+			}
+			else if (!reading && this.watch != null) {
+				this.watch.close();
+				this.watch = null;
+			}
 		}
 	}
 
@@ -199,13 +203,14 @@ final class LiveReader {
 				this.recent.append(batches, to);
 			}
 			else {
-				// Each cursor then misses its position here, and learns its own gap from the
+				// Each cursor then misses its position here, and learns its own gap from
+				// the
 				// table.
 				this.recent.restart(to);
 			}
 		}
 		this.range = page.range();
-		this.retries.succeeded();
+		this.failures.succeeded();
 		boolean atHead = to.sequence() >= head.sequence();
 		if (atHead) {
 			this.rounds.incrementAndGet();

@@ -2,6 +2,8 @@ package dev.fastbus.receive;
 
 import java.time.Duration;
 
+import dev.fastbus.log.Backoff;
+
 /**
  * The limits of receiving.
  *
@@ -13,6 +15,8 @@ import java.time.Duration;
  */
 public record ReceiveSettings(Duration pollInterval, Duration readTimeout, Duration shutdownTimeout, int maxThreads,
 		long bufferSize) {
+
+	static final Backoff BACKOFF = new Backoff(Duration.ofMillis(50), Duration.ofSeconds(1));
 
 	long pageSize() {
 		return Math.max(1, Math.min(this.bufferSize / 8, 1 << 20));

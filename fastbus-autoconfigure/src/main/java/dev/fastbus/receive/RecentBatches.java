@@ -52,8 +52,12 @@ final class RecentBatches {
 		if (added > 0) {
 			evictDownTo(Math.max(0, this.capacity - added));
 		}
-		batches.forEach((batch) -> this.byLastSequence.put(batch.end().sequence(), batch));
-		this.weight += added;
+		// One at a time, so that running out of memory leaves an unbroken stretch.
+		for (Batch batch : batches) {
+			this.byLastSequence.put(batch.end().sequence(), batch);
+			this.weight += batch.weight();
+			this.end = batch.end();
+		}
 		this.end = end;
 	}
 

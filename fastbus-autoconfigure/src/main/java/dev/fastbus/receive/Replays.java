@@ -11,14 +11,15 @@ import java.util.concurrent.atomic.AtomicInteger;
 import dev.fastbus.Gap;
 import dev.fastbus.Position;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.FailureTracker;
 import dev.fastbus.log.LogReader;
 import dev.fastbus.log.Page;
 import dev.fastbus.log.Read;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads the table for cursors that {@link RecentBatches} cannot serve. They queue without a
- * thread, so a thousand replays take nothing from live subscriptions. Their pages share
+ * Reads the table for cursors that {@link RecentBatches} cannot serve. They queue without
+ * a thread, so a thousand replays take nothing from live subscriptions. Their pages share
  * one budget. When it is spent, a page that has been held for a while is taken back, and
  * its cursor reads the rest again when its handler returns.
  */
@@ -35,7 +36,7 @@ final class Replays {
 	private final Workers workers = new Workers("replay", THREADS, () -> {
 	});
 
-	private final Retries retries = new Retries("Reading past messages");
+	private final FailureTracker failures = new FailureTracker("Reading past messages");
 
 	private final AtomicInteger waiting = new AtomicInteger();
 
@@ -52,8 +53,8 @@ final class Replays {
 		return this.workers;
 	}
 
-	Retries retries() {
-		return this.retries;
+	FailureTracker failures() {
+		return this.failures;
 	}
 
 	/**
@@ -62,43 +63,39 @@ final class Replays {
 	 * @param cursor gets the page, and must {@link #release} it
 	 */
 	void request(Cursor cursor) {
-		this.waiting.incrementAndGet();
 		this.workers.submit(() -> {
 			boolean done = cursor.isClosed() || attempt(cursor);
-			if (done && this.waiting.decrementAndGet() == 0) {
-				this.retries.abandoned();
+			if (done && this.waiting.decrementAndGet() <= 0) {
+				this.failures.reset();
 			}
 			return !done;
 		});
+		this.waiting.incrementAndGet();
 	}
 
 	synchronized void release(Backlog backlog) {
 		if (this.held.remove(backlog) != null) {
-			backlog.batches().forEach(Batch::release);
 			this.heldWeight -= backlog.weight();
 			notifyAll();
+			backlog.batches().forEach(Batch::release);
 		}
 	}
 
-	private boolean attempt(Cursor cursor) {
+	private boolean attempt(Cursor cursor) throws InterruptedException {
+		awaitRoom();
 		try {
-			awaitRoom();
 			Read read = new Read(cursor.position(), Long.MAX_VALUE, cursor.pattern(), this.settings.pageSize(), false);
 			Backlog backlog = Backlog.of(read.after(),
 					this.log.read(read, Deadline.after(this.settings.readTimeout())));
-			this.retries.succeeded();
+			this.failures.succeeded();
 			hold(backlog);
 			cursor.fetched(backlog);
 			return true;
 		}
-		catch (InterruptedException ex) {
-			return false;
-		}
-		catch (RuntimeException ex) {
+		catch (Throwable ex) {
 			if (!this.workers.isPaused()) {
-				Retries.pause(this.retries.failed(ex));
+				TimeUnit.NANOSECONDS.sleep(ReceiveSettings.BACKOFF.after(this.failures.failed(ex)).toNanos());
 			}
-			Thread.interrupted();
 			return false;
 		}
 	}
@@ -129,8 +126,9 @@ final class Replays {
 	 * @param gap a gap that comes first, or {@code null}
 	 * @param batches the batches
 	 * @param end the position after them
+	 * @param weight the heap that they take
 	 */
-	record Backlog(@Nullable Gap gap, List<Batch> batches, Position end) {
+	record Backlog(@Nullable Gap gap, List<Batch> batches, Position end, long weight) {
 
 		static Backlog of(Position from, Page page) {
 			Position end = page.end();
@@ -139,11 +137,8 @@ final class Replays {
 				case EXPIRED -> new Gap(Gap.Reason.EXPIRED, OptionalLong.of(end.sequence() - from.sequence()), end);
 				case RESET -> new Gap(Gap.Reason.LOG_RESET, OptionalLong.empty(), end);
 			};
-			return new Backlog(gap, page.batches().stream().map(Batch::new).toList(), end);
-		}
-
-		long weight() {
-			return this.batches.stream().mapToLong(Batch::weight).sum();
+			List<Batch> batches = page.batches().stream().map(Batch::new).toList();
+			return new Backlog(gap, batches, end, batches.stream().mapToLong(Batch::weight).sum());
 		}
 
 	}

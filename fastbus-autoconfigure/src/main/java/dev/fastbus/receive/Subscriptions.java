@@ -2,12 +2,9 @@ package dev.fastbus.receive;
 
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.stream.Stream;
 
 import dev.fastbus.BroadcastHandler;
 import dev.fastbus.FastbusException;
@@ -16,6 +13,7 @@ import dev.fastbus.StartPosition;
 import dev.fastbus.Subscription;
 import dev.fastbus.log.ChannelPattern;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LastFailure;
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.LogRange;
 import dev.fastbus.log.LogReader;
@@ -31,12 +29,12 @@ import org.slf4j.LoggerFactory;
 /**
  * All the subscriptions of an instance.
  * <p>
- * One {@link LiveReader} fetches each new batch once, into the bounded {@link RecentBatches}. A
- * subscription is a {@link Cursor}: a position, with no queue or thread of its own. It
- * borrows one of the {@link Workers} when there is something to deliver. If those
- * don't hold its position, it gets pages of the table from {@link Replays}, and that is
- * also where it learns of a gap. Both sources are asked for what follows the position, so
- * passing from one to the other cannot skip or repeat.
+ * One {@link LiveReader} fetches each new batch once, into the bounded
+ * {@link RecentBatches}. A subscription is a {@link Cursor}: a position, with no queue or
+ * thread of its own. It borrows one of the {@link Workers} when there is something to
+ * deliver. If those don't hold its position, it gets pages of the table from
+ * {@link Replays}, and that is also where it learns of a gap. Both sources are asked for
+ * what follows the position, so passing from one to the other cannot skip or repeat.
  * <p>
  * It delivers from construction on, so that beans can subscribe while they initialize.
  */
@@ -72,11 +70,16 @@ public final class Subscriptions implements AutoCloseable {
 		this.settings = settings;
 		this.observer = observer;
 		this.decorator = decorator;
-		this.reader = new LiveReader(log, settings);
 		this.replays = new Replays(log, settings);
 		this.workers = new Workers("handler", settings.maxThreads(), warnOnceOfLimit(settings.maxThreads()));
+		this.reader = new LiveReader(log, settings, this::startMissingThreads);
 		this.shared = new Cursor.Shared(this.reader, this.replays, this.workers,
 				new CatchUp(log, this.reader, settings), codec, observer);
+	}
+
+	private void startMissingThreads() {
+		this.workers.startMissingThread();
+		this.replays.workers().startMissingThread();
 	}
 
 	private static Runnable warnOnceOfLimit(int limit) {
@@ -151,8 +154,14 @@ public final class Subscriptions implements AutoCloseable {
 			throw new FastbusException("Could not subscribe to '" + pattern + "': the application has shut down");
 		}
 		Cursor cursor = new Cursor(name, pattern, start, handler, this.shared);
-		this.reader.add(cursor, start.head());
-		this.workers.submit(cursor);
+		try {
+			this.reader.add(cursor, start.head());
+			this.workers.submit(cursor);
+		}
+		catch (Error ex) {
+			cursor.cancel();
+			throw ex;
+		}
 		return cursor;
 	}
 
@@ -198,6 +207,7 @@ public final class Subscriptions implements AutoCloseable {
 				logger.warn("{} ignored an interrupt and is left running", thread.getName());
 			}
 		}
+		this.reader.watchWhileReading();
 	}
 
 	@Override
@@ -229,10 +239,8 @@ public final class Subscriptions implements AutoCloseable {
 			Position at = cursor.position();
 			subscriptions.add(new SubscriptionStatus(cursor.name(), cursor.pattern().toString(), at, lag(at, range)));
 		}
-		Failure lastFailure = Stream.of(this.reader.retries().lastFailure(), this.replays.retries().lastFailure())
-			.filter(Objects::nonNull)
-			.max(Comparator.comparing(Failure::time))
-			.orElse(null);
+		LastFailure last = LastFailure.moreTelling(this.reader.failures().last(), this.replays.failures().last());
+		Failure lastFailure = (last != null) ? new Failure(last.at(), last.message()) : null;
 		return new ReceiveStatus(readerState(), lastFailure, range, List.copyOf(subscriptions));
 	}
 
@@ -243,7 +251,7 @@ public final class Subscriptions implements AutoCloseable {
 		if (this.reader.cursors().isEmpty()) {
 			return ReaderState.IDLE;
 		}
-		boolean failing = this.reader.retries().isFailing() || this.replays.retries().isFailing();
+		boolean failing = this.reader.failures().isFailing() || this.replays.failures().isFailing();
 		return failing ? ReaderState.FAILING : ReaderState.READING;
 	}
 

@@ -1,20 +1,15 @@
 package dev.fastbus.receive;
 
-import java.util.ArrayDeque;
+import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Deque;
+import java.util.LinkedList;
 import java.util.List;
-import java.util.concurrent.ThreadFactory;
+import java.util.Queue;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.Condition;
-import java.util.concurrent.locks.ReentrantLock;
 
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Locks;
-import dev.fastbus.log.Threads;
+import dev.fastbus.log.FailureTracker;
+import dev.fastbus.log.Loop;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * A thread pool that stays small while tasks are quick and grows when they block. A fixed
@@ -25,40 +20,44 @@ import org.slf4j.LoggerFactory;
  * spare, at once if a processor is free. Otherwise it watches the queue, and joins in
  * after the first millisecond in which that hardly moved. Tasks stay queued from
  * {@link #pause()} to {@link #resume()}.
+ * <p>
+ * No task is lost when the heap is full. That is why this uses a monitor, which needs no
+ * memory, and a linked queue: an {@code ArrayDeque} that fails to grow looks empty.
  */
 final class Workers {
 
-	private static final Logger logger = LoggerFactory.getLogger(Workers.class);
-
 	private static final int PROCESSORS = Runtime.getRuntime().availableProcessors();
 
-	private static final long PATIENCE = TimeUnit.MILLISECONDS.toNanos(1);
+	private static final Duration PATIENCE = Duration.ofMillis(1);
 
 	private static final int BRISK_TURNS = 4;
 
 	// A turn this long is taken to be waiting for something other than a processor.
 	private static final long BLOCKED = TimeUnit.MILLISECONDS.toNanos(50);
 
-	private static final long KEEP_ALIVE = TimeUnit.SECONDS.toNanos(30);
+	private static final Duration KEEP_ALIVE = Duration.ofSeconds(30);
 
-	private final ReentrantLock lock = new ReentrantLock();
+	@SuppressWarnings("JdkObsolete")
+	private final Queue<Task> queue = new LinkedList<>();
 
-	private final Deque<Task> queue = new ArrayDeque<>();
-
+	// The oldest that rests is called first, so that the newest time out.
 	private final List<Worker> workers = new ArrayList<>();
 
-	// A stack, so that the warmest thread is reused and the coldest times out.
-	private final Deque<Worker> idle = new ArrayDeque<>();
-
-	private final ThreadFactory threads;
+	private final String name;
 
 	private final int limit;
 
 	private final Runnable atLimit;
 
+	private final FailureTracker failures;
+
 	private @Nullable Worker spare;
 
 	private long turns;
+
+	private long started;
+
+	private volatile boolean threadMissing;
 
 	private volatile boolean paused;
 
@@ -69,16 +68,36 @@ final class Workers {
 	 * @param atLimit told when the last thread allowed is started
 	 */
 	Workers(String name, int limit, Runnable atLimit) {
-		this.threads = Threads.factory(name);
+		this.name = name;
 		this.limit = limit;
 		this.atLimit = atLimit;
+		this.failures = new FailureTracker("The work of a " + name + " thread");
 	}
 
-	void submit(Task task) {
-		Locks.run(this.lock, () -> {
-			this.queue.add(task);
-			callSpare();
-		});
+	/**
+	 * Queues a task, unless it throws.
+	 * @param task the task
+	 */
+	synchronized void submit(Task task) {
+		this.queue.add(task);
+		callSpare();
+	}
+
+	/**
+	 * Tries again to start a thread that could not be started, as for lack of memory.
+	 */
+	void startMissingThread() {
+		if (this.threadMissing) {
+			synchronized (this) {
+				try {
+					this.threadMissing = false;
+					call();
+				}
+				catch (OutOfMemoryError ex) {
+					this.failures.failed(ex);
+				}
+			}
+		}
 	}
 
 	boolean isPaused() {
@@ -89,50 +108,55 @@ final class Workers {
 	 * Lets each thread end after its turn.
 	 * @return the threads
 	 */
-	List<Thread> pause() {
-		List<Thread> ending = new ArrayList<>();
-		Locks.run(this.lock, () -> {
-			this.paused = true;
-			for (Worker worker : this.workers) {
-				worker.called.signal();
-				ending.add(worker.thread);
-			}
-		});
-		return ending;
+	synchronized List<Thread> pause() {
+		this.paused = true;
+		this.workers.forEach((worker) -> worker.loop.wake());
+		return this.workers.stream().map((worker) -> worker.loop.thread()).toList();
 	}
 
-	void resume() {
-		Locks.run(this.lock, () -> {
-			this.paused = false;
-			callSpare();
-		});
+	synchronized void resume() {
+		this.paused = false;
+		callSpare();
 	}
 
 	private void callSpare() {
-		if (this.paused || this.spare != null || this.queue.isEmpty()) {
-			return;
+		try {
+			call();
 		}
-		Worker worker = this.idle.pollFirst();
-		if (worker != null) {
-			this.spare = worker;
-			worker.called.signal();
-		}
-		else if (this.workers.size() < this.limit) {
-			startSpare();
+		catch (OutOfMemoryError ignored) {
+			// It is reported if startMissingThread() fails too.
 		}
 	}
 
-	private void startSpare() {
-		Worker worker = new Worker();
-		try {
-			worker.thread.start();
-		}
-		catch (OutOfMemoryError ex) {
-			logger.error("Could not start {}; its work waits for another thread", worker.thread.getName(), ex);
+	private void call() {
+		if (this.paused || this.spare != null || this.queue.isEmpty()) {
 			return;
 		}
-		this.spare = worker;
+		this.threadMissing = true;
+		for (Worker worker : this.workers) {
+			if (worker.resting) {
+				this.spare = worker;
+				worker.loop.wake();
+				break;
+			}
+		}
+		if (this.spare == null && this.workers.size() < this.limit) {
+			startSpare();
+		}
+		this.threadMissing = false;
+	}
+
+	private void startSpare() {
+		Worker worker = new Worker(this.name + "-" + ++this.started);
 		this.workers.add(worker);
+		try {
+			worker.loop.start();
+		}
+		catch (OutOfMemoryError ex) {
+			this.workers.remove(worker);
+			throw ex;
+		}
+		this.spare = worker;
 		if (this.workers.size() == this.limit) {
 			this.atLimit.run();
 		}
@@ -142,7 +166,7 @@ final class Workers {
 		long now = System.nanoTime();
 		int running = 0;
 		for (Worker worker : this.workers) {
-			if (worker.inTurn && now - worker.turnStart < BLOCKED) {
+			if (worker.inTurn && now - worker.since < BLOCKED) {
 				running++;
 			}
 		}
@@ -155,110 +179,94 @@ final class Workers {
 	interface Task {
 
 		/**
-		 * Takes one turn, and doesn't throw.
+		 * Takes one turn. After one that throws it gets another.
 		 * @return whether to queue for another
+		 * @throws InterruptedException if a stop cuts it short
 		 */
-		boolean turn();
+		boolean turn() throws InterruptedException;
 
 	}
 
 	private final class Worker {
 
-		private final Condition called = Workers.this.lock.newCondition();
+		private final Loop loop;
 
-		private final Thread thread = Workers.this.threads.newThread(this::run);
+		// Held from when it leaves the queue until it is done or queued again.
+		private @Nullable Task task;
 
 		private boolean inTurn;
 
-		private long turnStart;
+		private boolean resting;
 
-		private void run() {
-			Task task = next(null);
-			while (task != null) {
-				boolean again = true;
-				try {
-					again = task.turn();
-				}
-				catch (Throwable ex) {
-					// Such as running out of memory. Dropping the task would end it
-					// silently.
-					logger.error("Unexpected failure in {}; trying again", this.thread.getName(), ex);
-					Retries.pause(Retries.BACKOFF.max());
-				}
-				task = next(again ? task : null);
-			}
+		private long since;
+
+		private long turnsSeen = -BRISK_TURNS;
+
+		Worker(String name) {
+			this.loop = new Loop(name, Workers.this.failures, ReceiveSettings.BACKOFF, this::step);
 		}
 
-		private @Nullable Task next(@Nullable Task unfinished) {
-			Workers.this.lock.lock();
+		private @Nullable Duration step() {
+			Duration wait;
+			synchronized (Workers.this) {
+				wait = next();
+			}
 			try {
-				this.inTurn = false;
-				if (unfinished != null) {
-					Workers.this.queue.add(unfinished);
+				if (this.task != null && !this.task.turn()) {
+					this.task = null;
 				}
-				Task task = awaitTask();
-				if (isSpare()) {
-					Workers.this.spare = null;
-				}
-				if (task == null) {
-					Workers.this.workers.remove(this);
-				}
-				this.inTurn = true;
-				this.turnStart = System.nanoTime();
-				callSpare();
-				return task;
-			}
-			finally {
-				Workers.this.lock.unlock();
-			}
-		}
-
-		private @Nullable Task awaitTask() {
-			boolean sluggish = false;
-			while (!Workers.this.paused) {
-				if (Workers.this.queue.isEmpty()) {
-					sluggish = false;
-					if (!rest()) {
-						return null;
-					}
-				}
-				else if (isSpare() && !sluggish && processorsAreBusy()) {
-					long before = Workers.this.turns;
-					await(PATIENCE);
-					sluggish = Workers.this.turns - before < BRISK_TURNS;
-				}
-				else {
-					Workers.this.turns++;
-					return Workers.this.queue.poll();
-				}
-			}
-			return null;
-		}
-
-		private boolean rest() {
-			if (isSpare()) {
-				Workers.this.spare = null;
-			}
-			Workers.this.idle.addFirst(this);
-			Deadline retirement = new Deadline(System.nanoTime() + KEEP_ALIVE);
-			while (!isSpare() && !Workers.this.paused && !retirement.hasPassed()) {
-				await(retirement.remainingNanos());
-			}
-			return isSpare() || !Workers.this.idle.remove(this);
-		}
-
-		private boolean isSpare() {
-			return equals(Workers.this.spare);
-		}
-
-		@SuppressWarnings("WaitNotInLoop") // its callers loop
-		private void await(long nanos) {
-			try {
-				this.called.awaitNanos(nanos);
 			}
 			catch (InterruptedException ignored) {
 				// Only pause() ends a worker.
 			}
+			return wait;
+		}
+
+		private @Nullable Duration next() {
+			this.inTurn = false;
+			if (this.task != null) {
+				Workers.this.queue.add(this.task);
+				this.task = null;
+			}
+			if (Workers.this.paused || Workers.this.queue.isEmpty()) {
+				return rest();
+			}
+			this.resting = false;
+			if (isSpare() && Workers.this.turns - this.turnsSeen >= BRISK_TURNS && processorsAreBusy()) {
+				this.turnsSeen = Workers.this.turns;
+				return PATIENCE;
+			}
+			stopWatching();
+			Workers.this.turns++;
+			this.task = Workers.this.queue.poll();
+			this.inTurn = true;
+			this.since = System.nanoTime();
+			callSpare();
+			return Duration.ZERO;
+		}
+
+		private @Nullable Duration rest() {
+			stopWatching();
+			if (!this.resting) {
+				this.resting = true;
+				this.since = System.nanoTime();
+			}
+			if (Workers.this.paused || System.nanoTime() - this.since >= KEEP_ALIVE.toNanos()) {
+				Workers.this.workers.remove(this);
+				return null;
+			}
+			return KEEP_ALIVE;
+		}
+
+		private void stopWatching() {
+			this.turnsSeen = -BRISK_TURNS;
+			if (isSpare()) {
+				Workers.this.spare = null;
+			}
+		}
+
+		private boolean isSpare() {
+			return equals(Workers.this.spare);
 		}
 
 	}

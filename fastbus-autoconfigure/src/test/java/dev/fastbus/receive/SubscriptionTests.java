@@ -177,7 +177,11 @@ class SubscriptionTests {
 	void idleSubscriptionPassesOtherChannelsWithoutAThread() {
 		TestInstance instance = this.bus.start("fastbus.receive.max-threads=1");
 		Subscription quiet = instance.receiver().subscribe("quiet", StartPosition.now(), new Inbox());
-		eventually().until(() -> isAnyThreadIn("rest"));
+		eventually().until(() -> Thread.getAllStackTraces()
+			.keySet()
+			.stream()
+			.anyMatch((thread) -> !this.threadsBefore.contains(thread) && thread.getName().equals("fastbus-handler-1")
+					&& thread.getState() == Thread.State.TIMED_WAITING));
 		Inbox onlyThread = new Inbox().blockingOn("1");
 		instance.receiver().subscribe("busy", StartPosition.now(), onlyThread);
 		send(instance, "busy", "1");
