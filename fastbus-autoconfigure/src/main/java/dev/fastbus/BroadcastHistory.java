@@ -18,8 +18,9 @@ public interface BroadcastHistory {
 	 * @param pattern a channel or a pattern
 	 * @param start where to start; for later pages, {@link HistoryPage#next()}
 	 * @param maxMessages the most messages wanted
-	 * @param maxBytes the most bytes of payloads and headers wanted; a first message that
-	 * is larger is returned alone
+	 * @param maxBytes the most bytes of payloads and headers wanted; a page of very small
+	 * messages may end sooner, to bound its heap, and a first message that is larger is
+	 * returned alone
 	 * @return the page
 	 */
 	HistoryPage page(String pattern, StartPosition start, int maxMessages, long maxBytes);

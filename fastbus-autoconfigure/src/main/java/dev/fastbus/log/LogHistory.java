@@ -28,7 +28,8 @@ public interface LogHistory {
 	 * @param pattern the channels
 	 * @param asOf the last entry that counts, or {@code null} for the head
 	 * @param maxChannels the most messages to return
-	 * @param maxBytes the most bytes of payloads and headers to return
+	 * @param maxBytes the most bytes of payloads and headers to return, and about the
+	 * most that their {@link LogMessage#weight() weight} may exceed those by
 	 */
 	record Query(ChannelPattern pattern, @Nullable Position asOf, int maxChannels, long maxBytes) {
 	}

@@ -10,11 +10,12 @@ import dev.fastbus.Position;
  *
  * @param range the log's range
  * @param continuity whether the log still continues from the position
- * @param batches whole batches in order; the first may begin at or before the position,
- * the last may end past {@code through}, and any may hold messages that don't match
- * @param end the end of the last batch returned or skipped, or else the position itself;
- * a log bounds the work of one read, so only this, never an empty list, tells how far it
- * came
+ * @param batches batches or slices of them, in order; the first may begin at or before
+ * the position, the last may end past {@code through}, and any may hold messages that
+ * don't match
+ * @param end the end of the last batch or slice returned or skipped, or else the position
+ * itself; a log bounds the work of one read, so only this, never an empty list, tells how
+ * far it came
  */
 public record Page(LogRange range, Continuity continuity, List<StoredBatch> batches, Position end) {
 

@@ -7,12 +7,13 @@ import dev.fastbus.Position;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A batch as the log holds it: either messages or one loss notice.
+ * A batch as the log holds it: either messages or one loss notice. A slice of a large
+ * batch has the same form, and the batch's id.
  *
  * @param firstSequence the number of its first entry
  * @param id its random identity
  * @param timestamp when it was stored
- * @param messages its messages, including expired ones; equal channels share one string
+ * @param messages its messages, including expired ones
  * @param notice its notice, or {@code null}
  * @param size about how many bytes it takes in the log, never 0
  */

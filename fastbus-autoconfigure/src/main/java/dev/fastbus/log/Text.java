@@ -55,7 +55,7 @@ public final class Text {
 		return requireWellFormed(text, what);
 	}
 
-	static long utf8Length(String text) {
+	public static long utf8Length(String text) {
 		long length = text.length();
 		for (int i = 0; i < text.length(); i++) {
 			char c = text.charAt(i);

@@ -8,6 +8,7 @@ import java.util.Map;
 
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.LogMessage;
+import dev.fastbus.log.Text;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.util.ByteStreamWriter;
 
@@ -18,7 +19,10 @@ import org.postgresql.util.ByteStreamWriter;
 final class EncodedBatch {
 
 	// PostgreSQL drops a connection that sends it a message of 1 GiB.
-	private static final long MAX_BODY_BYTES = 1_000_000_000;
+	private static final long MAX_BYTES = 1_000_000_000;
+
+	// Its elements of the four arrays, as the driver sends them.
+	private static final int BYTES_PER_MESSAGE = 32;
 
 	private final List<LogMessage> messages;
 
@@ -40,6 +44,7 @@ final class EncodedBatch {
 		String channel = null;
 		int channelIndex = 0;
 		long end = 0;
+		long headerBytes = 0;
 		int i = 0;
 		for (LogMessage message : messages) {
 			if (!message.channel().equals(channel)) {
@@ -53,14 +58,17 @@ final class EncodedBatch {
 				if (this.headers == null) {
 					this.headers = new String[messages.size()];
 				}
-				this.headers[i] = HeaderJson.write(message.headers());
+				String json = HeaderJson.write(message.headers());
+				this.headers[i] = json;
+				headerBytes += Text.utf8Length(json);
 			}
 			this.expiring |= message.expiresAt() != LogMessage.NEVER;
 			i++;
 		}
-		if (end > MAX_BODY_BYTES) {
+		long bytes = end + headerBytes + Text.utf8Length(channels()) + (long) BYTES_PER_MESSAGE * messages.size();
+		if (bytes > MAX_BYTES) {
 			throw new LogException(LogException.Kind.CONTENT,
-					"the payloads have " + end + " bytes, and one batch holds at most " + MAX_BODY_BYTES, null);
+					"the messages have " + bytes + " bytes, and one batch holds at most " + MAX_BYTES, null);
 		}
 	}
 

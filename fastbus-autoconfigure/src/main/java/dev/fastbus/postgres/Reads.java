@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Reads {
 
-	private static final String READ = "SELECT * FROM ${schema}.read(?, ?, ?, nullif(?, ''), nullif(?, ''), ?)";
+	private static final String READ = "SELECT * FROM ${schema}.read_page(?, ?, ?, nullif(?, ''), nullif(?, ''), ?)";
 
 	private static final Instant LATEST = Instant.parse("9999-01-01T00:00:00Z");
 
@@ -79,10 +79,10 @@ final class Reads {
 	}
 
 	/**
-	 * Decodes a batch from a row with the columns of the SQL function {@code read}.
+	 * Decodes a batch from a row with the columns of the SQL function {@code read_page}.
 	 * @param askedAt this process's time when it sent the statement
 	 */
-	static StoredBatch batch(ResultSet row, long askedAt) throws SQLException {
+	private static StoredBatch batch(ResultSet row, long askedAt) throws SQLException {
 		String notice = row.getString("notice");
 		return new StoredBatch(row.getLong("sequence"), row.getLong("batch_id"),
 				row.getObject("created_at", OffsetDateTime.class).toInstant(),

@@ -20,10 +20,10 @@ import org.jspecify.annotations.Nullable;
  */
 final class Batch {
 
-	// Rough heap costs beyond the stored bytes.
+	// Rough heap costs of the index.
 	private static final int BATCH_OVERHEAD = 512;
 
-	private static final int ENTRY_OVERHEAD = 96;
+	private static final int CHANNEL_OVERHEAD = 64;
 
 	private final long firstSequence;
 
@@ -48,7 +48,7 @@ final class Batch {
 		this.notice = stored.notice();
 		this.messages = stored.messages();
 		this.channelOf = new int[stored.messages().size()];
-		long objects = this.channelOf.length;
+		long weight = BATCH_OVERHEAD + (long) Integer.BYTES * this.channelOf.length;
 		int index = 0;
 		for (LogMessage message : stored.messages()) {
 			Integer channel = this.channels.get(message.channel());
@@ -57,9 +57,14 @@ final class Batch {
 				this.channels.put(message.channel(), channel);
 			}
 			this.channelOf[index++] = channel;
-			objects += message.headers().size();
+			weight += message.weight();
 		}
-		this.weight = stored.size() + BATCH_OVERHEAD + ENTRY_OVERHEAD * (objects + this.channels.size());
+		if (this.notice != null) {
+			for (String channel : this.notice.channels()) {
+				weight += CHANNEL_OVERHEAD + LogMessage.weight(channel);
+			}
+		}
+		this.weight = weight + (long) CHANNEL_OVERHEAD * this.channels.size();
 	}
 
 	long firstSequence() {

@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class History implements BroadcastHistory {
 
-	private static final long READ_BYTES = 4 << 20;
+	private static final long READ_BYTES = 2 << 20;
 
 	// A small page shouldn't fetch megabytes, nor take a round trip for each batch.
 	private static final long PAGE_READ_BYTES = 256 << 10;

@@ -19,6 +19,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class PageCollector implements HistoryScan.Visitor {
 
+	// Small messages take far more heap than the bytes that the caller counts.
+	private static final long LEAST_MAX_OVERHEAD = 4 << 20;
+
 	private final int maxMessages;
 
 	private final long maxBytes;
@@ -28,6 +31,8 @@ final class PageCollector implements HistoryScan.Visitor {
 	private final List<ReceivedMessage> messages = new ArrayList<>();
 
 	private long bytes;
+
+	private long weight;
 
 	private @Nullable Gap gap;
 
@@ -45,7 +50,10 @@ final class PageCollector implements HistoryScan.Visitor {
 	@Override
 	public boolean message(LogMessage message, Position position, Instant timestamp) {
 		this.bytes += message.size();
-		if (this.messages.size() == this.maxMessages || (this.bytes > this.maxBytes && !this.messages.isEmpty())) {
+		this.weight += message.weight();
+		boolean full = this.bytes > this.maxBytes
+				|| this.weight - this.bytes > Math.max(this.maxBytes, LEAST_MAX_OVERHEAD);
+		if (this.messages.size() == this.maxMessages || (full && !this.messages.isEmpty())) {
 			return false;
 		}
 		this.messages.add(new StoredMessage(message, position, timestamp, this.codec));

@@ -39,7 +39,7 @@ record HistoryFixture(TestInstance instance) {
 	/** Stores a batch so large that a replay reads nothing else with it. */
 	Position storeFullPage(String message) {
 		return store(List.of(message(message, LogMessage.NEVER),
-				new LogMessage("padding", new byte[4 << 20], Map.of(), LogMessage.NEVER)));
+				new LogMessage("padding", new byte[2 << 20], Map.of(), LogMessage.NEVER)));
 	}
 
 	Position lose(String... channels) {
