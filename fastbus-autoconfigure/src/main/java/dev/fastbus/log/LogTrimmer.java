@@ -1,6 +1,7 @@
 package dev.fastbus.log;
 
 import java.time.Duration;
+import java.time.Instant;
 
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +29,25 @@ public interface LogTrimmer {
 	boolean purge(Deadline deadline);
 
 	/**
+	 * Reads the clock by which the log dates its batches.
+	 * @param deadline when to give up
+	 * @return the time
+	 */
+	default Instant now(Deadline deadline) {
+		return Instant.now();
+	}
+
+	/**
+	 * Gives the present time to some of the batches that were stored while the log's
+	 * clock was ahead. The caller knows the clock to be right.
+	 * @param deadline when to give up
+	 * @return whether more may be left
+	 */
+	default boolean redate(Deadline deadline) {
+		return false;
+	}
+
+	/**
 	 * Makes the space of removed batches fit for reuse, in a log where that is a separate
 	 * step.
 	 * @param deadline when to give up
@@ -46,6 +66,10 @@ public interface LogTrimmer {
 
 		public static Limits through(long sequence) {
 			return new Limits(null, Long.MAX_VALUE, sequence);
+		}
+
+		Limits olderBy(Duration time) {
+			return new Limits((this.maxAge != null) ? this.maxAge.plus(time) : null, this.maxBytes, this.through);
 		}
 
 	}

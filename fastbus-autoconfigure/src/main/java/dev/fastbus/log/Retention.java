@@ -1,8 +1,10 @@
 package dev.fastbus.log;
 
 import java.time.Duration;
+import java.time.InstantSource;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.locks.LockSupport;
+import java.util.function.Predicate;
 
 import dev.fastbus.BroadcastRetention;
 import dev.fastbus.Position;
@@ -25,9 +27,11 @@ public final class Retention implements BroadcastRetention {
 
 	private static final Duration STOP_TIMEOUT = Duration.ofSeconds(2);
 
+	private static final Backoff BACKOFF = new Backoff(Duration.ofSeconds(1), Duration.ofMinutes(1));
+
 	private static final long BYTES_WORTH_RECLAIMING = 4L * 1024 * 1024;
 
-	private static final int MAX_PURGE_STEPS = 10_000;
+	private static final int MAX_STEPS = 10_000;
 
 	private final LogReader reader;
 
@@ -35,11 +39,20 @@ public final class Retention implements BroadcastRetention {
 
 	private final Limits limits;
 
+	private final ClockCheck clock;
+
 	private final AtomicLong unreclaimedBytes = new AtomicLong();
 
-	private @Nullable Thread thread;
+	private final FailureTracker failures = new FailureTracker("Trimming the log");
+
+	private @Nullable Loop loop;
 
 	public Retention(LogReader reader, LogTrimmer trimmer, Limits limits) {
+		this(reader, trimmer, limits, InstantSource.system());
+	}
+
+	public Retention(LogReader reader, LogTrimmer trimmer, Limits limits, InstantSource ownClock) {
+		this.clock = new ClockCheck(ownClock);
 		this.reader = reader;
 		this.trimmer = trimmer;
 		this.limits = limits;
@@ -47,12 +60,23 @@ public final class Retention implements BroadcastRetention {
 
 	@Override
 	public long trim() {
+		Duration error = this.clock.error(this.trimmer.now(Deadline.after(STEP_TIMEOUT)));
+		if (error.compareTo(Duration.ZERO) > 0) {
+			return trimTo(this.limits.olderBy(error));
+		}
+		if (error.isZero()) {
+			repeat(this.trimmer::redate);
+		}
 		long removed = trimTo(this.limits);
+		repeat(this.trimmer::purge);
+		return removed;
+	}
+
+	private static void repeat(Predicate<Deadline> step) {
 		int steps = 1;
-		while (this.trimmer.purge(Deadline.after(STEP_TIMEOUT)) && steps < MAX_PURGE_STEPS) {
+		while (step.test(Deadline.after(STEP_TIMEOUT)) && steps < MAX_STEPS) {
 			steps++;
 		}
-		return removed;
 	}
 
 	@Override
@@ -75,17 +99,23 @@ public final class Retention implements BroadcastRetention {
 	 * @param interval the pause between passes
 	 */
 	public synchronized void start(Duration interval) {
-		if (this.thread == null) {
-			this.thread = Threads.create("retention", () -> run(interval));
-			this.thread.start();
+		if (this.loop == null) {
+			AtomicBoolean waited = new AtomicBoolean();
+			this.loop = new Loop("retention", this.failures, BACKOFF, () -> {
+				if (waited.getAndSet(true)) {
+					long removed = trim();
+					logger.debug("Trimmed {} entries", removed);
+				}
+				return interval;
+			}).start();
 		}
 	}
 
 	public synchronized void stop() {
-		if (this.thread != null) {
-			this.thread.interrupt();
-			Threads.join(this.thread, Deadline.after(STOP_TIMEOUT));
-			this.thread = null;
+		if (this.loop != null) {
+			this.loop.abort();
+			this.loop.join(Deadline.after(STOP_TIMEOUT));
+			this.loop = null;
 		}
 	}
 
@@ -109,31 +139,6 @@ public final class Retention implements BroadcastRetention {
 			this.trimmer.reclaim(Deadline.after(RECLAIM_TIMEOUT));
 		}
 		return removed;
-	}
-
-	private void run(Duration interval) {
-		boolean failing = false;
-		while (pause(interval)) {
-			try {
-				long removed = trim();
-				logger.debug("Trimmed {} entries", removed);
-				failing = false;
-			}
-			catch (RuntimeException ex) {
-				if (!failing && !Thread.currentThread().isInterrupted()) {
-					logger.warn("The log cannot be trimmed, and grows until it can: {}", ex.toString());
-				}
-				failing = true;
-			}
-		}
-	}
-
-	private static boolean pause(Duration time) {
-		Deadline until = Deadline.after(time);
-		while (!until.hasPassed() && !Thread.currentThread().isInterrupted()) {
-			LockSupport.parkNanos(until.remainingNanos());
-		}
-		return !Thread.currentThread().isInterrupted();
 	}
 
 }

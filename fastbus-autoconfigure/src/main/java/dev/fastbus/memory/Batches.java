@@ -2,6 +2,7 @@ package dev.fastbus.memory;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -33,10 +34,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class Batches {
 
-	// Rough heap costs, so that empty messages count towards the bound too.
 	private static final int BATCH_OVERHEAD = 160;
 
-	private static final int MESSAGE_OVERHEAD = 64;
+	private static final Duration CLOCK_TOLERANCE = Duration.ofMinutes(1);
+
+	private final InstantSource clock;
 
 	private final NavigableMap<Long, StoredBatch> byLastSequence = new TreeMap<>();
 
@@ -48,6 +50,10 @@ final class Batches {
 
 	private long bytes;
 
+	Batches(InstantSource clock) {
+		this.clock = clock;
+	}
+
 	StoredBatch add(List<LogMessage> messages, @Nullable LossNotice notice) {
 		StoredBatch batch = new StoredBatch(head().sequence() + 1, newId(), tick(), List.copyOf(messages), notice,
 				sizeOf(messages));
@@ -57,7 +63,7 @@ final class Batches {
 	}
 
 	private static long sizeOf(List<LogMessage> messages) {
-		return BATCH_OVERHEAD + messages.stream().mapToLong((message) -> message.size() + MESSAGE_OVERHEAD).sum();
+		return BATCH_OVERHEAD + messages.stream().mapToLong(LogMessage::weight).sum();
 	}
 
 	/** Acts as if more entries had been stored, and then everything trimmed. */
@@ -116,8 +122,9 @@ final class Batches {
 		}
 		List<LogHistory.Entry> entries = lastOfEach(query.pattern(), asOf.sequence());
 		entries.removeIf((entry) -> entry.message().isExpired());
-		boolean tooLarge = entries.size() > query.maxChannels()
-				|| entries.stream().mapToLong((entry) -> entry.message().size()).sum() > query.maxBytes();
+		long size = entries.stream().mapToLong((entry) -> entry.message().size()).sum();
+		long weight = entries.stream().mapToLong((entry) -> entry.message().weight()).sum();
+		boolean tooLarge = entries.size() > query.maxChannels() || Math.max(size, weight - size) > query.maxBytes();
 		return new LogHistory.Latest(asOf, continuity, tooLarge, tooLarge ? List.of() : entries);
 	}
 
@@ -141,7 +148,7 @@ final class Batches {
 	private boolean isBeyond(Limits limits, StoredBatch oldest) {
 		Duration maxAge = limits.maxAge();
 		return this.bytes > limits.maxBytes() || oldest.lastSequence() <= limits.through()
-				|| (maxAge != null && Duration.between(oldest.timestamp(), Instant.now()).compareTo(maxAge) > 0);
+				|| (maxAge != null && Duration.between(oldest.timestamp(), now()).compareTo(maxAge) > 0);
 	}
 
 	private List<LogHistory.Entry> lastOfEach(ChannelPattern pattern, long through) {
@@ -174,10 +181,27 @@ final class Batches {
 		return (holder != null && holder.getValue().id() == position.batchId()) ? Continuity.INTACT : Continuity.RESET;
 	}
 
+	/** Gives the present time to batches that were stored while the clock was ahead. */
+	void redate() {
+		Instant now = now();
+		if (this.headTime.isAfter(now.plus(CLOCK_TOLERANCE))) {
+			this.byLastSequence
+				.replaceAll((last, batch) -> batch.timestamp().isAfter(now) ? new StoredBatch(batch.firstSequence(),
+						batch.id(), now, batch.messages(), batch.notice(), batch.size()) : batch);
+			this.floorTime = this.floorTime.isAfter(now) ? now : this.floorTime;
+			this.headTime = now;
+		}
+	}
+
+	private Instant now() {
+		return this.clock.instant().truncatedTo(ChronoUnit.MICROS);
+	}
+
 	// Appends can come faster than the clock ticks, and a test will want to tell them
 	// apart.
 	private Instant tick() {
-		Instant now = Instant.now().truncatedTo(ChronoUnit.MICROS);
+		redate();
+		Instant now = now();
 		this.headTime = now.isAfter(this.headTime) ? now : this.headTime.plus(1, ChronoUnit.MICROS);
 		return this.headTime;
 	}

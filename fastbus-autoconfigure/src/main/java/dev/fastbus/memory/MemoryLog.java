@@ -2,6 +2,7 @@ package dev.fastbus.memory;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.UUID;
@@ -48,7 +49,7 @@ public final class MemoryLog implements MessageLog, LogHistory, LogTrimmer {
 
 	private final Position initialHead;
 
-	private Batches batches = new Batches();
+	private Batches batches = new Batches(InstantSource.system());
 
 	private volatile boolean down;
 
@@ -188,6 +189,13 @@ public final class MemoryLog implements MessageLog, LogHistory, LogTrimmer {
 		return false;
 	}
 
+	@Override
+	public synchronized boolean redate(Deadline deadline) {
+		requireUsable(deadline);
+		this.batches.redate();
+		return false;
+	}
+
 	private void forgetExpired() {
 		this.keys.values().removeIf((claim) -> claim.expiry().hasPassed());
 		this.writers.values().removeIf((writer) -> !writer.permanent && writer.forgetAt.hasPassed());
@@ -224,7 +232,7 @@ public final class MemoryLog implements MessageLog, LogHistory, LogTrimmer {
 	 * Starts an empty history, in which no earlier position is valid.
 	 */
 	public synchronized void reset() {
-		this.batches = new Batches();
+		this.batches = new Batches(InstantSource.system());
 		this.keys.clear();
 		hint();
 	}

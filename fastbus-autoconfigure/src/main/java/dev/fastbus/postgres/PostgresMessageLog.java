@@ -2,6 +2,7 @@ package dev.fastbus.postgres;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.time.OffsetDateTime;
 import java.util.UUID;
 import java.util.concurrent.CompletionStage;
 
@@ -85,6 +86,18 @@ public final class PostgresMessageLog implements MessageLog, LogTrimmer {
 	public boolean purge(Deadline deadline) {
 		return this.database.call(ConnectionPurpose.UPKEEP, deadline,
 				(session) -> session.queryRow("SELECT ${schema}.purge()", (row) -> row.getBoolean(1)));
+	}
+
+	@Override
+	public Instant now(Deadline deadline) {
+		return this.database.call(ConnectionPurpose.UPKEEP, deadline, (session) -> session
+			.queryRow("SELECT clock_timestamp()", (row) -> row.getObject(1, OffsetDateTime.class).toInstant()));
+	}
+
+	@Override
+	public boolean redate(Deadline deadline) {
+		return this.database.call(ConnectionPurpose.UPKEEP, deadline,
+				(session) -> session.queryRow("SELECT ${schema}.redate_if_ahead()", (row) -> row.getBoolean(1)));
 	}
 
 	/**

@@ -2,10 +2,13 @@ package dev.fastbus.receive;
 
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 import dev.fastbus.BroadcastHistory;
@@ -214,6 +217,19 @@ abstract class HistoryContract {
 		assertThat(latest.headers()).isEqualTo(Map.of("k", "\"v\""));
 		assertThat(latest.sequence()).isEqualTo(2);
 		assertThat(this.history.latest("**", 2).position()).isEqualTo(head);
+	}
+
+	@Test
+	void boundsCountWhatSmallMessagesWithManyHeadersReallyTake() {
+		Map<String, String> headers = IntStream.range(0, 100)
+			.boxed()
+			.collect(Collectors.toMap(String::valueOf, (i) -> ""));
+		this.log.store(Collections.nCopies(1000, new LogMessage("a", new byte[1], headers, LogMessage.NEVER)));
+
+		HistoryPage page = this.history.page("a", StartPosition.earliest(), Integer.MAX_VALUE, 1 << 20);
+		assertThat(page.messages()).hasSizeBetween(100, 500);
+		assertThat(page.hasMore()).isTrue();
+		assertFails(Reason.TOO_LARGE, () -> this.history.latest("a"));
 	}
 
 	@Test

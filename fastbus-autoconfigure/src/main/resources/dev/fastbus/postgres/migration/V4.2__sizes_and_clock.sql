@@ -247,3 +247,166 @@ BEGIN
         RETURN NEXT;
     END LOOP;
 END $$;
+
+-- The clock ----------------------------------------------------------------------------------------------------------
+
+-- Gives the present time to some of the batches that are dated later, oldest first so that times still rise along the
+-- log, and moves back their idempotency keys. It never waits for a trim, and says whether more may be left.
+CREATE FUNCTION ${schema}.redate(p_max_batches integer, p_max_keys integer) RETURNS boolean LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+DECLARE
+    moment CONSTANT timestamptz := clock_timestamp();
+    ahead record;
+BEGIN
+    PERFORM FROM ${schema}.floor FOR UPDATE SKIP LOCKED;
+    IF NOT FOUND THEN
+        RETURN false;
+    END IF;
+    UPDATE ${schema}.floor SET created_at = moment WHERE created_at > moment;
+    SELECT min(a.first_sequence) AS sequence, min(a.created_at) AS created_at, max(a.last_sequence) AS last_sequence,
+           count(*) AS batches
+    INTO ahead
+    FROM (SELECT b.first_sequence, b.last_sequence, b.created_at FROM ${schema}.batch b
+          WHERE b.last_sequence > (SELECT s.sequence FROM ${schema}.seek(moment) s)
+          ORDER BY b.last_sequence LIMIT p_max_batches) a;
+
+    -- A key that expires before its batch's time was taken after the clock had come back.
+    UPDATE ${schema}.idempotency_key k SET expires_at = k.expires_at - (taken.created_at - moment)
+    FROM (SELECT c.key, b.created_at
+          FROM (SELECT i.key, i.sequence, i.expires_at FROM ${schema}.idempotency_key i
+                WHERE i.expires_at > ahead.created_at ORDER BY i.expires_at DESC LIMIT p_max_keys) c,
+               LATERAL (SELECT b.created_at FROM ${schema}.batch b
+                        WHERE b.last_sequence >= c.sequence ORDER BY b.last_sequence LIMIT 1) b
+          WHERE c.sequence BETWEEN ahead.sequence AND ahead.last_sequence AND c.expires_at > b.created_at) taken
+    WHERE k.key = taken.key;
+
+    UPDATE ${schema}.batch SET created_at = moment WHERE last_sequence BETWEEN ahead.sequence AND ahead.last_sequence;
+    RETURN ahead.batches = p_max_batches;
+END $$;
+
+-- For a caller that knows the clock to be right.
+CREATE FUNCTION ${schema}.redate_if_ahead() RETURNS boolean LANGUAGE plpgsql SET lock_timeout = '5s'
+SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    IF (SELECT h.created_at FROM ${schema}.head h) > clock_timestamp() + interval '1 minute' THEN
+        RETURN ${schema}.redate(10000, 100000);
+    END IF;
+    RETURN false;
+END $$;
+
+CREATE OR REPLACE FUNCTION ${schema}.store_batch(
+    p_writer uuid, p_first_ticket bigint, p_last_ticket bigint,
+    p_channels text, p_channel_indexes integer[], p_ends integer[], p_body bytea,
+    p_headers text[], p_lifetimes bigint[], p_notice text,
+    OUT sequence bigint, OUT batch_id bigint)
+LANGUAGE plpgsql AS $$
+DECLARE
+    -- 160 is about what the row's fixed part and its index entries take.
+    bytes bigint := 160 + octet_length(p_body)::bigint + octet_length(p_channels) + 8 * cardinality(p_ends)
+        + coalesce(pg_column_size(p_headers), 0) + coalesce(pg_column_size(p_lifetimes), 0)
+        + coalesce(octet_length(p_notice), 0);
+    max_redated CONSTANT integer := 100;
+    stored_at timestamptz;
+BEGIN
+    INSERT INTO ${schema}.batch AS b (last_sequence, first_sequence, id, created_at, size, total_size,
+        first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice)
+    SELECT h.sequence + greatest(cardinality(p_ends), 1), h.sequence + 1, uuid_hash_extended(gen_random_uuid(), 0),
+        greatest(clock_timestamp(), h.created_at), bytes, h.total_size + bytes,
+        p_first_ticket, p_last_ticket, p_writer, p_channels, p_channel_indexes, p_ends, p_body,
+        p_headers, p_lifetimes, p_notice
+    FROM ${schema}.head h
+    RETURNING b.first_sequence, b.id, b.created_at INTO STRICT sequence, batch_id, stored_at;
+    IF stored_at > clock_timestamp() + interval '1 minute' THEN
+        -- If only the last few batches are dated ahead, the clock was wrong then. If more are, it may be wrong now,
+        -- and redating would age the log: that is left to upkeep, which has a second clock to ask.
+        IF coalesce((SELECT b.created_at FROM ${schema}.batch b ORDER BY b.last_sequence DESC OFFSET max_redated LIMIT 1),
+                    (SELECT f.created_at FROM ${schema}.floor f)) <= clock_timestamp() THEN
+            PERFORM ${schema}.redate(max_redated, 10000);
+        END IF;
+    END IF;
+    NOTIFY ${schema};
+END $$;
+
+-- A unit staged while the clock was ahead gains no time to live.
+CREATE OR REPLACE FUNCTION ${schema}.store_staged(p_ids bigint[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    moment CONSTANT timestamptz := clock_timestamp();
+    fresh bigint[];
+    merged record;
+    stored record;
+    keyed record;
+BEGIN
+    fresh := ARRAY(
+        SELECT u.id FROM (
+            SELECT s.id, s.key, row_number() OVER (PARTITION BY s.key ORDER BY s.id) AS turn
+            FROM ${schema}.staged s WHERE s.id = ANY (p_ids)) u
+        WHERE CASE WHEN u.key IS NULL THEN true
+                   ELSE u.turn = 1 AND NOT EXISTS (SELECT FROM ${schema}.taken_keys(ARRAY[u.key])) END);
+
+    IF cardinality(fresh) > 0 THEN
+        SELECT E'\n' || string_agg(DISTINCT m.channel, E'\n' ORDER BY m.channel) || E'\n' AS channels,
+               array_agg(m.channel_index ORDER BY m.id, m.number) AS channel_indexes,
+               array_agg(m.stop ORDER BY m.id, m.number) AS ends,
+               CASE WHEN count(m.headers) > 0 THEN array_agg(m.headers ORDER BY m.id, m.number) END AS headers,
+               CASE WHEN count(m.lifetime) > 0 THEN array_agg(m.lifetime ORDER BY m.id, m.number) END AS lifetimes
+        INTO merged
+        FROM (
+            SELECT u.id, e.number, e.channel COLLATE "C" AS channel, e.headers,
+                   dense_rank() OVER (ORDER BY e.channel COLLATE "C")::integer AS channel_index,
+                   (u.bytes_before + e.stop)::integer AS stop,
+                   e.lifetime - greatest(0, (extract(epoch FROM moment - u.staged_at) * 1000)::bigint) AS lifetime
+            FROM (SELECT s.id, s.staged_at, s.channels, s.ends, s.headers, s.lifetimes,
+                         sum(octet_length(s.body)) OVER (ORDER BY s.id) - octet_length(s.body) AS bytes_before
+                  FROM ${schema}.staged s WHERE s.id = ANY (fresh)) u
+            CROSS JOIN LATERAL unnest(u.channels, u.ends, u.headers, u.lifetimes)
+                WITH ORDINALITY AS e (channel, stop, headers, lifetime, number)) m;
+
+        SELECT * INTO stored FROM ${schema}.store_batch(NULL, NULL, NULL,
+            merged.channels, merged.channel_indexes, merged.ends,
+            (SELECT string_agg(s.body, ''::bytea ORDER BY s.id) FROM ${schema}.staged s WHERE s.id = ANY (fresh)),
+            merged.headers, merged.lifetimes, NULL);
+
+        WITH moved AS (
+            DELETE FROM ${schema}.staged s WHERE s.id = ANY (fresh)
+            RETURNING s.id, s.token, s.key, s.key_window_ms, cardinality(s.ends) AS messages),
+        placed AS (
+            SELECT m.*, (sum(m.messages) OVER (ORDER BY m.id) - m.messages)::integer AS place FROM moved m),
+        receipts AS (
+            INSERT INTO ${schema}.staged_receipt (id, token, sequence, batch_id)
+            SELECT p.id, p.token, stored.sequence + p.place, stored.batch_id FROM placed p WHERE p.token IS NOT NULL)
+        SELECT array_agg(p.key) AS keys, array_agg(p.place) AS places, array_agg(p.key_window_ms) AS windows
+        INTO keyed FROM placed p WHERE p.key IS NOT NULL;
+        IF keyed.keys IS NOT NULL THEN
+            PERFORM ${schema}.claim_keys(keyed.keys, keyed.places, keyed.windows, stored.sequence, stored.batch_id);
+        END IF;
+    END IF;
+
+    IF cardinality(fresh) < cardinality(p_ids) THEN
+        WITH repeats AS (
+            DELETE FROM ${schema}.staged s USING ${schema}.idempotency_key k WHERE s.id = ANY (p_ids) AND k.key = s.key
+            RETURNING s.id, s.token, k.sequence, k.batch_id)
+        INSERT INTO ${schema}.staged_receipt (id, token, sequence, batch_id, duplicate)
+        SELECT r.id, r.token, r.sequence, r.batch_id, true FROM repeats r WHERE r.token IS NOT NULL;
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION ${schema}.acquire_listener(p_name text, p_token uuid, p_lease_ms bigint, p_pattern text)
+RETURNS SETOF ${schema}.listener LANGUAGE plpgsql AS $$
+BEGIN
+    -- A lease that ends this much later than a new one would was renewed while the clock was ahead.
+    UPDATE ${schema}.durable_lease SET expires_at = clock_timestamp() + p_lease_ms * interval '1 ms'
+    WHERE name = (
+        SELECT l.name FROM ${schema}.durable_lease l
+        WHERE l.name = p_name
+          AND l.expires_at > clock_timestamp() + p_lease_ms * interval '1 ms' + interval '10 minutes'
+        FOR UPDATE SKIP LOCKED);
+    PERFORM FROM ${schema}.durable_listener d JOIN ${schema}.durable_lease l USING (name)
+    WHERE name = p_name AND l.expires_at <= clock_timestamp() FOR UPDATE SKIP LOCKED;
+    IF FOUND THEN
+        UPDATE ${schema}.durable_listener SET token = p_token, pattern = p_pattern WHERE name = p_name;
+        UPDATE ${schema}.durable_lease
+        SET token = p_token, expires_at = clock_timestamp() + p_lease_ms * interval '1 ms', failure = NULL
+        WHERE name = p_name;
+    END IF;
+    RETURN QUERY SELECT * FROM ${schema}.listener WHERE name = p_name;
+END $$;
