@@ -59,6 +59,24 @@ class ArchitectureTests {
 	}
 
 	@Test
+	void transactionsKnowNoDatabase() {
+		check(noClasses().that()
+			.resideInAPackage("dev.fastbus.transaction..")
+			.should()
+			.dependOnClassesThat()
+			.resideInAnyPackage("dev.fastbus.postgres..", "org.postgresql.."));
+	}
+
+	@Test
+	void jdbcPortsKnowNeitherSpringNorADatabase() {
+		check(noClasses().that()
+			.resideInAPackage("dev.fastbus.jdbc..")
+			.should()
+			.dependOnClassesThat()
+			.resideInAnyPackage("org.springframework..", "dev.fastbus.postgres..", "org.postgresql.."));
+	}
+
+	@Test
 	void nothingImportsTheWiring() {
 		check(noClasses().that()
 			.resideOutsideOfPackage("dev.fastbus.autoconfigure..")

@@ -4,7 +4,8 @@ import dev.fastbus.log.DurableStore;
 import dev.fastbus.log.ListenerTransactions;
 import dev.fastbus.postgres.PostgresDatabase;
 import dev.fastbus.postgres.PostgresDurableStore;
-import dev.fastbus.postgres.PostgresListenerTransactions;
+import dev.fastbus.postgres.PostgresPositions;
+import dev.fastbus.transaction.SpringListenerTransactions;
 
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -30,7 +31,7 @@ public final class FastbusPostgresDurableAutoConfiguration {
 	@Bean
 	ListenerTransactions fastbusListenerTransactions(PostgresDatabase database, DurableStore store,
 			ObjectProvider<PlatformTransactionManager> managers) {
-		return new PostgresListenerTransactions(managers::getIfUnique, store, database.schema());
+		return new SpringListenerTransactions(managers::getIfUnique, store, new PostgresPositions(database.schema()));
 	}
 
 }

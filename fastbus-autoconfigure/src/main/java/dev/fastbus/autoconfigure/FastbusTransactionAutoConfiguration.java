@@ -3,6 +3,8 @@ package dev.fastbus.autoconfigure;
 import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.Lanes;
 import dev.fastbus.broadcast.Transactions;
+import dev.fastbus.jdbc.JdbcStaging;
+import dev.fastbus.postgres.PostgresCallerConnection;
 import dev.fastbus.postgres.PostgresDatabase;
 import dev.fastbus.postgres.PostgresStaging;
 import dev.fastbus.staging.StagingRelay;
@@ -36,16 +38,16 @@ public final class FastbusTransactionAutoConfiguration {
 
 	@Bean
 	@ConditionalOnBean(PostgresDatabase.class)
-	StagingRelay fastbusStagingRelay(PostgresStaging staging, Delivery delivery, FastbusProperties properties) {
+	StagingRelay fastbusStagingRelay(JdbcStaging staging, Delivery delivery, FastbusProperties properties) {
 		return new StagingRelay(staging, delivery, properties.pollInterval());
 	}
 
 	@Bean
 	@ConditionalOnMissingBean(Transactions.class)
-	SpringTransactions fastbusTransactions(Delivery delivery, Lanes lanes, ObjectProvider<PostgresStaging> staging,
+	SpringTransactions fastbusTransactions(Delivery delivery, Lanes lanes, ObjectProvider<JdbcStaging> staging,
 			ObjectProvider<StagingRelay> relay, TransactionWatcher watcher) {
-		SpringTransactions transactions = new SpringTransactions(delivery, lanes, staging.getIfAvailable(),
-				relay.getIfAvailable());
+		SpringTransactions transactions = new SpringTransactions(delivery, lanes, PostgresCallerConnection::of,
+				staging.getIfAvailable(), relay.getIfAvailable());
 		watcher.reportTo(transactions);
 		return transactions;
 	}

@@ -147,7 +147,7 @@ final class DriverConnectionSource implements ConnectionSource {
 
 	private Connection prepare(Connection connection) throws SQLException {
 		try {
-			if (CallerConnection.of(connection) != null) {
+			if (PostgresCallerConnection.of(connection) != null) {
 				PoolRole.take(connection, this.pool.initSql(), this.schema);
 				DriverSettings.reset(connection);
 			}

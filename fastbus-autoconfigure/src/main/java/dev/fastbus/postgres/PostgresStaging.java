@@ -10,17 +10,18 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
+import dev.fastbus.jdbc.CallerConnection;
+import dev.fastbus.jdbc.JdbcStaging;
 import dev.fastbus.log.Deadline;
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.Staging;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The staging table. Units go in on the caller's connection, and are moved out on
  * fastbus's own. The rules are in the migration {@code V3__staging.sql}.
  */
-public final class PostgresStaging implements Staging {
+public final class PostgresStaging implements JdbcStaging {
 
 	// URLs differ for one database, and a restored copy has its original's identifiers.
 	// The microsecond at which a server started is its own, and also shows a restart.
@@ -71,23 +72,13 @@ public final class PostgresStaging implements Staging {
 		this.database = database;
 	}
 
-	/**
-	 * Asks the server about the caller's transaction.
-	 * @param caller its connection
-	 * @return the answer
-	 * @throws LogException if the statement fails, which aborts the transaction
-	 */
+	@Override
 	public ServerTransaction describe(CallerConnection caller) {
 		return queryRow(caller, DESCRIBE,
 				(row) -> new ServerTransaction(row.getString(1), row.getString(2), row.getLong(3)));
 	}
 
-	/**
-	 * Tells whether a transaction is on the database that holds the log.
-	 * @param transaction the transaction
-	 * @param deadline when to give up, if the log's database has to be asked
-	 * @return whether it can stage
-	 */
+	@Override
 	public boolean isHere(ServerTransaction transaction, Deadline deadline) {
 		if (transaction.database().equals(this.identity)) {
 			return true;
@@ -98,15 +89,7 @@ public final class PostgresStaging implements Staging {
 		return transaction.database().equals(current);
 	}
 
-	/**
-	 * Inserts a unit in the caller's transaction.
-	 * @param caller its connection
-	 * @param messages the unit
-	 * @param key its idempotency key, if it has one
-	 * @param window how long the key refuses repeats
-	 * @return the unit's name
-	 * @throws LogException if the statement fails, which aborts the transaction
-	 */
+	@Override
 	public Ref stage(CallerConnection caller, List<LogMessage> messages, @Nullable String key, Duration window) {
 		EncodedBatch batch = new EncodedBatch(messages);
 		try {
@@ -123,12 +106,7 @@ public final class PostgresStaging implements Staging {
 				Appends.intervalMillis(window));
 	}
 
-	/**
-	 * Asks, on one of fastbus's connections, how a transaction ended.
-	 * @param transaction one that is not read-only
-	 * @param deadline when to give up
-	 * @return its status
-	 */
+	@Override
 	public TransactionStatus statusOf(ServerTransaction transaction, Deadline deadline) {
 		TransactionStatus status = this.database.call(ConnectionPurpose.READ, deadline,
 				(session) -> session.queryRow(STATUS, PostgresStaging::status, transaction.database(),
@@ -212,45 +190,6 @@ public final class PostgresStaging implements Staging {
 		catch (SQLException ex) {
 			throw SqlErrors.translate(ex, SqlErrors.Phase.SENT, caller.isAlive());
 		}
-	}
-
-	/**
-	 * A caller's transaction, as its server knows it.
-	 *
-	 * @param database identifies the database, until its server restarts
-	 * @param recovery identifies the server's last recovery, if it can tell
-	 * @param id the transaction's id, or 0 if it is read-only
-	 */
-	public record ServerTransaction(String database, @Nullable String recovery, long id) {
-
-		public boolean isReadOnly() {
-			return this.id == 0;
-		}
-
-	}
-
-	/**
-	 * How a transaction ended.
-	 */
-	public enum TransactionStatus {
-
-		/** It committed. */
-		COMMITTED,
-
-		/** It committed, but a synchronous standby may lack it. */
-		UNREPLICATED,
-
-		/** It rolled back. */
-		ABORTED,
-
-		/**
-		 * It has not ended, or the server has not yet noticed that its client is gone.
-		 */
-		IN_PROGRESS,
-
-		/** It ran on another database, or the server has restarted or recovered since. */
-		UNKNOWABLE
-
 	}
 
 }

@@ -15,7 +15,8 @@ import dev.fastbus.broadcast.Occupancy;
 import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.broadcast.Rejections;
 import dev.fastbus.broadcast.Unit;
-import dev.fastbus.postgres.PostgresStaging;
+import dev.fastbus.jdbc.CallerConnection;
+import dev.fastbus.jdbc.JdbcStaging;
 import org.jspecify.annotations.Nullable;
 
 import org.springframework.jdbc.datasource.ConnectionHolder;
@@ -86,7 +87,9 @@ final class HeldBroadcasts {
 					limits.bytes()), null);
 		}
 		if (this.connection == null) {
-			this.connection = new TransactionConnection(this.holder, this.readOnly, this.parts.staging(), settings);
+			CallerConnection caller = (this.holder != null)
+					? this.parts.inspector().inspect(this.holder.getConnection()) : null;
+			this.connection = new TransactionConnection(caller, this.readOnly, this.parts.staging(), settings);
 		}
 		HeldReceipt receipt = new HeldReceipt(this.parts.delivery().callbacks());
 		this.held.add(new HeldUnit(unit, outbox, receipt, stage ? this.connection.stage(unit) : null));
@@ -164,10 +167,12 @@ final class HeldBroadcasts {
 	 * What all the transactions of one broadcaster share.
 	 *
 	 * @param delivery the settings and the receipts' threads
+	 * @param inspector looks inside their connections
 	 * @param staging the staging table, if the store has one
 	 * @param dispatcher takes their units at the end
 	 */
-	record Parts(Delivery delivery, @Nullable PostgresStaging staging, HeldUnitDispatcher dispatcher) {
+	record Parts(Delivery delivery, CallerConnection.Inspector inspector, @Nullable JdbcStaging staging,
+			HeldUnitDispatcher dispatcher) {
 	}
 
 }

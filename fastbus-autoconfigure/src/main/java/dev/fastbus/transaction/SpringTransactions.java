@@ -8,7 +8,8 @@ import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.broadcast.Rejections;
 import dev.fastbus.broadcast.Transactions;
 import dev.fastbus.broadcast.Unit;
-import dev.fastbus.postgres.PostgresStaging;
+import dev.fastbus.jdbc.CallerConnection;
+import dev.fastbus.jdbc.JdbcStaging;
 import dev.fastbus.staging.StagingRelay;
 import org.jspecify.annotations.Nullable;
 
@@ -29,13 +30,14 @@ public final class SpringTransactions implements Transactions {
 	 * Creates the transactions of one broadcaster.
 	 * @param delivery the shared parts
 	 * @param lanes its lanes
+	 * @param inspector looks inside the transactions' connections
 	 * @param staging the staging table; without one {@code sync} is held in memory too
 	 * @param relay the relay that empties that table
 	 */
-	public SpringTransactions(Delivery delivery, Lanes lanes, @Nullable PostgresStaging staging,
-			@Nullable StagingRelay relay) {
+	public SpringTransactions(Delivery delivery, Lanes lanes, CallerConnection.Inspector inspector,
+			@Nullable JdbcStaging staging, @Nullable StagingRelay relay) {
 		this.stack = new TransactionStack(
-				new HeldBroadcasts.Parts(delivery, staging, new HeldUnitDispatcher(delivery, relay)));
+				new HeldBroadcasts.Parts(delivery, inspector, staging, new HeldUnitDispatcher(delivery, relay)));
 		this.lanes = lanes;
 		this.relay = relay;
 	}

@@ -7,17 +7,15 @@ import dev.fastbus.BroadcastRejectedException;
 import dev.fastbus.FastbusException;
 import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.Unit;
+import dev.fastbus.jdbc.CallerConnection;
+import dev.fastbus.jdbc.JdbcStaging;
+import dev.fastbus.jdbc.JdbcStaging.ServerTransaction;
+import dev.fastbus.jdbc.JdbcStaging.TransactionStatus;
 import dev.fastbus.log.Backoff;
 import dev.fastbus.log.Deadline;
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.Staging;
-import dev.fastbus.postgres.CallerConnection;
-import dev.fastbus.postgres.PostgresStaging;
-import dev.fastbus.postgres.PostgresStaging.ServerTransaction;
-import dev.fastbus.postgres.PostgresStaging.TransactionStatus;
 import org.jspecify.annotations.Nullable;
-
-import org.springframework.jdbc.datasource.ConnectionHolder;
 
 /**
  * The database's side of one transaction: stages units in it, and finds out how it ended.
@@ -32,7 +30,7 @@ final class TransactionConnection {
 
 	private final boolean readOnly;
 
-	private final @Nullable PostgresStaging staging;
+	private final @Nullable JdbcStaging staging;
 
 	private final BroadcastSettings settings;
 
@@ -40,9 +38,9 @@ final class TransactionConnection {
 
 	private boolean here;
 
-	TransactionConnection(@Nullable ConnectionHolder holder, boolean readOnly, @Nullable PostgresStaging staging,
+	TransactionConnection(@Nullable CallerConnection caller, boolean readOnly, @Nullable JdbcStaging staging,
 			BroadcastSettings settings) {
-		this.caller = (holder != null) ? CallerConnection.of(holder.getConnection()) : null;
+		this.caller = caller;
 		this.readOnly = readOnly;
 		this.staging = staging;
 		this.settings = settings;
@@ -60,10 +58,10 @@ final class TransactionConnection {
 			throw rejected("the transaction is read-only", ADVICE, null);
 		}
 		if (this.caller == null || this.staging == null) {
-			throw rejected("the transaction has no open JDBC connection to PostgreSQL", ADVICE, null);
+			throw rejected("the transaction has no open JDBC connection to the log's kind of database", ADVICE, null);
 		}
 		if (this.caller.isAborted()) {
-			throw rejected("an earlier statement failed, and PostgreSQL has aborted the transaction", "Roll it back.",
+			throw rejected("an earlier statement failed, and the database has aborted the transaction", "Roll it back.",
 					null);
 		}
 		try {
@@ -76,7 +74,7 @@ final class TransactionConnection {
 		}
 	}
 
-	private void requireWritableHere(PostgresStaging staging, ServerTransaction transaction) {
+	private void requireWritableHere(JdbcStaging staging, ServerTransaction transaction) {
 		if (transaction.isReadOnly()) {
 			throw rejected("the transaction is read-only", ADVICE, null);
 		}
@@ -100,7 +98,7 @@ final class TransactionConnection {
 		}
 	}
 
-	private ServerTransaction describe(PostgresStaging staging, CallerConnection caller) {
+	private ServerTransaction describe(JdbcStaging staging, CallerConnection caller) {
 		if (this.transaction == null) {
 			this.transaction = staging.describe(caller);
 		}

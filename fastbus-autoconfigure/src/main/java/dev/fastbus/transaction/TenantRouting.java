@@ -1,4 +1,4 @@
-package dev.fastbus.postgres;
+package dev.fastbus.transaction;
 
 import java.sql.SQLException;
 import java.util.Map;

@@ -1,18 +1,16 @@
-package dev.fastbus.postgres;
+package dev.fastbus.transaction;
 
 import java.sql.Connection;
-import java.sql.PreparedStatement;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 
 import javax.sql.DataSource;
 
 import dev.fastbus.FastbusException;
+import dev.fastbus.jdbc.JdbcPositions;
 import dev.fastbus.log.Deadline;
 import dev.fastbus.log.DurableStore;
 import dev.fastbus.log.DurableStore.Advance;
@@ -33,20 +31,15 @@ import org.springframework.transaction.support.TransactionTemplate;
  * are on the bus's database. URLs can't tell, given poolers and aliases. The fencing
  * token can: it is random, so only the bus's database has it.
  */
-public final class PostgresListenerTransactions implements ListenerTransactions {
+public final class SpringListenerTransactions implements ListenerTransactions {
 
-	private static final Logger logger = LoggerFactory.getLogger(PostgresListenerTransactions.class);
-
-	// No such schema, function or table.
-	private static final Set<String> ELSEWHERE = Set.of("3F000", "42883", "42P01");
-
-	private static final String NO_PRIVILEGE = "42501";
+	private static final Logger logger = LoggerFactory.getLogger(SpringListenerTransactions.class);
 
 	private final Supplier<@Nullable PlatformTransactionManager> managers;
 
 	private final DurableStore store;
 
-	private final Schema schema;
+	private final JdbcPositions positions;
 
 	private volatile @Nullable Route route;
 
@@ -56,13 +49,13 @@ public final class PostgresListenerTransactions implements ListenerTransactions 
 	 * Creates an instance that looks at the transaction manager on its first call.
 	 * @param managers gives the application's only or primary transaction manager, if any
 	 * @param store the store on fastbus's own connections
-	 * @param schema its schema
+	 * @param positions the same positions, on the application's connections
 	 */
-	public PostgresListenerTransactions(Supplier<@Nullable PlatformTransactionManager> managers, DurableStore store,
-			Schema schema) {
+	public SpringListenerTransactions(Supplier<@Nullable PlatformTransactionManager> managers, DurableStore store,
+			JdbcPositions positions) {
 		this.managers = managers;
 		this.store = store;
-		this.schema = schema;
+		this.positions = positions;
 	}
 
 	@Override
@@ -127,7 +120,7 @@ public final class PostgresListenerTransactions implements ListenerTransactions 
 			logger.info("Durable listeners run in transactions that also save their positions");
 		}
 		else if (this.store.advance(noChange, Deadline.after(noChange.lease().duration()))) {
-			doWithout("the application's transactions cannot write to the schema " + this.schema.name()
+			doWithout("the application's transactions cannot write to " + this.positions.location()
 					+ " of the bus's database");
 		}
 		else {
@@ -155,33 +148,10 @@ public final class PostgresListenerTransactions implements ListenerTransactions 
 
 	private boolean hasToken(DataSource dataSource, Advance noChange) {
 		try {
-			return onConnection(dataSource,
-					(connection) -> "PostgreSQL".equals(connection.getMetaData().getDatabaseProductName())
-							&& advance(connection, noChange));
+			return onConnection(dataSource, (connection) -> this.positions.canAdvance(connection, noChange));
 		}
 		catch (SQLException ex) {
-			String state = Objects.toString(ex.getSQLState(), "");
-			if (state.equals(NO_PRIVILEGE)) {
-				logger.warn("For exactly-once writes in durable listeners, grant the application's role USAGE on the "
-						+ "schema {} and SELECT and UPDATE on its table durable_listener", this.schema.name());
-			}
-			else if (!ELSEWHERE.contains(state)) {
-				throw notSaved(ex);
-			}
-			return false;
-		}
-	}
-
-	private boolean advance(Connection connection, Advance advance) throws SQLException {
-		try (PreparedStatement statement = connection
-			.prepareStatement(this.schema.qualify(PostgresDurableStore.ADVANCE))) {
-			Object[] parameters = PostgresDurableStore.parameters(advance);
-			for (int i = 0; i < parameters.length; i++) {
-				statement.setObject(i + 1, parameters[i]);
-			}
-			try (ResultSet row = statement.executeQuery()) {
-				return row.next() && row.getBoolean(1);
-			}
+			throw notSaved(ex);
 		}
 	}
 
@@ -231,7 +201,8 @@ public final class PostgresListenerTransactions implements ListenerTransactions 
 		public void beforeCommit(boolean readOnly) {
 			this.status.flush();
 			try {
-				if (!onConnection(this.route.dataSource(), (connection) -> advance(connection, this.advance))) {
+				if (!onConnection(this.route.dataSource(),
+						(connection) -> SpringListenerTransactions.this.positions.advance(connection, this.advance))) {
 					throw new FencedException();
 				}
 			}

@@ -1,0 +1,71 @@
+package dev.fastbus.postgres;
+
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.Objects;
+import java.util.Set;
+
+import dev.fastbus.jdbc.JdbcPositions;
+import dev.fastbus.log.DurableStore.Advance;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The positions of {@link PostgresDurableStore}, on the application's connections.
+ */
+public final class PostgresPositions implements JdbcPositions {
+
+	private static final Logger logger = LoggerFactory.getLogger(PostgresPositions.class);
+
+	// No such schema, function or table.
+	private static final Set<String> ELSEWHERE = Set.of("3F000", "42883", "42P01");
+
+	private static final String NO_PRIVILEGE = "42501";
+
+	private final Schema schema;
+
+	public PostgresPositions(Schema schema) {
+		this.schema = schema;
+	}
+
+	@Override
+	public boolean advance(Connection connection, Advance advance) throws SQLException {
+		try (PreparedStatement statement = connection
+			.prepareStatement(this.schema.qualify(PostgresDurableStore.ADVANCE))) {
+			Object[] parameters = PostgresDurableStore.parameters(advance);
+			for (int i = 0; i < parameters.length; i++) {
+				statement.setObject(i + 1, parameters[i]);
+			}
+			try (ResultSet row = statement.executeQuery()) {
+				return row.next() && row.getBoolean(1);
+			}
+		}
+	}
+
+	@Override
+	public boolean canAdvance(Connection connection, Advance noChange) throws SQLException {
+		try {
+			return "PostgreSQL".equals(connection.getMetaData().getDatabaseProductName())
+					&& advance(connection, noChange);
+		}
+		catch (SQLException ex) {
+			String state = Objects.toString(ex.getSQLState(), "");
+			if (state.equals(NO_PRIVILEGE)) {
+				logger.warn("For exactly-once writes in durable listeners, grant the application's role USAGE on the "
+						+ "schema {} and SELECT and UPDATE on its table durable_listener", this.schema.name());
+			}
+			else if (!ELSEWHERE.contains(state)) {
+				throw ex;
+			}
+			return false;
+		}
+	}
+
+	@Override
+	public String location() {
+		return "the schema " + this.schema.name();
+	}
+
+}
