@@ -15,6 +15,18 @@ public interface BroadcastFailure {
 	List<OutgoingMessage> messages();
 
 	/**
+	 * Returns the same messages, grouped by the call that sent them. Giving each group to
+	 * {@link Broadcaster#broadcastAll} sends it as the unit that it was.
+	 * @return the units in order, or none if {@link #messages()} has none; by default,
+	 * all messages as one unit
+	 * @since 0.2.0
+	 */
+	default List<List<OutgoingMessage>> units() {
+		List<OutgoingMessage> messages = messages();
+		return messages.isEmpty() ? List.of() : List.of(messages);
+	}
+
+	/**
 	 * Returns how many messages failed.
 	 * @return the exact count, also when {@link #messages()} is empty
 	 */

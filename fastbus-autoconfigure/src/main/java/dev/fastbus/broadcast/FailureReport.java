@@ -11,13 +11,13 @@ import dev.fastbus.OutgoingMessage;
  * A failure on its way to the handlers.
  *
  * @param mode the mode
- * @param units the failed units, or none if only their count is known
+ * @param failed the failed units, or none if only their count is known
  * @param count how many messages failed
  * @param outcome what became of them
  * @param cause why
  * @param attempts how often they were tried
  */
-public record FailureReport(DeliveryMode mode, List<Unit> units, long count, Outcome outcome, Throwable cause,
+public record FailureReport(DeliveryMode mode, List<Unit> failed, long count, Outcome outcome, Throwable cause,
 		int attempts) implements BroadcastFailure {
 
 	public static FailureReport of(DeliveryMode mode, List<Unit> units, Outcome outcome, Throwable cause,
@@ -27,7 +27,12 @@ public record FailureReport(DeliveryMode mode, List<Unit> units, long count, Out
 
 	@Override
 	public List<OutgoingMessage> messages() {
-		return this.units.stream().flatMap((unit) -> unit.toOutgoing().stream()).toList();
+		return this.failed.stream().flatMap((unit) -> unit.toOutgoing().stream()).toList();
+	}
+
+	@Override
+	public List<List<OutgoingMessage>> units() {
+		return this.failed.stream().map((unit) -> List.copyOf(unit.toOutgoing())).toList();
 	}
 
 	@Override
@@ -37,7 +42,11 @@ public record FailureReport(DeliveryMode mode, List<Unit> units, long count, Out
 	}
 
 	long size() {
-		return Unit.size(this.units);
+		return Unit.size(this.failed);
+	}
+
+	long weight() {
+		return this.failed.stream().mapToLong(Unit::weight).sum();
 	}
 
 	/**

@@ -7,7 +7,7 @@ import java.util.function.Supplier;
 import dev.fastbus.BroadcastErrorHandler;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Threads;
+import dev.fastbus.log.Loop;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -31,7 +31,7 @@ public final class FailureReporter {
 
 	private final ReportQueue queue;
 
-	private @Nullable Thread thread;
+	private final Dispatcher<FailureReport> dispatcher = new Dispatcher<>("reporter", 1, this::poll, this::deliver);
 
 	/**
 	 * Creates a reporter.
@@ -43,26 +43,23 @@ public final class FailureReporter {
 	public FailureReporter(Supplier<List<BroadcastErrorHandler>> handlers, BroadcastObserver observer,
 			Limits queueLimits) {
 		this.handlers = handlers;
-		this.observer = observer;
+		this.observer = GuardedObserver.of(observer);
 		this.queue = new ReportQueue(new Limits(Math.max(queueLimits.messages(), LEAST_ROOM.messages()),
 				Math.max(queueLimits.bytes(), LEAST_ROOM.bytes())));
 	}
 
 	/**
-	 * Counts and reports messages as discarded or in doubt. Never blocks.
+	 * Counts and reports messages as discarded or in doubt. Never waits for a handler. If
+	 * it throws, it has done neither.
 	 * @param report the failure
 	 */
 	public void report(FailureReport report) {
-		this.notStored.addAndGet(report.count());
-		this.observer.settled(report.mode(), report.outcome(), report.count());
 		synchronized (this) {
 			this.queue.add(report);
-			if (this.thread == null) {
-				Thread started = Threads.create("reporter", this::deliverAll);
-				started.start();
-				this.thread = started;
-			}
+			this.notStored.addAndGet(report.count());
+			this.observer.settled(report.mode(), report.outcome(), report.count());
 		}
+		this.dispatcher.wake();
 	}
 
 	long notStored() {
@@ -73,31 +70,15 @@ public final class FailureReporter {
 	 * Waits for the handlers, then logs the reports that they didn't get to.
 	 */
 	void drain(Deadline deadline) {
-		Thread running;
-		synchronized (this) {
-			running = this.thread;
-		}
-		if (running == null || Threads.join(running, deadline)) {
-			return;
-		}
-		for (FailureReport report = poll(false); report != null; report = poll(false)) {
+		List<Loop> busy = this.dispatcher.drain(deadline);
+		for (FailureReport report = poll(); report != null; report = poll()) {
 			logger.error("The error handlers ran out of time at shutdown and were not told: {}", report);
 		}
-		running.interrupt();
+		busy.forEach(Loop::abort);
 	}
 
-	private void deliverAll() {
-		for (FailureReport report = poll(true); report != null; report = poll(true)) {
-			deliver(report);
-		}
-	}
-
-	private synchronized @Nullable FailureReport poll(boolean endIfEmpty) {
-		FailureReport report = this.queue.poll();
-		if (report == null && endIfEmpty) {
-			this.thread = null;
-		}
-		return report;
+	private synchronized @Nullable FailureReport poll() {
+		return this.queue.poll();
 	}
 
 	private void deliver(FailureReport report) {
@@ -106,18 +87,33 @@ public final class FailureReporter {
 			handlers = this.handlers.get();
 		}
 		catch (Throwable ex) {
-			logger.error("The error handlers could not be created and were not told: {}", report, ex);
+			log("The error handlers could not be created and were not told: {}", report, ex);
 			return;
 		}
-		for (BroadcastErrorHandler handler : handlers) {
+		for (int i = 0; i < handlers.size(); i++) {
 			try {
-				handler.handle(report);
+				handlers.get(i).handle(report);
 			}
 			catch (Throwable ex) {
-				logger.error("An error handler failed on: {}", report, ex);
+				log("An error handler failed on: {}", report, ex);
 			}
 			// One handler's interrupt must not fail the next one's first wait.
 			Thread.interrupted();
+		}
+	}
+
+	// This line may be the only trace of the report.
+	private static void log(String format, FailureReport report, Throwable failure) {
+		for (int attempts = 1;; attempts++) {
+			try {
+				logger.error(format, report, failure);
+				return;
+			}
+			catch (Throwable ex) {
+				if (!Shortage.waitOut(ex, attempts)) {
+					return;
+				}
+			}
 		}
 	}
 

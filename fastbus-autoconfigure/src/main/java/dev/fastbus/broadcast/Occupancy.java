@@ -5,7 +5,8 @@ import dev.fastbus.broadcast.BroadcastSettings.Limits;
 /**
  * How full a holder of units is, by their count, their size and the heap that they take.
  * An empty holder has room for any unit, so that whether a unit can ever be accepted
- * depends on its count and size alone. Not thread-safe.
+ * depends on its count and size alone. A unit that is heavier than half the limit needs
+ * only half, or it might never get into a busy holder. Not thread-safe.
  */
 public final class Occupancy {
 
@@ -37,8 +38,9 @@ public final class Occupancy {
 	}
 
 	boolean hasRoomFor(long messages, long bytes, long weight) {
+		long heap = Math.max(this.limits.bytes(), LEAST_HEAP);
 		return this.messages == 0 || (this.limits.allow(this.messages + messages, this.bytes + bytes)
-				&& this.weight + weight + this.overhead <= Math.max(this.limits.bytes(), LEAST_HEAP));
+				&& this.weight + Math.min(weight + this.overhead, heap / 2) <= heap);
 	}
 
 	public void add(Unit unit) {

@@ -1,8 +1,8 @@
 package dev.fastbus.broadcast;
 
-import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.LinkedList;
 import java.util.Map;
 import java.util.Objects;
 
@@ -13,63 +13,80 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The reports that wait for the handlers, in bounded memory and with no count lost. Past
- * the bound, reports of one mode and outcome merge into one that holds no messages. Not
- * thread-safe.
+ * the bound, reports of one mode and outcome merge into one that holds no messages. A
+ * call that throws has changed nothing. Not thread-safe.
  */
 final class ReportQueue {
 
 	static final int MAX_REPORTS = 10_000;
 
-	private final Limits limits;
+	// A report with its cause, whose stack trace is most of it.
+	private static final int REPORT_WEIGHT = 2048;
 
-	private final Deque<FailureReport> reports = new ArrayDeque<>();
+	private final Occupancy occupancy;
 
-	// What has been merged behind each count-only report in the queue.
-	private final Map<Kind, FailureReport> merged = new HashMap<>();
+	// An ArrayDeque loses its elements if it runs out of memory while growing.
+	@SuppressWarnings("JdkObsolete")
+	private final Deque<Entry> entries = new LinkedList<>();
 
-	private long messages;
-
-	private long bytes;
+	private final Map<Kind, Entry> merged = new HashMap<>();
 
 	ReportQueue(Limits limits) {
-		this.limits = limits;
+		this.occupancy = new Occupancy(limits, REPORT_WEIGHT);
 	}
 
 	void add(FailureReport report) {
 		long size = report.size();
-		if (!report.units().isEmpty() && this.reports.size() < MAX_REPORTS
-				&& this.limits.allow(this.messages + report.count(), this.bytes + size)) {
-			this.messages += report.count();
-			this.bytes += size;
-			this.reports.add(report);
+		long weight = report.weight();
+		if (!report.failed().isEmpty() && this.entries.size() < MAX_REPORTS
+				&& this.occupancy.hasRoomFor(report.count(), size, weight)) {
+			this.entries.add(new Entry(report, size, weight));
+			this.occupancy.add(report.count(), size, weight);
 			return;
 		}
 		FailureReport count = report.countOnly();
-		if (!this.merged.containsKey(Kind.of(count))) {
-			this.reports.add(count);
+		Entry entry = this.merged.computeIfAbsent(new Kind(count.mode(), count.outcome()),
+				(kind) -> new Entry(null, 0, 0));
+		if (entry.report == null) {
+			this.entries.add(entry);
+			entry.report = count;
 		}
-		this.merged.merge(Kind.of(count), count, FailureReport::merge);
+		else {
+			entry.report = entry.report.merge(count);
+		}
 	}
 
 	@Nullable FailureReport poll() {
-		FailureReport report = this.reports.poll();
-		if (report == null) {
+		Entry entry = this.entries.poll();
+		if (entry == null) {
 			return null;
 		}
-		if (report.units().isEmpty()) {
-			return Objects.requireNonNull(this.merged.remove(Kind.of(report)));
+		FailureReport report = Objects.requireNonNull(entry.report);
+		entry.report = null;
+		if (!report.failed().isEmpty()) {
+			this.occupancy.remove(report.count(), entry.size, entry.weight);
 		}
-		this.messages -= report.count();
-		this.bytes -= report.size();
 		return report;
 	}
 
-	private record Kind(DeliveryMode mode, Outcome outcome) {
+	private static final class Entry {
 
-		static Kind of(FailureReport report) {
-			return new Kind(report.mode(), report.outcome());
+		// Set while the entry is in the queue.
+		private @Nullable FailureReport report;
+
+		private final long size;
+
+		private final long weight;
+
+		Entry(@Nullable FailureReport report, long size, long weight) {
+			this.report = report;
+			this.size = size;
+			this.weight = weight;
 		}
 
+	}
+
+	private record Kind(DeliveryMode mode, Outcome outcome) {
 	}
 
 }

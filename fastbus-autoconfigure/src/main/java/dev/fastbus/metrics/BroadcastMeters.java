@@ -48,6 +48,7 @@ public final class BroadcastMeters implements BroadcastObserver {
 		return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
 	}
 
+	@Override
 	public void registerGauges(Lanes lanes) {
 		for (DeliveryMode mode : DeliveryMode.values()) {
 			Tags tags = Tags.of("mode", mode.label());

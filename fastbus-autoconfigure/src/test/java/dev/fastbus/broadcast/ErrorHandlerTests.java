@@ -1,8 +1,12 @@
 package dev.fastbus.broadcast;
 
 import java.sql.Connection;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 import dev.fastbus.BroadcastErrorHandler;
@@ -10,8 +14,11 @@ import dev.fastbus.BroadcastFailure;
 import dev.fastbus.Broadcaster;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.Outcome;
+import dev.fastbus.OutgoingMessage;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
@@ -27,6 +34,22 @@ class ErrorHandlerTests extends BroadcastTestCase {
 		broadcaster.broadcast("orders", "poison");
 		assertThat(this.instance.bean(DeadLetters.class).flushed).succeedsWithin(TIMEOUT).isEqualTo(0L);
 		assertThat(stored()).containsExactlyInAnyOrder("queued 1", "sync 1");
+	}
+
+	@Test
+	void failedUnitsCanBeSentAgainAsTheyWere() {
+		Broadcaster broadcaster = start("fastbus.mode=report-and-discard", "fastbus.batch.linger=9s");
+		this.proxy.cutBefore(APPEND);
+		broadcaster.broadcastAll(
+				List.of(OutgoingMessage.of("orders", "a").withIdempotencyKey("1"), OutgoingMessage.of("orders", "b")));
+		broadcaster.broadcast(OutgoingMessage.of("orders", "c").withIdempotencyKey("2"));
+		broadcaster.flush(TIMEOUT);
+		List<List<OutgoingMessage>> units = this.instance.awaitFailures(3).get(0).units();
+		assertThat(units).extracting(List::size).containsExactly(2, 1);
+		units.forEach(broadcaster::broadcastAll);
+		units.forEach(broadcaster::broadcastAll);
+		broadcaster.flush(TIMEOUT);
+		assertThat(stored()).containsExactly("a", "b", "c");
 	}
 
 	@Test
@@ -92,6 +115,45 @@ class ErrorHandlerTests extends BroadcastTestCase {
 		}
 		assertThat(chained).succeedsWithin(TIMEOUT).isInstanceOf(Outcome.Stored.class);
 		assertThat(stored().get(1)).startsWith("fastbus-callback");
+	}
+
+	@ParameterizedTest
+	@ValueSource(strings = { "join", "derived", "all", "nested" })
+	void callbacksMayEachWaitForTheOutcomeOfANewBroadcast(String way) throws Exception {
+		Broadcaster broadcaster = start("fastbus.shutdown-timeout=1s");
+		Supplier<CompletableFuture<Outcome>> send = () -> broadcaster.broadcast("orders", "m")
+			.outcome()
+			.toCompletableFuture();
+		Runnable callback = switch (way) {
+			case "join" -> () -> send.get().join();
+			case "derived" -> () -> send.get().thenApply(Outcome::toString).join();
+			case "all" -> () -> CompletableFuture.allOf(send.get(), send.get()).join();
+			default -> () -> send.get().thenRun(() -> CompletableFuture.allOf(send.get()).join()).join();
+		};
+		CompletableFuture<?>[] callbacks = new CompletableFuture<?>[32];
+		try (Connection lock = lockLog()) {
+			Arrays.setAll(callbacks, (i) -> send.get().thenRun(callback));
+		}
+		assertThat(CompletableFuture.allOf(callbacks)).succeedsWithin(Duration.ofSeconds(10));
+	}
+
+	@Test
+	void callbacksMayWaitForAStageThatAnotherThreadAskedFor() throws Exception {
+		Broadcaster broadcaster = start("fastbus.shutdown-timeout=1s");
+		CompletableFuture<CompletableFuture<String>> last = new CompletableFuture<>();
+		CompletableFuture<?>[] callbacks = new CompletableFuture<?>[32];
+		try (Connection lock = lockLog()) {
+			Arrays.setAll(callbacks,
+					(i) -> broadcaster.broadcast("orders", "m")
+						.outcome()
+						.thenRun(() -> last.join().join())
+						.toCompletableFuture());
+			last.complete(broadcaster.broadcast("orders", "last")
+				.outcome()
+				.thenApply(Outcome::toString)
+				.toCompletableFuture());
+		}
+		assertThat(CompletableFuture.allOf(callbacks)).succeedsWithin(Duration.ofSeconds(10));
 	}
 
 	static class DeadLetters implements BroadcastErrorHandler {
