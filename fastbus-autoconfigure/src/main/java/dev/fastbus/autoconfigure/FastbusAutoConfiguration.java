@@ -31,6 +31,7 @@ import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Lazy;
 import org.springframework.util.function.SingletonSupplier;
@@ -42,9 +43,6 @@ import org.springframework.util.function.SingletonSupplier;
 @ConditionalOnFastbus
 @EnableConfigurationProperties(FastbusProperties.class)
 public final class FastbusAutoConfiguration {
-
-	// After requests, executors and scheduled tasks have ended; before connections close.
-	private static final int PHASE = 0;
 
 	@Bean
 	@ConditionalOnMissingBean
@@ -78,15 +76,13 @@ public final class FastbusAutoConfiguration {
 	@Bean(initMethod = "start", destroyMethod = "stop")
 	Lanes fastbusLanes(Delivery delivery, ObjectProvider<Lane> others) {
 		Lanes lanes = new Lanes(delivery, others.orderedStream().toList());
-		if (delivery.observer() instanceof BroadcastMeters meters) {
-			meters.registerGauges(lanes);
-		}
+		delivery.observer().registerGauges(lanes);
 		return lanes;
 	}
 
 	@Bean
-	PhasedLifecycle fastbusLanesLifecycle(Lanes lanes) {
-		return new PhasedLifecycle(PHASE, lanes::start, lanes::stop);
+	LanesLifecycle fastbusLanesLifecycle(Lanes lanes, ConfigurableApplicationContext context) {
+		return new LanesLifecycle(lanes, context);
 	}
 
 	@Bean

@@ -18,6 +18,7 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration;
 import org.springframework.context.ApplicationEventPublisher;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.SmartLifecycle;
 import org.springframework.context.annotation.Bean;
 
@@ -55,11 +56,12 @@ public final class FastbusPostgresAutoConfiguration {
 	}
 
 	@Bean
-	SmartLifecycle fastbusDatabaseLifecycle(PostgresDatabase database) {
-		return new DatabaseLifecycle(database);
+	SmartLifecycle fastbusDatabaseLifecycle(PostgresDatabase database, ConfigurableApplicationContext context) {
+		return new DatabaseLifecycle(database, context);
 	}
 
-	private record DatabaseLifecycle(PostgresDatabase database) implements SmartLifecycle {
+	private record DatabaseLifecycle(PostgresDatabase database,
+			ConfigurableApplicationContext context) implements SmartLifecycle {
 
 		@Override
 		public void start() {
@@ -68,7 +70,11 @@ public final class FastbusPostgresAutoConfiguration {
 
 		@Override
 		public void stop() {
-			this.database.close();
+			// A closing context sends until its beans are destroyed, which closes the
+			// database.
+			if (!this.context.isClosed()) {
+				this.database.close();
+			}
 		}
 
 		@Override

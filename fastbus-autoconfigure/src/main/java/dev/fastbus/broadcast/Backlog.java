@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 public interface Backlog {
 
 	/**
-	 * Hands over the oldest units.
+	 * Hands over the oldest units. If this throws, none are taken.
 	 * @param limits the most to take, although one unit is taken whatever its size
 	 * @param deadline how long to wait for one
 	 * @return the units, or {@code null} if there are none by the deadline or a
@@ -31,7 +31,7 @@ public interface Backlog {
 	/**
 	 * Gives the oldest taken units their outcome, which is already counted and reported.
 	 * To keep what callers see consistent: free their room, then settle their receipts,
-	 * then release flushes.
+	 * then release flushes. If this throws, it is called again with the same arguments.
 	 * @param units the units
 	 * @param settlement what became of them
 	 */

@@ -5,8 +5,6 @@ import java.util.Collections;
 import java.util.List;
 import java.util.function.Function;
 
-import org.jspecify.annotations.Nullable;
-
 import dev.fastbus.BroadcastRejectedException;
 import dev.fastbus.Broadcaster;
 import dev.fastbus.Bulk;
@@ -15,7 +13,9 @@ import dev.fastbus.DeliveryMode;
 import dev.fastbus.FlushResult;
 import dev.fastbus.OutgoingMessage;
 import dev.fastbus.Receipt;
+import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.log.Deadline;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The {@link Broadcaster}: encodes each call on the caller's thread and hands it to the
@@ -24,6 +24,8 @@ import dev.fastbus.log.Deadline;
 public final class BatchedBroadcaster implements Broadcaster {
 
 	private final Lanes lanes;
+
+	private final Limits unitLimits;
 
 	private final MessageEncoder encoder;
 
@@ -45,6 +47,7 @@ public final class BatchedBroadcaster implements Broadcaster {
 	private BatchedBroadcaster(Lanes lanes, MessageEncoder encoder, ModeRules modes, Transactions transactions,
 			BroadcastObserver observer, Function<BulkOptions, Bulk> bulks, @Nullable DeliveryMode chosenMode) {
 		this.lanes = lanes;
+		this.unitLimits = lanes.unitLimits();
 		this.encoder = encoder;
 		this.modes = modes;
 		this.transactions = transactions;
@@ -76,11 +79,15 @@ public final class BatchedBroadcaster implements Broadcaster {
 		Unit unit;
 		DeliveryMode mode;
 		try {
-			unit = this.encoder.encode(messages);
+			unit = this.encoder.encode(messages, this.unitLimits);
 			mode = this.modes.modeOf(unit);
 		}
 		catch (IllegalArgumentException ex) {
 			this.observer.rejected(this.modes.defaultMode(), null, (messages != null) ? messages.size() : 0);
+			throw ex;
+		}
+		catch (BroadcastRejectedException ex) {
+			this.observer.rejected(this.modes.modeOf(messages.get(0).channel()), ex.reason(), messages.size());
 			throw ex;
 		}
 		return send(unit, mode);

@@ -25,6 +25,14 @@ public record BroadcastSettings(Limits batch, Duration linger, Limits queue, Dur
 	public static final long MAX_UNIT_BYTES = 256L * 1024 * 1024;
 
 	/**
+	 * Returns the most that one unit may hold, in any mode.
+	 * @return the limits
+	 */
+	public Limits unit() {
+		return new Limits(this.queue.messages(), Math.min(this.queue.bytes(), MAX_UNIT_BYTES));
+	}
+
+	/**
 	 * A bound by count and by size.
 	 *
 	 * @param messages the most messages

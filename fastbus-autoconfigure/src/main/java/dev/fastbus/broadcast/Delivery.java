@@ -7,10 +7,14 @@ import dev.fastbus.log.LogAppender;
  *
  * @param log where messages go
  * @param settings the settings
- * @param observer counts what happens
+ * @param observer counts what happens, and never throws
  * @param failures counts and reports what is discarded or in doubt
  * @param callbacks runs the callbacks of receipts
  */
 public record Delivery(LogAppender log, BroadcastSettings settings, BroadcastObserver observer,
 		FailureReporter failures, ReceiptCallbacks callbacks) {
+
+	public Delivery {
+		observer = GuardedObserver.of(observer);
+	}
 }

@@ -27,6 +27,13 @@ public interface Lane {
 	void start();
 
 	/**
+	 * Takes new writer ids while running, because the process may be one of several that
+	 * were restored from a checkpoint.
+	 */
+	default void renewIds() {
+	}
+
+	/**
 	 * Notes what has been accepted so far.
 	 * @return a way to wait for just that
 	 */

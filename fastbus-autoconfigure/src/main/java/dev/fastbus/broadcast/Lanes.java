@@ -6,17 +6,23 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
 
 import dev.fastbus.BroadcastRejectedException;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.FlushResult;
+import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.broadcast.Lane.Drain;
 import dev.fastbus.log.Deadline;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * All the lanes of one broadcaster, which start, flush and stop together.
  */
 public final class Lanes {
+
+	private static final Logger logger = LoggerFactory.getLogger(Lanes.class);
 
 	// What the drain gave up on is reported at its very end, and the handlers need a
 	// moment.
@@ -31,6 +37,8 @@ public final class Lanes {
 	private final ReentrantLock lifecycle = new ReentrantLock();
 
 	private volatile boolean running;
+
+	private volatile Duration spentOnStopping = Duration.ZERO;
 
 	/**
 	 * Creates the lanes, stopped.
@@ -48,6 +56,10 @@ public final class Lanes {
 				this.outboxes.put(outbox.mode(), outbox);
 			}
 		}
+	}
+
+	Limits unitLimits() {
+		return this.delivery.settings().unit();
 	}
 
 	public boolean supports(DeliveryMode mode) {
@@ -90,11 +102,19 @@ public final class Lanes {
 		return this.running;
 	}
 
+	/**
+	 * Starts the lanes. If they run already they take new writer ids, since a checkpoint
+	 * may have been taken without stopping them.
+	 */
 	public void start() {
 		List<Lane> started = new ArrayList<>();
 		this.lifecycle.lock();
 		try {
-			if (!this.running) {
+			if (this.running) {
+				this.lanes.forEach(Lane::renewIds);
+			}
+			else {
+				this.spentOnStopping = Duration.ZERO;
 				for (Lane lane : this.lanes) {
 					lane.start();
 					started.add(lane);
@@ -102,13 +122,24 @@ public final class Lanes {
 				this.running = true;
 			}
 		}
-		catch (RuntimeException ex) {
+		catch (RuntimeException | Error ex) {
 			drain(started);
 			throw ex;
 		}
 		finally {
 			this.lifecycle.unlock();
 		}
+	}
+
+	/**
+	 * Spends up to half of the time for a {@link #stop} on what has been accepted so far,
+	 * and goes on accepting.
+	 */
+	public void prepareStop() {
+		long start = System.nanoTime();
+		flush(Deadline.after(this.delivery.settings().shutdownTimeout().dividedBy(2)));
+		this.spentOnStopping = Duration
+			.ofNanos(Math.min(System.nanoTime() - start, this.delivery.settings().shutdownTimeout().toNanos() / 2));
 	}
 
 	/**
@@ -136,13 +167,26 @@ public final class Lanes {
 
 	private Deadline drain(List<Lane> lanes) {
 		BroadcastSettings settings = this.delivery.settings();
-		Deadline end = Deadline.after(settings.shutdownTimeout());
+		Deadline end = Deadline.after(settings.shutdownTimeout().minus(this.spentOnStopping));
 		long forSettling = Math.min(settings.shutdownTimeout().toNanos() / 4, settings.writeTimeout().toNanos());
 		Drain drain = new Drain(new Deadline(end.nanoTime() - forSettling), end);
-		lanes.forEach((lane) -> lane.close(drain));
-		lanes.forEach(Lane::awaitDrain);
-		lanes.forEach(Lane::finish);
+		onEach(lanes, (lane) -> lane.close(drain));
+		onEach(lanes, Lane::awaitDrain);
+		onEach(lanes, Lane::finish);
 		return end;
+	}
+
+	// One lane's failure must not leave the others' messages without an outcome.
+	private static void onEach(List<Lane> lanes, Consumer<Lane> step) {
+		for (Lane lane : lanes) {
+			try {
+				step.accept(lane);
+			}
+			catch (RuntimeException | Error ex) {
+				logger.error("Stopping failed in {} mode, whose last messages may have no outcome", lane.mode().label(),
+						ex);
+			}
+		}
 	}
 
 	private record Flushed(long pending, long notStored) implements FlushResult {

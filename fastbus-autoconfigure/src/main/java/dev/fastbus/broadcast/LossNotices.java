@@ -7,6 +7,7 @@ import java.util.UUID;
 
 import dev.fastbus.log.Append;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.Ids;
 import dev.fastbus.log.LogAppender;
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.LogMessage;
@@ -22,7 +23,7 @@ public final class LossNotices {
 
 	static final int MAX_CHANNELS = 1_000;
 
-	private UUID writer = UUID.randomUUID();
+	private UUID writer = Ids.fresh();
 
 	private final Set<String> channels = new HashSet<>();
 
@@ -52,7 +53,7 @@ public final class LossNotices {
 	 * that got no answer under the old id may be stored a second time.
 	 */
 	public synchronized void renewId() {
-		this.writer = UUID.randomUUID();
+		this.writer = Ids.fresh();
 	}
 
 	public synchronized void addAnyChannel() {
@@ -60,7 +61,7 @@ public final class LossNotices {
 		this.channels.clear();
 	}
 
-	synchronized boolean isOwed() {
+	public synchronized boolean isOwed() {
 		return this.sending != null || this.anyChannel || !this.channels.isEmpty();
 	}
 

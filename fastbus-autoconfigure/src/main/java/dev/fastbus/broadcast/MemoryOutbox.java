@@ -37,8 +37,7 @@ final class MemoryOutbox implements Outbox {
 		BroadcastSettings settings = delivery.settings();
 		this.mode = mode;
 		this.delivery = delivery;
-		this.unitLimits = new Limits(settings.queue().messages(),
-				Math.min(settings.queue().bytes(), BroadcastSettings.MAX_UNIT_BYTES));
+		this.unitLimits = settings.unit();
 		this.maxWaitNanos = (mode == DeliveryMode.REPORT_AND_DISCARD) ? 0 : settings.maxWait().toNanos();
 		this.run = newRun();
 		this.run.queue().close();
@@ -105,9 +104,9 @@ final class MemoryOutbox implements Outbox {
 	private String noRoom() {
 		Status status = status();
 		return String.format(Locale.ROOT,
-				"No room in the %s queue after %dms: %,d messages (%,d bytes) are waiting and %s", this.mode.label(),
-				Duration.ofNanos(this.maxWaitNanos).toMillis(), status.messages(), status.bytes(),
-				Lane.describe(status.lastFailure()));
+				"No room in the %s queue after %dms: %,d messages (%,d bytes, in %,d of heap) are waiting and %s",
+				this.mode.label(), Duration.ofNanos(this.maxWaitNanos).toMillis(), status.messages(), status.bytes(),
+				this.run.queue().weight(), Lane.describe(status.lastFailure()));
 	}
 
 	/**
@@ -145,10 +144,15 @@ final class MemoryOutbox implements Outbox {
 
 	@Override
 	public void acceptAndDiscard(Unit unit, DiscardReason reason, Throwable cause) {
+		announceLoss(unit);
 		this.delivery.observer().accepted(this.mode, unit.count());
-		this.losses.add(List.of(unit));
 		discard(unit, reason, cause);
-		this.run.queue().wake();
+	}
+
+	@Override
+	public boolean announceLoss(Unit unit) {
+		this.run.queue().lose(unit);
+		return true;
 	}
 
 	private void discard(Unit unit, DiscardReason reason, Throwable cause) {
@@ -159,13 +163,20 @@ final class MemoryOutbox implements Outbox {
 
 	@Override
 	public void start() {
+		this.losses.renewId();
 		this.run = newRun();
 		this.run.writer().start();
 	}
 
+	@Override
+	public void renewIds() {
+		this.losses.renewId();
+		this.run.queue().renewId();
+	}
+
 	private Run newRun() {
 		BroadcastSettings settings = this.delivery.settings();
-		MemoryQueue queue = new MemoryQueue(settings.queue(), settings.linger());
+		MemoryQueue queue = new MemoryQueue(settings.queue(), settings.linger(), this.losses);
 		return new Run(queue,
 				new Writer(this.mode.label(), this.delivery, WritePolicy.of(this.mode, settings), queue, this.losses));
 	}

@@ -1,14 +1,9 @@
 package dev.fastbus.broadcast;
 
 import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Deque;
 import java.util.List;
-import java.util.UUID;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.stream.Stream;
 
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.log.Deadline;
@@ -16,14 +11,19 @@ import dev.fastbus.log.Locks;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A backlog in memory, bounded by count and bytes, for one run of one writer. Units take
- * up room until they are settled.
+ * A backlog in memory, bounded by count, size and heap, for one run of one writer. Units
+ * take up room until they are settled.
  */
 final class MemoryQueue implements Backlog {
 
-	private final UUID writer = UUID.randomUUID();
+	// A receipt with its future, and a stage that waits for it.
+	private static final int RECEIPT_WEIGHT = 200;
 
-	private final Limits limits;
+	private final Occupancy occupancy;
+
+	private final UnitQueue units;
+
+	private final PendingLosses losses;
 
 	private final long lingerNanos;
 
@@ -35,17 +35,7 @@ final class MemoryQueue implements Backlog {
 
 	private final Condition progressed = this.lock.newCondition();
 
-	private final Deque<Unit> waiting = new ArrayDeque<>();
-
-	private List<Unit> taken = List.of();
-
-	private long lastTicket;
-
 	private long flushedTicket;
-
-	private long messages;
-
-	private long bytes;
 
 	private int blockedCallers;
 
@@ -53,8 +43,10 @@ final class MemoryQueue implements Backlog {
 
 	private boolean closed;
 
-	MemoryQueue(Limits limits, Duration linger) {
-		this.limits = limits;
+	MemoryQueue(Limits limits, Duration linger, LossNotices notices) {
+		this.occupancy = new Occupancy(limits, RECEIPT_WEIGHT);
+		this.units = new UnitQueue(this.occupancy);
+		this.losses = new PendingLosses(notices);
 		this.lingerNanos = linger.toNanos();
 	}
 
@@ -67,7 +59,7 @@ final class MemoryQueue implements Backlog {
 		this.lock.lock();
 		try {
 			long remaining = maxWaitNanos;
-			while (!this.closed && !this.limits.allow(this.messages + unit.count(), this.bytes + unit.size())) {
+			while (!this.closed && !this.units.hasRoomFor(unit)) {
 				if (remaining <= 0) {
 					return false;
 				}
@@ -77,8 +69,8 @@ final class MemoryQueue implements Backlog {
 			if (this.closed) {
 				return false;
 			}
-			admit(unit, now);
-			this.waiting.add(unit);
+			// The writer takes the lock too, so it never sees a unit ahead of its ticket.
+			this.units.add(unit, now);
 			this.hasWork.signal();
 			return true;
 		}
@@ -94,27 +86,36 @@ final class MemoryQueue implements Backlog {
 	@Nullable Slice offerAndTake(Unit unit) {
 		this.lock.lock();
 		try {
-			if (this.closed || this.lingerNanos > 0 || oldest() != null) {
+			if (this.closed || this.lingerNanos > 0 || this.units.oldest() != null || this.losses.isNoticeOwed()) {
 				return null;
 			}
-			admit(unit, System.nanoTime());
-			this.taken = List.of(unit);
-			return new Slice(this.writer, this.taken);
+			return this.units.addTaken(unit, System.nanoTime());
 		}
 		finally {
 			this.lock.unlock();
 		}
 	}
 
-	private void admit(Unit unit, long now) {
-		// The writer takes the lock too, so it never sees a unit ahead of its ticket.
-		unit.accepted(++this.lastTicket, now);
-		this.messages += unit.count();
-		this.bytes += unit.size();
+	/**
+	 * Owes receivers a notice of a unit, after all that has been accepted so far.
+	 */
+	void lose(Unit unit) {
+		Locks.run(this.lock, () -> {
+			this.losses.add(this.units.lastTicket(), unit);
+			releaseNotices();
+			this.hasWork.signal();
+		});
 	}
 
-	private boolean hasNextSlice() {
-		return this.taken.isEmpty() && !this.waiting.isEmpty();
+	private void releaseNotices() {
+		if (this.losses.release(this.units.settledThrough())) {
+			this.woken = true;
+			this.hasWork.signal();
+		}
+	}
+
+	void renewId() {
+		Locks.run(this.lock, this.units::renewId);
 	}
 
 	@SuppressWarnings("WaitNotInLoop") // The loop is in offer.
@@ -135,10 +136,12 @@ final class MemoryQueue implements Backlog {
 	 */
 	void withdraw(Unit unit, Runnable settle) {
 		Locks.run(this.lock, () -> {
-			if (this.waiting.remove(unit)) {
-				release(unit.count(), unit.size());
+			if (this.units.isWaiting(unit)) {
 				settle.run();
+				this.units.withdraw(unit);
+				this.hasRoom.signalAll();
 				this.progressed.signalAll();
+				releaseNotices();
 			}
 		});
 	}
@@ -152,7 +155,7 @@ final class MemoryQueue implements Backlog {
 				this.hasWork.awaitNanos(wait);
 			}
 			this.woken = false;
-			return hasNextSlice() ? new Slice(this.writer, takeWaiting(batch)) : null;
+			return this.units.take(batch, this.losses.firstPlace());
 		}
 		catch (InterruptedException ex) {
 			// Only close() stops a writer, which will ask again.
@@ -164,29 +167,14 @@ final class MemoryQueue implements Backlog {
 	}
 
 	private long nanosToWait(Limits batch, Deadline deadline) {
-		if (!hasNextSlice()) {
+		Unit oldest = this.units.oldest();
+		if (oldest == null || !this.units.hasNextSlice()) {
 			return deadline.remainingNanos();
 		}
-		Unit oldest = this.waiting.element();
 		boolean urgent = this.closed || this.blockedCallers > 0 || oldest.ticket() <= this.flushedTicket
-				|| !batch.allow(this.messages + 1, this.bytes + 1);
+				|| this.losses.firstPlace() != Long.MAX_VALUE
+				|| !batch.allow(this.occupancy.messages() + 1, this.occupancy.bytes() + 1);
 		return (urgent || this.lingerNanos == 0) ? 0 : oldest.acceptedAt() + this.lingerNanos - System.nanoTime();
-	}
-
-	private List<Unit> takeWaiting(Limits batch) {
-		List<Unit> units = new ArrayList<>(Math.min(this.waiting.size(), batch.messages()));
-		long messages = 0;
-		long bytes = 0;
-		for (Unit unit = this.waiting.peek(); unit != null; unit = this.waiting.peek()) {
-			messages += unit.count();
-			bytes += unit.size();
-			if (!units.isEmpty() && !batch.allow(messages, bytes)) {
-				break;
-			}
-			units.add(this.waiting.remove());
-		}
-		this.taken = units;
-		return units;
 	}
 
 	@Override
@@ -199,31 +187,27 @@ final class MemoryQueue implements Backlog {
 
 	@Override
 	public void settle(List<Unit> units, Settlement settlement) {
-		long count = Unit.count(units);
-		long size = Unit.size(units);
-		Locks.run(this.lock, () -> release(count, size));
+		long ticket = units.get(units.size() - 1).ticket();
+		Locks.run(this.lock, () -> {
+			this.units.freeThrough(ticket);
+			this.hasRoom.signalAll();
+		});
 		// Waking the callers takes a while, so the lock is free for them meanwhile.
 		settlement.settleReceipts(units);
 		Locks.run(this.lock, () -> {
-			this.taken = (units.size() < this.taken.size()) ? this.taken.subList(units.size(), this.taken.size())
-					: List.of();
+			this.units.removeThrough(ticket);
+			releaseNotices();
 			this.progressed.signalAll();
-			if (hasNextSlice()) {
+			if (this.units.hasNextSlice()) {
 				this.hasWork.signal();
 			}
 		});
 	}
 
-	private void release(long count, long size) {
-		this.messages -= count;
-		this.bytes -= size;
-		this.hasRoom.signalAll();
-	}
-
 	Lane.Flush beginFlush() {
 		this.lock.lock();
 		try {
-			long ticket = this.lastTicket;
+			long ticket = this.units.lastTicket();
 			this.flushedTicket = ticket;
 			this.hasWork.signal();
 			return (deadline) -> awaitSettled(ticket, deadline);
@@ -236,9 +220,9 @@ final class MemoryQueue implements Backlog {
 	private long awaitSettled(long ticket, Deadline deadline) {
 		this.lock.lock();
 		try {
-			for (Unit oldest = oldest(); oldest != null && oldest.ticket() <= ticket; oldest = oldest()) {
+			while (this.units.settledThrough() < ticket) {
 				if (deadline.hasPassed()) {
-					return countThrough(ticket);
+					return this.units.countThrough(ticket);
 				}
 				this.progressed.awaitNanos(deadline.remainingNanos());
 			}
@@ -246,34 +230,31 @@ final class MemoryQueue implements Backlog {
 		}
 		catch (InterruptedException ex) {
 			Thread.currentThread().interrupt();
-			return countThrough(ticket);
+			return this.units.countThrough(ticket);
 		}
 		finally {
 			this.lock.unlock();
 		}
-	}
-
-	private long countThrough(long ticket) {
-		return Stream.concat(this.taken.stream(), this.waiting.stream())
-			.takeWhile((unit) -> unit.ticket() <= ticket)
-			.mapToLong((unit) -> unit.count())
-			.sum();
 	}
 
 	Lane.Status status() {
 		this.lock.lock();
 		try {
-			Unit oldest = (this.messages > 0) ? oldest() : null;
-			long age = (oldest != null) ? System.nanoTime() - oldest.acceptedAt() : 0;
-			return new Lane.Status(this.messages, this.bytes, Duration.ofNanos(age), null);
+			return this.units.status();
 		}
 		finally {
 			this.lock.unlock();
 		}
 	}
 
-	private @Nullable Unit oldest() {
-		return this.taken.isEmpty() ? this.waiting.peek() : this.taken.get(0);
+	long weight() {
+		this.lock.lock();
+		try {
+			return this.occupancy.weight();
+		}
+		finally {
+			this.lock.unlock();
+		}
 	}
 
 	void close() {

@@ -10,6 +10,7 @@ import java.util.Locale;
 import java.util.Map;
 
 import dev.fastbus.OutgoingMessage;
+import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.broadcast.Unit.Conditions;
 import dev.fastbus.log.ChannelPattern;
 import dev.fastbus.log.Expectation;
@@ -20,10 +21,12 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Validates and encodes what callers send, on their own thread, so that bad input is
- * refused at the call and later changes to a payload have no effect. Every refusal is an
- * {@link IllegalArgumentException}.
+ * refused at the call and later changes to a payload have no effect. What is too large is
+ * refused before it is copied, where its size is known.
  */
 public final class MessageEncoder {
+
+	private static final Limits UNLIMITED = new Limits(Integer.MAX_VALUE, Long.MAX_VALUE);
 
 	private final PayloadCodec codec;
 
@@ -46,16 +49,27 @@ public final class MessageEncoder {
 		if (payload == null) {
 			throw new IllegalArgumentException("The payload must not be null");
 		}
-		byte[] bytes = (payload instanceof byte[] given) ? given.clone() : encodeText(payload);
+		if (payload instanceof byte[] given) {
+			checkSize(name, given.length);
+		}
+		byte[] bytes = (payload instanceof byte[] given) ? given.clone() : encodeText(name, payload);
 		LogMessage message = checkSize(new LogMessage(name, bytes, Map.of(), LogMessage.NEVER));
 		return new Unit(traced(List.of(message)), !(payload instanceof byte[]), Conditions.NONE);
 	}
 
 	public Unit encode(@Nullable List<? extends @Nullable OutgoingMessage> messages) {
+		return encode(messages, UNLIMITED);
+	}
+
+	/**
+	 * Encodes a unit, but no further than to the message with which it passes the limits.
+	 */
+	Unit encode(@Nullable List<? extends @Nullable OutgoingMessage> messages, Limits limits) {
 		if (messages == null || messages.isEmpty()) {
 			throw new IllegalArgumentException("There must be at least one message to broadcast");
 		}
-		List<LogMessage> encoded = new ArrayList<>(messages.size());
+		List<LogMessage> encoded = new ArrayList<>(Math.min(messages.size(), limits.messages()));
+		long size = 0;
 		List<Expectation> expectations = new ArrayList<>(0);
 		String key = null;
 		boolean text = true;
@@ -68,7 +82,11 @@ public final class MessageEncoder {
 			}
 			Object payload = message.payload();
 			text &= !(payload instanceof byte[]);
-			encoded.add(encode(message, (payload instanceof byte[] copy) ? copy : encodeText(payload)));
+			LogMessage next = encode(message,
+					(payload instanceof byte[] copy) ? copy : encodeText(message.channel(), payload));
+			size += next.size();
+			Rejections.requireFit(messages.size(), size, limits);
+			encoded.add(next);
 			message.expectedSequence()
 				.ifPresent((expected) -> expectations
 					.add(new Expectation(expected.channelFor(message).map(ChannelPattern::requireChannel).orElse(null),
@@ -124,8 +142,9 @@ public final class MessageEncoder {
 		return (traced.size() <= this.maxMessageSize) ? traced : message;
 	}
 
-	private byte[] encodeText(Object payload) {
+	private byte[] encodeText(String channel, Object payload) {
 		if (payload instanceof String text) {
+			checkSize(channel, text.length());
 			return Text.requireWellFormed(text, "payload").getBytes(StandardCharsets.UTF_8);
 		}
 		if (payload instanceof OutgoingMessage) {
@@ -144,12 +163,16 @@ public final class MessageEncoder {
 	}
 
 	private LogMessage checkSize(LogMessage message) {
-		if (message.size() > this.maxMessageSize) {
-			throw new IllegalArgumentException(String.format(Locale.ROOT,
-					"The message on '%s' has %,d bytes of payload and headers, and fastbus.max-message-size is %,d",
-					message.channel(), message.size(), this.maxMessageSize));
-		}
+		checkSize(message.channel(), message.size());
 		return message;
+	}
+
+	private void checkSize(String channel, long leastSize) {
+		if (leastSize > this.maxMessageSize) {
+			throw new IllegalArgumentException(String.format(Locale.ROOT,
+					"The message on '%s' has at least %,d bytes of payload and headers, and fastbus.max-message-size is %,d",
+					channel, leastSize, this.maxMessageSize));
+		}
 	}
 
 }

@@ -34,7 +34,7 @@ public record ModeRules(List<Rule> rules, DeliveryMode defaultMode) {
 		return mode;
 	}
 
-	private DeliveryMode modeOf(String channel) {
+	DeliveryMode modeOf(String channel) {
 		for (Rule rule : this.rules) {
 			if (rule.pattern().matches(channel)) {
 				return rule.mode();

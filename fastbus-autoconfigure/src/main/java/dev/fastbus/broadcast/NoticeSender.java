@@ -1,6 +1,7 @@
 package dev.fastbus.broadcast;
 
 import java.time.Duration;
+import java.util.function.Consumer;
 
 import dev.fastbus.log.Backoff;
 import dev.fastbus.log.Deadline;
@@ -27,11 +28,14 @@ final class NoticeSender {
 
 	private final Backoff backoff;
 
+	private final Consumer<Deadline> prepare;
+
 	private int failures;
 
 	private Deadline nextAttempt = Deadline.after(Duration.ZERO);
 
-	NoticeSender(LossNotices losses, LogAppender log, Backoff backoff) {
+	NoticeSender(LossNotices losses, LogAppender log, Backoff backoff, Consumer<Deadline> prepare) {
+		this.prepare = prepare;
 		this.losses = losses;
 		this.log = log;
 		this.backoff = backoff;
@@ -42,10 +46,6 @@ final class NoticeSender {
 	 */
 	Deadline due(Deadline otherwise) {
 		return this.losses.isOwed() ? this.nextAttempt.earlier(otherwise) : otherwise;
-	}
-
-	boolean isOwed() {
-		return this.losses.isOwed();
 	}
 
 	void sendIfDue(Deadline deadline) {
@@ -101,6 +101,7 @@ final class NoticeSender {
 			return;
 		}
 		try {
+			this.prepare.accept(deadline);
 			this.losses.send(this.log, deadline);
 			this.failures = 0;
 		}

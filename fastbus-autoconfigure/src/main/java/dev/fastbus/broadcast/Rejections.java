@@ -16,8 +16,8 @@ public final class Rejections {
 
 	public static BroadcastRejectedException stopped() {
 		return new BroadcastRejectedException(Reason.STOPPED,
-				"The broadcaster is stopped. Nothing was accepted. It stops before beans are destroyed, so send last "
-						+ "messages on ContextClosedEvent or from a SmartLifecycle, not from @PreDestroy.",
+				"The broadcaster is stopped. Nothing was accepted. Send last messages on ContextClosedEvent, or from the "
+						+ "@PreDestroy method of a bean that has the Broadcaster injected and that no error handler needs.",
 				null);
 	}
 
@@ -33,11 +33,15 @@ public final class Rejections {
 	}
 
 	public static void requireFit(Unit unit, Limits limits) {
-		if (!limits.allow(unit.count(), unit.size())) {
+		requireFit(unit.count(), unit.size(), limits);
+	}
+
+	static void requireFit(int count, long size, Limits limits) {
+		if (!limits.allow(count, size)) {
 			throw new BroadcastRejectedException(Reason.TOO_LARGE, String.format(Locale.ROOT,
-					"A unit of %,d messages and %,d bytes can never fit: the limits are %,d messages and %,d bytes "
+					"A unit of %,d messages and at least %,d bytes can never fit: the limits are %,d messages and %,d bytes "
 							+ "(fastbus.queue.max-messages and .max-size, and 256MB at most). Nothing was accepted.",
-					unit.count(), unit.size(), limits.messages(), limits.bytes()), null);
+					count, size, limits.messages(), limits.bytes()), null);
 		}
 	}
 

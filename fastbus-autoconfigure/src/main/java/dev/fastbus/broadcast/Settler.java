@@ -15,6 +15,9 @@ import org.jspecify.annotations.Nullable;
  * <p>
  * A writer stuck past the end of a shutdown has its units settled by the stopping thread.
  * This class's lock sees to it that each unit still gets only one outcome.
+ * <p>
+ * Any step can fail, as when the heap is full. So an outcome is first decided, and then
+ * published by as many calls as it takes, each going on where the last one failed.
  */
 final class Settler {
 
@@ -28,9 +31,16 @@ final class Settler {
 
 	private final Window window;
 
+	private @Nullable Publication unpublished;
+
 	private boolean halted;
 
 	private volatile @Nullable Throwable closedBy;
+
+	// Of the units in the window when it was closed.
+	private int inDoubt;
+
+	private int attempts;
 
 	Settler(Delivery delivery, WritePolicy policy, Backlog backlog, LossNotices losses, Window window) {
 		this.delivery = delivery;
@@ -52,68 +62,122 @@ final class Settler {
 		this.window.fill(units);
 		if (this.closedBy != null) {
 			// They were on their way here when everything else was settled.
-			settleRest(0, this.closedBy, 0);
+			settleRest(this.closedBy);
 		}
 	}
 
 	/**
-	 * Settles the first units of the window.
+	 * Takes the first units out of the window, with the outcome that {@link #publish} is
+	 * to give them.
 	 * @param then runs before a concurrent {@link #close} can look at the rest
 	 */
-	synchronized void settle(List<Unit> units, Settlement settlement, int attempts, Runnable then) {
+	synchronized void decide(List<Unit> units, Settlement settlement, int attempts, Runnable then) {
 		if (!isClosed()) {
-			this.window.remove(units.size());
-			publish(units, settlement, attempts);
+			decide(units, settlement, attempts);
 			then.run();
 		}
 	}
 
+	private void decide(List<Unit> units, Settlement settlement, int attempts) {
+		publish();
+		if (!units.isEmpty()) {
+			Publication publication = new Publication(units, settlement, attempts);
+			this.window.remove(units.size());
+			this.unpublished = publication;
+			this.halted |= settlement.cause() != null && this.policy.halts();
+		}
+	}
+
 	/**
-	 * Settles everything that is left, for good. A durable backlog keeps what was not
-	 * taken.
+	 * Makes the last decision known, as far as it isn't yet.
+	 * @return whether there was anything to do
 	 */
-	synchronized void close(Supplier<List<Unit>> unanswered, Throwable cause, int attempts) {
-		if (!isClosed()) {
-			this.closedBy = cause;
-			settleRest(unanswered.get().size(), cause, attempts);
+	synchronized boolean publish() {
+		Publication publication = this.unpublished;
+		if (publication == null) {
+			return false;
 		}
+		if (!publication.counted) {
+			count(publication.units, publication.settlement, publication.attempts);
+			publication.counted = true;
+		}
+		this.backlog.settle(publication.units, publication.settlement);
+		this.unpublished = null;
+		return true;
 	}
 
-	private void settleRest(int inDoubt, Throwable cause, int attempts) {
-		List<Unit> left = this.window.all();
-		if (this.policy.isDurable()) {
-			publish(left, new Settlement(new Outcome.Deferred(), null), attempts);
-			return;
-		}
-		publish(left.subList(0, inDoubt), new Settlement(new Outcome.InDoubt(), cause), Math.max(1, attempts));
-		Settlement discarded = new Settlement(new Outcome.Discarded(DiscardReason.SHUTDOWN), cause);
-		publish(left.subList(inDoubt, left.size()), discarded, attempts);
-		Backlog.Slice slice;
-		while ((slice = this.backlog.take(this.delivery.settings().batch(), Deadline.after(Duration.ZERO))) != null) {
-			publish(slice.units(), discarded, 0);
-		}
+	synchronized boolean isIdle() {
+		return this.unpublished == null && this.window.isEmpty();
 	}
 
-	private void publish(List<Unit> units, Settlement settlement, int attempts) {
-		if (units.isEmpty()) {
-			return;
-		}
+	// The count comes last, since all before it can be repeated.
+	private void count(List<Unit> units, Settlement settlement, int attempts) {
 		Outcome outcome = settlement.outcome();
 		if (settlement.cause() == null) {
 			this.delivery.observer().settled(this.policy.mode(), outcome, Unit.count(units));
+			return;
 		}
-		else {
-			this.halted = this.policy.halts();
-			// A failed expectation is an answer that the sender asked for, not a loss.
-			boolean unexpected = outcome instanceof Outcome.Discarded discarded
-					&& discarded.reason() == DiscardReason.UNEXPECTED_SEQUENCE;
-			if (this.policy.givesNotice() && !unexpected) {
-				this.losses.add(units);
+		// A failed expectation is an answer that the sender asked for, not a loss.
+		boolean unexpected = outcome instanceof Outcome.Discarded discarded
+				&& discarded.reason() == DiscardReason.UNEXPECTED_SEQUENCE;
+		if (this.policy.givesNotice() && !unexpected) {
+			this.losses.add(units);
+		}
+		this.delivery.failures()
+			.report(FailureReport.of(this.policy.mode(), units, outcome, settlement.cause(), attempts));
+	}
+
+	/**
+	 * Settles everything that is left, for good. A durable backlog keeps what was not
+	 * taken. If this throws, the next call goes on.
+	 */
+	synchronized void close(Supplier<List<Unit>> unanswered, Throwable cause, int attempts) {
+		if (this.closedBy == null) {
+			this.inDoubt = unanswered.get().size();
+			this.attempts = attempts;
+			this.closedBy = cause;
+		}
+		settleRest(this.closedBy);
+	}
+
+	private void settleRest(Throwable cause) {
+		if (this.policy.isDurable()) {
+			decide(this.window.all(), new Settlement(new Outcome.Deferred(), null), this.attempts);
+			publish();
+			return;
+		}
+		decide(this.window.all().subList(0, this.inDoubt), new Settlement(new Outcome.InDoubt(), cause),
+				Math.max(1, this.attempts));
+		this.inDoubt = 0;
+		Settlement discarded = new Settlement(new Outcome.Discarded(DiscardReason.SHUTDOWN), cause);
+		while (true) {
+			decide(this.window.all(), discarded, this.attempts);
+			this.attempts = 0;
+			publish();
+			Backlog.Slice slice = this.backlog.take(this.delivery.settings().batch(), Deadline.after(Duration.ZERO));
+			if (slice == null) {
+				return;
 			}
-			this.delivery.failures()
-				.report(FailureReport.of(this.policy.mode(), units, outcome, settlement.cause(), attempts));
+			this.window.fill(slice.units());
 		}
-		this.backlog.settle(units, settlement);
+	}
+
+	private static final class Publication {
+
+		private final List<Unit> units;
+
+		private final Settlement settlement;
+
+		private final int attempts;
+
+		private boolean counted;
+
+		Publication(List<Unit> units, Settlement settlement, int attempts) {
+			this.units = units;
+			this.settlement = settlement;
+			this.attempts = attempts;
+		}
+
 	}
 
 }

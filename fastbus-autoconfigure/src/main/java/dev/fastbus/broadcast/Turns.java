@@ -1,15 +1,17 @@
 package dev.fastbus.broadcast;
 
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.log.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides which thread runs a {@link WriteLoop}. The writer's thread has the turn except
- * while it waits for its backlog, when a caller may borrow it.
+ * Decides which thread runs a {@link WriteLoop}. The writer's thread has the turn during
+ * a step, except while it waits for its backlog. Otherwise a caller may borrow it.
  */
 final class Turns implements Backlog {
 
@@ -21,13 +23,26 @@ final class Turns implements Backlog {
 		this.backlog = backlog;
 	}
 
-	void run(Runnable writer) {
-		this.turn.lock();
+	boolean run(BooleanSupplier step) {
+		regain();
 		try {
-			writer.run();
+			return step.getAsBoolean();
 		}
 		finally {
 			this.turn.unlock();
+		}
+	}
+
+	// Queueing for the lock needs memory, and failing here would lose the slice in hand.
+	@SuppressWarnings("LockNotBeforeTry")
+	private void regain() {
+		try {
+			this.turn.lock();
+		}
+		catch (OutOfMemoryError ex) {
+			while (!this.turn.tryLock()) {
+				LockSupport.parkNanos(1_000_000);
+			}
 		}
 	}
 
@@ -43,7 +58,6 @@ final class Turns implements Backlog {
 	}
 
 	@Override
-	@SuppressWarnings("LockNotBeforeTry") // The turn is given up for the wait, not taken.
 	public @Nullable Slice take(Limits limits, Deadline deadline) {
 		if (deadline.hasPassed()) {
 			return this.backlog.take(limits, deadline);
@@ -53,7 +67,7 @@ final class Turns implements Backlog {
 			return this.backlog.take(limits, deadline);
 		}
 		finally {
-			this.turn.lock();
+			regain();
 		}
 	}
 

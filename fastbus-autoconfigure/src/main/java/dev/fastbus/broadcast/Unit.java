@@ -38,6 +38,9 @@ public final class Unit {
 
 	private @Nullable SettableReceipt receipt;
 
+	// Belongs to the UnitQueue that holds the unit.
+	@Nullable Unit next;
+
 	/**
 	 * Creates a unit.
 	 * @param messages at least one message

@@ -49,6 +49,9 @@ final class WriteLoop {
 
 	private volatile WriterSession session;
 
+	// The id under which the window was numbered. The session follows it.
+	private UUID writer = new UUID(0, 0);
+
 	// The failed attempts of the window's first unit, and how many units shared them all.
 	private int attempts;
 
@@ -64,22 +67,28 @@ final class WriteLoop {
 		this.backlog = backlog;
 		this.log = log;
 		this.clock = clock;
-		this.notices = new NoticeSender(losses, log, policy.retry().backoff());
+
 		this.settler = new Settler(delivery, policy, backlog, losses, this.window);
-		this.session = newSession(UUID.randomUUID());
+		this.session = newSession(this.writer);
+		this.notices = new NoticeSender(losses, log, policy.retry().backoff(),
+				(deadline) -> this.session.fenceIfInDoubt(deadline));
 	}
 
 	/**
-	 * Takes one step.
+	 * Takes one step. Whatever it throws, the next one goes on from there.
 	 * @return {@code false} once a shutdown has left nothing to do
 	 */
 	boolean turn() {
 		if (this.clock.attemptsAreOver() || this.settler.isClosed()) {
 			return false;
 		}
+		if (this.settler.publish()) {
+			return true;
+		}
 		if (this.window.isEmpty()) {
 			return take();
 		}
+		followWriter();
 		LogException failure = this.callersFailure;
 		if (failure != null) {
 			this.callersFailure = null;
@@ -96,12 +105,13 @@ final class WriteLoop {
 	 * to the writer's thread, which may pause and is safe from the caller's interrupts.
 	 */
 	void writeOnCaller(Supplier<Backlog.@Nullable Slice> claim) {
-		Backlog.Slice slice = this.notices.isOwed() ? null : claim.get();
+		Backlog.Slice slice = this.settler.isIdle() ? claim.get() : null;
 		if (slice == null) {
 			return;
 		}
 		try {
 			begin(slice);
+			followWriter();
 			if (append(slice.units(), this.clock.forAttempt()) instanceof AppendResult.Stored) {
 				settleStored();
 			}
@@ -109,8 +119,11 @@ final class WriteLoop {
 		catch (LogException ex) {
 			this.callersFailure = ex;
 		}
+		catch (RuntimeException | Error ex) {
+			// The unit is accepted, so its caller must get an outcome and not this.
+		}
 		finally {
-			if (!this.window.isEmpty()) {
+			if (!this.settler.isIdle()) {
 				this.backlog.wake();
 			}
 		}
@@ -149,9 +162,13 @@ final class WriteLoop {
 	}
 
 	private void begin(Backlog.Slice slice) {
+		this.writer = slice.writer();
 		this.settler.fill(slice.units());
-		if (!slice.writer().equals(this.session.id())) {
-			this.session = newSession(slice.writer());
+	}
+
+	private void followWriter() {
+		if (!this.writer.equals(this.session.id())) {
+			this.session = newSession(this.writer);
 		}
 	}
 
@@ -303,6 +320,7 @@ final class WriteLoop {
 			this.clock.pauseAttempts(Deadline.after(this.policy.retry().backoff().max()));
 			return false;
 		}
+		this.session.leaveInDoubt();
 		settle(this.session.unanswered(), new Outcome.InDoubt(), cause, this.attempts);
 		return true;
 	}
@@ -342,11 +360,12 @@ final class WriteLoop {
 	}
 
 	private void settle(List<Unit> units, Outcome outcome, @Nullable Throwable cause, int attempts) {
-		this.settler.settle(units, new Settlement(outcome, cause), attempts, this.session::settled);
+		this.settler.decide(units, new Settlement(outcome, cause), attempts, this.session::settled);
 		this.attemptedUnits = Math.max(0, this.attemptedUnits - units.size());
 		if (this.attemptedUnits == 0 || outcome instanceof Outcome.Stored) {
 			this.attempts = 0;
 		}
+		this.settler.publish();
 	}
 
 	private FastbusException stopped() {

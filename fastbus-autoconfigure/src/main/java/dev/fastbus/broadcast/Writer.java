@@ -2,12 +2,15 @@ package dev.fastbus.broadcast;
 
 import java.time.Duration;
 import java.util.Objects;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 import dev.fastbus.broadcast.Lane.Drain;
+import dev.fastbus.log.Backoff;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.FailureTracker;
 import dev.fastbus.log.LastFailure;
-import dev.fastbus.log.Threads;
+import dev.fastbus.log.Loop;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -23,6 +26,12 @@ public final class Writer {
 	// A call to the log notices its deadline a moment after it passes.
 	private static final Duration GRACE = Duration.ofMillis(500);
 
+	private static final Backoff BACKOFF = new Backoff(Duration.ofMillis(10), Duration.ofMillis(500));
+
+	private final String name;
+
+	private final FailureTracker failures;
+
 	private final Turns turns;
 
 	private final LogLink log;
@@ -31,7 +40,9 @@ public final class Writer {
 
 	private final WriteLoop loop;
 
-	private final Thread thread;
+	private final Loop thread;
+
+	private final BooleanSupplier turn = this::turn;
 
 	/**
 	 * Creates a writer.
@@ -42,11 +53,14 @@ public final class Writer {
 	 * @param losses the losses that it announces; whoever else adds one wakes the backlog
 	 */
 	public Writer(String name, Delivery delivery, WritePolicy policy, Backlog backlog, LossNotices losses) {
+		this.name = name;
+		this.failures = new FailureTracker("A step of the " + name + " writer");
 		this.turns = new Turns(backlog);
 		this.log = new LogLink(name, delivery.log());
 		this.clock = new WriterClock(delivery.settings().writeTimeout());
 		this.loop = new WriteLoop(delivery, policy, this.turns, losses, this.log, this.clock);
-		this.thread = Threads.create("writer-" + name, () -> this.turns.run(this::run));
+		this.thread = new Loop("writer-" + name, this.failures, BACKOFF,
+				() -> this.turns.run(this.turn) ? Duration.ZERO : null);
 	}
 
 	public void start() {
@@ -63,7 +77,7 @@ public final class Writer {
 	}
 
 	public @Nullable LastFailure lastFailure() {
-		return this.log.lastFailure();
+		return LastFailure.moreTelling(this.log.lastFailure(), this.failures.last());
 	}
 
 	/**
@@ -76,35 +90,31 @@ public final class Writer {
 	}
 
 	public void awaitDrain() {
-		if (!Threads.join(this.thread, Objects.requireNonNull(this.clock.drain()).attempts())) {
+		if (!this.thread.join(Objects.requireNonNull(this.clock.drain()).attempts())) {
 			this.log.abort();
 		}
 	}
 
 	public void finish() {
 		Deadline end = Objects.requireNonNull(this.clock.drain()).end();
-		if (!Threads.join(this.thread, new Deadline(end.nanoTime() + GRACE.toNanos()))) {
-			logger.warn("{} is stuck and is left behind", this.thread.getName());
+		if (!this.thread.join(new Deadline(end.nanoTime() + GRACE.toNanos()))) {
+			logger.warn("The {} writer is stuck and is left behind", this.name);
 		}
+		this.thread.stop();
 		this.log.close();
 		this.loop.abandon();
 	}
 
-	private void run() {
-		boolean more = true;
-		while (more) {
-			// Only close() stops a writer, and a stray interrupt would fail its calls.
-			Thread.interrupted();
-			try {
-				more = this.loop.turn();
-			}
-			catch (RuntimeException | Error ex) {
-				// Running out of memory for a moment must not end the mode for good.
-				logger.error("{} failed and goes on", this.thread.getName(), ex);
-				this.clock.pauseAttempts(Deadline.after(Duration.ofSeconds(1)));
-			}
+	private boolean turn() {
+		if (this.failures.isFailing()) {
+			// An idle wait would hide for its length that the failure has passed.
+			this.turns.wake();
+		}
+		if (this.loop.turn()) {
+			return true;
 		}
 		this.loop.finish();
+		return false;
 	}
 
 }

@@ -30,6 +30,8 @@ final class WriterSession {
 
 	private long generation;
 
+	private boolean inDoubt;
+
 	private AppendResult.@Nullable Stored lastStored;
 
 	// Read by the thread that gives up on a stuck writer.
@@ -73,6 +75,31 @@ final class WriterSession {
 		this.unanswered = List.of();
 	}
 
+	/**
+	 * Notes that the unanswered batch is given up on without a fence, and so may still
+	 * arrive.
+	 */
+	void leaveInDoubt() {
+		this.inDoubt = true;
+	}
+
+	/**
+	 * Shuts out a batch that was left in doubt, if the log allows it. Arriving after its
+	 * loss notice, it would overwrite what receivers had reloaded.
+	 */
+	void fenceIfInDoubt(Deadline deadline) {
+		try {
+			if (this.inDoubt) {
+				fence(deadline);
+			}
+		}
+		catch (LogException ex) {
+			if (ex.kind().isRetryable()) {
+				throw ex;
+			}
+		}
+	}
+
 	AppendResult append(List<Unit> batch, Deadline deadline) {
 		Append append = toAppend(batch);
 		List<Unit> before = this.unanswered;
@@ -89,6 +116,7 @@ final class WriterSession {
 		}
 		if (result instanceof AppendResult.Stored stored) {
 			this.lastStored = stored;
+			this.inDoubt = false;
 		}
 		else if (result instanceof AppendResult.Fenced fenced) {
 			// A fence that had been given up on has arrived, and has done a fence's work.
@@ -108,6 +136,7 @@ final class WriterSession {
 	void fence(Deadline deadline) {
 		Fence fence = this.log.fence(this.id, this.generation, this.permanent, deadline);
 		this.generation = fence.generation();
+		this.inDoubt = false;
 		this.lastStored = fence.lastStored();
 		if (!this.unanswered.isEmpty() && !isStored(this.unanswered.get(0))) {
 			this.unanswered = List.of();

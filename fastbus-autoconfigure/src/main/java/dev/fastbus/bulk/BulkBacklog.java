@@ -5,11 +5,7 @@ import java.util.List;
 import java.util.UUID;
 import java.util.function.Consumer;
 
-import org.jspecify.annotations.Nullable;
-
 import dev.fastbus.BulkOptions;
-import dev.fastbus.DiscardReason;
-import dev.fastbus.Outcome;
 import dev.fastbus.broadcast.Backlog;
 import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
@@ -26,6 +22,7 @@ import dev.fastbus.log.Deadline;
 import dev.fastbus.log.Fence;
 import dev.fastbus.log.LogAppender;
 import dev.fastbus.log.LogException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Feeds one bulk's writer with batches of a size that suits the database, and ends the
@@ -33,7 +30,7 @@ import dev.fastbus.log.LogException;
  */
 final class BulkBacklog implements Backlog {
 
-	private final UUID id = UUID.randomUUID();
+	private final LossNotices losses = new LossNotices();
 
 	private final BulkQueue queue;
 
@@ -43,8 +40,6 @@ final class BulkBacklog implements Backlog {
 
 	private final Consumer<BulkBacklog> onDone;
 
-	private volatile boolean owesNotice;
-
 	BulkBacklog(String name, Delivery shared, TakingTurns turns, BulkOptions options, Consumer<BulkBacklog> onDone) {
 		BroadcastSettings settings = shared.settings();
 		this.queue = new BulkQueue(options);
@@ -53,7 +48,7 @@ final class BulkBacklog implements Backlog {
 		Delivery delivery = new Delivery(new Appender(shared.log(), turns), settings, shared.observer(),
 				shared.failures(), shared.callbacks());
 		this.writer = new Writer(name, delivery, new WritePolicy(BulkLane.MODE, settings.retry(), options.halts()),
-				this, new LossNotices());
+				this, this.losses);
 	}
 
 	BulkQueue queue() {
@@ -64,20 +59,24 @@ final class BulkBacklog implements Backlog {
 		return this.writer;
 	}
 
+	void renewIds() {
+		this.losses.renewId();
+		this.queue.renewId();
+	}
+
 	Lane.Status status() {
 		return this.queue.status().with(this.writer.lastFailure());
 	}
 
 	@Override
 	public @Nullable Slice take(Limits limits, Deadline deadline) {
-		if (this.queue.isDone() && !this.owesNotice) {
+		if (this.queue.isDone() && !this.losses.isOwed()) {
 			Deadline now = Deadline.after(Duration.ZERO);
-			this.writer.close(new Lane.Drain(now, now));
 			this.onDone.accept(this);
+			this.writer.close(new Lane.Drain(now, now));
 			return null;
 		}
-		List<Unit> units = this.queue.take(new Limits(this.batchSize.messages(), limits.bytes()), deadline);
-		return units.isEmpty() ? null : new Slice(this.id, units);
+		return this.queue.take(new Limits(this.batchSize.messages(), limits.bytes()), deadline);
 	}
 
 	@Override
@@ -87,11 +86,6 @@ final class BulkBacklog implements Backlog {
 
 	@Override
 	public void settle(List<Unit> units, Settlement settlement) {
-		boolean mismatch = settlement.outcome() instanceof Outcome.Discarded discarded
-				&& discarded.reason() == DiscardReason.UNEXPECTED_SEQUENCE;
-		if (settlement.cause() != null && !mismatch) {
-			this.owesNotice = true;
-		}
 		this.queue.settle(units, settlement);
 	}
 
@@ -111,13 +105,8 @@ final class BulkBacklog implements Backlog {
 
 		@Override
 		public AppendResult append(Append append, Deadline deadline) {
-			if (append.notice() == null) {
-				return this.turns.call(deadline, () -> timed(append, deadline));
-			}
-			BulkBacklog.this.owesNotice = true;
-			AppendResult result = this.turns.call(deadline, () -> this.log.append(append, deadline));
-			BulkBacklog.this.owesNotice = false;
-			return result;
+			return this.turns.call(deadline,
+					() -> (append.notice() != null) ? this.log.append(append, deadline) : timed(append, deadline));
 		}
 
 		private AppendResult timed(Append append, Deadline deadline) {

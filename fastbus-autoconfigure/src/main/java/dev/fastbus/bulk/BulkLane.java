@@ -97,6 +97,11 @@ public final class BulkLane implements Lane {
 	}
 
 	@Override
+	public void renewIds() {
+		this.bulks.forEach(BulkBacklog::renewIds);
+	}
+
+	@Override
 	public Flush beginFlush() {
 		List<Flush> flushes = this.bulks.stream().map((bulk) -> bulk.queue().beginFlush()).toList();
 		return (deadline) -> flushes.stream().mapToLong((flush) -> flush.await(deadline)).sum();

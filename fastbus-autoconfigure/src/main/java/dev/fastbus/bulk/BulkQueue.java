@@ -1,26 +1,25 @@
 package dev.fastbus.bulk;
 
-import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 
-import org.jspecify.annotations.Nullable;
-
 import dev.fastbus.BulkLoss;
 import dev.fastbus.BulkOptions;
 import dev.fastbus.BulkProgress;
 import dev.fastbus.BulkResult;
+import dev.fastbus.broadcast.Backlog;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.broadcast.Lane;
+import dev.fastbus.broadcast.Occupancy;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
+import dev.fastbus.broadcast.UnitQueue;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.Locks;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The messages of one bulk that have no outcome yet, and the tally of those that have. A
@@ -28,7 +27,7 @@ import dev.fastbus.log.Deadline;
  */
 final class BulkQueue {
 
-	private final Limits limits;
+	private final UnitQueue units;
 
 	private final boolean halts;
 
@@ -38,22 +37,15 @@ final class BulkQueue {
 
 	private final Condition changed = this.lock.newCondition();
 
-	private final Deque<Unit> waiting = new ArrayDeque<>();
-
 	private final Tally tally = new Tally();
-
-	private List<Unit> taken = List.of();
-
-	private long lastIndex;
-
-	private long bytes;
 
 	private boolean woken;
 
 	private @Nullable End end;
 
 	BulkQueue(BulkOptions options) {
-		this.limits = new Limits(options.maxPendingMessages(), options.maxPendingBytes());
+		this.units = new UnitQueue(
+				new Occupancy(new Limits(options.maxPendingMessages(), options.maxPendingBytes()), 0));
 		this.halts = options.halts();
 	}
 
@@ -65,7 +57,7 @@ final class BulkQueue {
 	@Nullable BulkProgress offer(Unit unit, Deadline deadline) throws InterruptedException {
 		this.lock.lock();
 		try {
-			while (this.end == null && pending() > 0 && !this.limits.allow(pending() + 1, this.bytes + unit.size())) {
+			while (this.end == null && !this.units.hasRoomFor(unit)) {
 				if (deadline.hasPassed()) {
 					return null;
 				}
@@ -74,11 +66,10 @@ final class BulkQueue {
 			if (this.end != null) {
 				return null;
 			}
-			unit.accepted(++this.lastIndex, System.nanoTime());
-			this.waiting.add(unit);
-			this.bytes += unit.size();
+			BulkProgress progress = this.tally.progress(this.units.lastTicket() + 1);
+			this.units.add(unit, System.nanoTime());
 			this.hasWork.signal();
-			return this.tally.progress(this.lastIndex);
+			return progress;
 		}
 		finally {
 			this.lock.unlock();
@@ -88,32 +79,26 @@ final class BulkQueue {
 	/**
 	 * Hands the oldest units to the writer, or none after the deadline or a wake.
 	 */
-	List<Unit> take(Limits batch, Deadline deadline) {
+	Backlog.@Nullable Slice take(Limits batch, Deadline deadline) {
 		this.lock.lock();
 		try {
-			while (this.waiting.isEmpty() && !this.woken && !deadline.hasPassed()) {
+			while (!this.units.hasNextSlice() && !this.woken && !deadline.hasPassed()) {
 				this.hasWork.awaitNanos(deadline.remainingNanos());
 			}
 			this.woken = false;
-			List<Unit> units = new ArrayList<>(Math.min(this.waiting.size(), batch.messages()));
-			long size = 0;
-			for (Unit unit = this.waiting.peek(); unit != null; unit = this.waiting.peek()) {
-				size += unit.size();
-				if (!units.isEmpty() && !batch.allow(units.size() + 1L, size)) {
-					break;
-				}
-				units.add(this.waiting.remove());
-			}
-			this.taken = units;
-			return units;
+			return this.units.take(batch, Long.MAX_VALUE);
 		}
 		catch (InterruptedException ex) {
 			// Only close() stops a writer, which will ask again.
-			return List.of();
+			return null;
 		}
 		finally {
 			this.lock.unlock();
 		}
+	}
+
+	void renewId() {
+		run(this.units::renewId);
 	}
 
 	void wake() {
@@ -124,12 +109,12 @@ final class BulkQueue {
 	}
 
 	void settle(List<Unit> units, Settlement settlement) {
-		long size = Unit.size(units);
+		long index = units.get(units.size() - 1).ticket();
 		run(() -> {
-			this.taken = (units.size() < this.taken.size()) ? this.taken.subList(units.size(), this.taken.size())
-					: List.of();
-			this.bytes -= size;
-			this.tally.settle(units.size(), settlement);
+			if (index > this.tally.settledThrough()) {
+				this.tally.settle(units.size(), settlement);
+			}
+			this.units.removeThrough(index);
 			if (this.halts && this.tally.hasLoss()) {
 				end(End.HALTED);
 			}
@@ -159,7 +144,7 @@ final class BulkQueue {
 	}
 
 	Lane.Flush beginFlush() {
-		long index = get(() -> this.lastIndex);
+		long index = get(this.units::lastTicket);
 		return (deadline) -> get(() -> awaitSettled(index, deadline));
 	}
 
@@ -176,7 +161,7 @@ final class BulkQueue {
 	}
 
 	BulkProgress progress() {
-		return get(() -> this.tally.progress(this.lastIndex));
+		return get(() -> this.tally.progress(this.units.lastTicket()));
 	}
 
 	BulkResult result() {
@@ -188,15 +173,11 @@ final class BulkQueue {
 	}
 
 	Lane.Status status() {
-		return get(() -> {
-			Unit oldest = this.taken.isEmpty() ? this.waiting.peek() : this.taken.get(0);
-			long age = (oldest != null) ? System.nanoTime() - oldest.acceptedAt() : 0;
-			return new Lane.Status(pending(), this.bytes, Duration.ofNanos(age), null);
-		});
+		return get(this.units::status);
 	}
 
 	private long pending() {
-		return this.lastIndex - this.tally.settledThrough();
+		return this.units.lastTicket() - this.tally.settledThrough();
 	}
 
 	private <T> T get(Supplier<T> query) {
@@ -210,13 +191,7 @@ final class BulkQueue {
 	}
 
 	private void run(Runnable action) {
-		this.lock.lock();
-		try {
-			action.run();
-		}
-		finally {
-			this.lock.unlock();
-		}
+		Locks.run(this.lock, action);
 	}
 
 	/**

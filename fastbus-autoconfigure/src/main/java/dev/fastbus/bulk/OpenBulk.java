@@ -5,9 +5,6 @@ import java.util.Collections;
 import java.util.Locale;
 import java.util.function.Supplier;
 
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-
 import dev.fastbus.BroadcastRejectedException.Reason;
 import dev.fastbus.Bulk;
 import dev.fastbus.BulkClosedException;
@@ -26,6 +23,8 @@ import dev.fastbus.broadcast.MessageEncoder;
 import dev.fastbus.broadcast.Rejections;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.log.Deadline;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The caller's side of a bulk.
@@ -163,7 +162,7 @@ final class OpenBulk implements Bulk {
 			try {
 				this.options.lossListener().accept(loss);
 			}
-			catch (RuntimeException ex) {
+			catch (Throwable ex) {
 				logger.error("A bulk's loss listener failed on messages {} to {}, which are {}", loss.firstIndex(),
 						loss.lastIndex(), loss.outcome(), ex);
 			}

@@ -37,35 +37,36 @@ final class Tally {
 	private OptionalLong lastSequence = OptionalLong.empty();
 
 	/**
-	 * Gives the next messages their outcome.
+	 * Gives the next messages their outcome. If this throws, it can be repeated.
 	 */
 	void settle(int count, Settlement settlement) {
-		long first = this.settledThrough + 1;
-		this.settledThrough += count;
+		long last = this.settledThrough + count;
 		if (settlement.outcome() instanceof Outcome.Stored outcome) {
-			stored(count, outcome);
-			return;
+			stored(count, last, outcome);
 		}
-		if (settlement.outcome() instanceof Outcome.InDoubt) {
-			this.inDoubt += count;
+		else {
+			Loss loss = new Loss(this.settledThrough + 1, last, settlement.outcome(),
+					Objects.requireNonNull(settlement.cause()));
+			loss.addTo(this.losses, BulkResult.MAX_LOSSES);
+			loss.addTo(this.untold, Integer.MAX_VALUE);
+			if (settlement.outcome() instanceof Outcome.InDoubt) {
+				this.inDoubt += count;
+			}
 		}
-		Loss loss = new Loss(first, this.settledThrough, settlement.outcome(),
-				Objects.requireNonNull(settlement.cause()));
-		loss.addTo(this.losses, BulkResult.MAX_LOSSES);
-		loss.addTo(this.untold, Integer.MAX_VALUE);
+		this.settledThrough = last;
 	}
 
-	private void stored(int count, Outcome.Stored outcome) {
-		this.stored += count;
-		this.highestStored = this.settledThrough;
-		if (!hasLoss()) {
-			this.allStoredThrough = this.settledThrough;
-		}
+	private void stored(int count, long last, Outcome.Stored outcome) {
 		if (!outcome.duplicate()) {
 			if (this.firstSequence.isEmpty()) {
 				this.firstSequence = OptionalLong.of(outcome.sequence());
 			}
 			this.lastSequence = OptionalLong.of(outcome.sequence() + count - 1);
+		}
+		this.stored += count;
+		this.highestStored = last;
+		if (!hasLoss()) {
+			this.allStoredThrough = last;
 		}
 	}
 
@@ -112,7 +113,7 @@ final class Tally {
 			if (last != null && last.lastIndex + 1 == this.firstIndex && last.outcome.equals(this.outcome)) {
 				ranges.set(ranges.size() - 1, new Loss(last.firstIndex, this.lastIndex, last.outcome, last.cause));
 			}
-			else if (ranges.size() < most) {
+			else if (ranges.size() < most && (last == null || last.lastIndex < this.lastIndex)) {
 				ranges.add(this);
 			}
 		}

@@ -1,7 +1,6 @@
 package dev.fastbus.receive;
 
 import java.time.Duration;
-import java.util.UUID;
 import java.util.concurrent.locks.LockSupport;
 
 import dev.fastbus.BroadcastHandler;
@@ -14,6 +13,7 @@ import dev.fastbus.log.DurableStore;
 import dev.fastbus.log.DurableStore.Entry;
 import dev.fastbus.log.DurableStore.Lease;
 import dev.fastbus.log.FailureTracker;
+import dev.fastbus.log.Ids;
 import dev.fastbus.log.ListenerTransactions;
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.LogReader;
@@ -145,7 +145,7 @@ final class DurableListener implements Subscription {
 
 	private void acquire() {
 		create();
-		Lease lease = new Lease(this.name, UUID.randomUUID(), this.shared.settings().lease());
+		Lease lease = new Lease(this.name, Ids.fresh(), this.shared.settings().lease());
 		Deadline expiry = Deadline.after(lease.duration());
 		Entry entry = this.shared.store().acquire(lease, this.pattern.toString(), this.shared.deadline());
 		if (entry == null) {

@@ -11,6 +11,7 @@ import java.util.Locale;
 import java.util.UUID;
 import java.util.regex.Pattern;
 
+import dev.fastbus.log.Ids;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -58,7 +59,7 @@ final class Run {
 	static Run after(List<Run> earlier, Path slot) {
 		long last = earlier.isEmpty() ? 0
 				: Long.parseLong(SpoolFiles.name(earlier.get(earlier.size() - 1).directory), 0, NUMBER_LENGTH, 10);
-		return new Run(slot.resolve(String.format(Locale.ROOT, "%010d-%s", last + 1, UUID.randomUUID())), null);
+		return new Run(slot.resolve(String.format(Locale.ROOT, "%010d-%s", last + 1, Ids.fresh())), null);
 	}
 
 	long pending() {

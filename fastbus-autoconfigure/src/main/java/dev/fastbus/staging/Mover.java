@@ -101,6 +101,10 @@ final class Mover {
 		return this.failures.last();
 	}
 
+	void renewId() {
+		this.losses.renewId();
+	}
+
 	void giveNotice(Unit lost) {
 		this.losses.add(List.of(lost));
 		wake();

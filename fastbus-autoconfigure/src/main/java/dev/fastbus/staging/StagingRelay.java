@@ -93,6 +93,11 @@ public final class StagingRelay implements Lane {
 	}
 
 	@Override
+	public void renewIds() {
+		this.mover.renewId();
+	}
+
+	@Override
 	public void start() {
 		this.units.open();
 		this.mover.start();

@@ -139,7 +139,7 @@ final class HeldUnitDispatcher {
 	private void inDoubt(HeldUnit held, Throwable cause) {
 		Unit unit = held.unit();
 		DeliveryMode mode = held.outbox().mode();
-		if (this.relay != null && held.staged() == null) {
+		if (held.staged() == null && !held.outbox().announceLoss(unit) && this.relay != null) {
 			this.relay.giveNotice(unit);
 		}
 		this.delivery.observer().accepted(mode, unit.count());

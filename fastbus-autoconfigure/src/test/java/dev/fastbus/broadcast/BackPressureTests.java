@@ -2,6 +2,7 @@ package dev.fastbus.broadcast;
 
 import java.sql.Connection;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -9,6 +10,9 @@ import java.util.stream.IntStream;
 
 import dev.fastbus.BroadcastRejectedException;
 import dev.fastbus.Broadcaster;
+import dev.fastbus.Bulk;
+import dev.fastbus.BulkOptions;
+import dev.fastbus.BulkTimeoutException;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.DiscardReason;
 import dev.fastbus.Outcome;
@@ -43,6 +47,60 @@ class BackPressureTests extends BroadcastTestCase {
 		broadcaster.flush(TIMEOUT);
 		assertThat(stored()).containsExactly("m1", "m2");
 		assertThat(this.instance.count("messages.rejected", "reason", "queue-full")).isOne();
+	}
+
+	@Test
+	void queueCountsTheHeapThatSmallHeadersTake() throws Exception {
+		Broadcaster broadcaster = start("fastbus.queue.max-size=1MB", "fastbus.queue.max-wait=0");
+		OutgoingMessage message = withFiftyHeaders();
+		try (Connection lock = lockLog()) {
+			assertThatExceptionOfType(BroadcastRejectedException.class)
+				.isThrownBy(() -> IntStream.range(0, 1000).forEach((i) -> broadcaster.broadcast(message)))
+				.withMessageContaining("of heap");
+			assertThat(this.instance.pending(DeliveryMode.RETRY)).isBetween(100L, 200L);
+		}
+	}
+
+	@Test
+	void bulkCountsTheHeapThatSmallHeadersTake() throws Exception {
+		BulkOptions options = BulkOptions.haltOnFailure()
+			.withMaxPending(1000, 1 << 20)
+			.withMaxStall(Duration.ofMillis(1));
+		OutgoingMessage message = withFiftyHeaders();
+		try (Bulk bulk = start().openBulk(options); Connection lock = lockLog()) {
+			assertThatExceptionOfType(BulkTimeoutException.class)
+				.isThrownBy(() -> IntStream.range(0, 1000).forEach((i) -> bulk.add(message)));
+			assertThat(bulk.progress().index()).isBetween(100L, 200L);
+		}
+	}
+
+	@Test
+	void unitThatFitsBySizeIsAcceptedBehindOthersWhateverItsHeap() throws Exception {
+		Broadcaster broadcaster = start("fastbus.queue.max-size=1MB", "fastbus.queue.max-wait=0");
+		Receipt receipt;
+		try (Connection lock = lockLog()) {
+			broadcaster.broadcast("orders", "ahead");
+			receipt = broadcaster.broadcastAll(Collections.nCopies(1000, withFiftyHeaders()));
+		}
+		assertThat(receipt.await(TIMEOUT)).isInstanceOf(Outcome.Stored.class);
+	}
+
+	@Test
+	void unitThatCanNeverFitIsRejectedBeforeAllOfItIsEncoded() {
+		Broadcaster broadcaster = start("fastbus.queue.max-size=1MB");
+		List<OutgoingMessage> unit = new ArrayList<>(
+				Collections.nCopies(3, OutgoingMessage.of("a", new byte[500_000])));
+		unit.add(OutgoingMessage.of("never..reached", "m"));
+		assertThatExceptionOfType(BroadcastRejectedException.class).isThrownBy(() -> broadcaster.broadcastAll(unit));
+		assertThat(this.instance.count("messages.rejected", "reason", "too-large")).isEqualTo(4);
+	}
+
+	private static OutgoingMessage withFiftyHeaders() {
+		OutgoingMessage message = OutgoingMessage.of("orders", "m");
+		for (int i = 0; i < 50; i++) {
+			message = message.withHeader("h" + i, "v");
+		}
+		return message;
 	}
 
 	@Test

@@ -3,8 +3,11 @@ package dev.fastbus.broadcast;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.IntStream;
 
+import dev.fastbus.BroadcastErrorHandler;
+import dev.fastbus.BroadcastFailure;
 import dev.fastbus.BroadcastRejectedException;
 import dev.fastbus.Broadcaster;
 import dev.fastbus.DeliveryMode;
@@ -18,10 +21,16 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+import org.springframework.beans.factory.annotation.Qualifier;
+import org.springframework.boot.autoconfigure.task.TaskExecutionAutoConfiguration;
+import org.springframework.boot.autoconfigure.task.TaskSchedulingAutoConfiguration;
 import org.springframework.context.SmartLifecycle;
 import org.springframework.context.event.ContextClosedEvent;
 import org.springframework.context.event.EventListener;
+import org.springframework.scheduling.annotation.EnableScheduling;
 import org.springframework.scheduling.concurrent.ExecutorConfigurationSupport;
+import org.springframework.scheduling.concurrent.ThreadPoolTaskExecutor;
+import org.springframework.scheduling.concurrent.ThreadPoolTaskScheduler;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
@@ -95,12 +104,62 @@ class LifecycleTests extends BroadcastTestCase {
 
 	@Test
 	void beansMayBroadcastFromInitializationUntilDestruction() {
-		start(builder().withClasses(Announcer.class));
-		Announcer announcer = this.instance.bean(Announcer.class);
+		Broadcaster broadcaster = start(builder().withClasses(Announcer.class));
 		this.instance.close();
-		assertThat(stored()).containsExactly("post construct", "closed event", "last scheduled task");
-		assertThat(announcer.inPreDestroy.reason()).isEqualTo(BroadcastRejectedException.Reason.STOPPED);
-		assertThat(announcer.inPreDestroy).hasMessageContaining("@PreDestroy");
+		assertThat(stored()).containsExactly("post construct", "closed event", "last scheduled task", "pre destroy");
+		BroadcastRejectedException afterwards = catchThrowableOfType(BroadcastRejectedException.class,
+				() -> broadcaster.broadcast("life", "closed"));
+		assertThat(afterwards.reason()).isEqualTo(BroadcastRejectedException.Reason.STOPPED);
+		assertThat(afterwards).hasMessageContaining("@PreDestroy");
+	}
+
+	@Test
+	void everyStartOfTheLifecycleTakesNewWriterIds() {
+		Broadcaster broadcaster = start();
+		refusePayloadsWith("poison");
+		SmartLifecycle lifecycle = this.instance.context().getBean("fastbusLanesLifecycle", SmartLifecycle.class);
+		storeAMessageAndANotice(broadcaster);
+		// A checkpoint on refresh is taken while the lanes run, and no stop precedes it.
+		lifecycle.start();
+		storeAMessageAndANotice(broadcaster);
+		lifecycle.stop();
+		lifecycle.start();
+		storeAMessageAndANotice(broadcaster);
+		assertThat(this.database.queryLong("SELECT count(DISTINCT writer) FROM fastbus_log.batch")).isEqualTo(6);
+	}
+
+	@Test
+	void tasksMayBroadcastWhileBootAwaitsTheirTermination() {
+		Broadcaster broadcaster = start(
+				builder("spring.threads.virtual.enabled=false", "spring.task.execution.shutdown.await-termination=true",
+						"spring.task.execution.shutdown.await-termination-period=30s",
+						"spring.task.scheduling.shutdown.await-termination=true",
+						"spring.task.scheduling.shutdown.await-termination-period=30s")
+					.withClasses(EarlyExecutors.class)
+					.withAutoConfiguration(TaskExecutionAutoConfiguration.class,
+							TaskSchedulingAutoConfiguration.class));
+		EarlyExecutors early = this.instance.bean(EarlyExecutors.class);
+		early.executor().execute(() -> {
+			eventually(() -> assertThat(early.executor().getThreadPoolExecutor().isShutdown()).isTrue());
+			broadcaster.broadcast("life", "task");
+		});
+		early.scheduler().execute(() -> {
+			eventually(() -> assertThat(early.scheduler().getScheduledExecutor().isShutdown()).isTrue());
+			broadcaster.broadcast("life", "scheduled task");
+		});
+		this.instance.close();
+		assertThat(stored()).containsExactlyInAnyOrder("task", "scheduled task");
+	}
+
+	@Test
+	void handlerThatUsesTheBroadcasterHearsOfTheDrainBeforeItIsDestroyed() {
+		Broadcaster broadcaster = start(builder("fastbus.shutdown-timeout=200ms", "fastbus.retry.max-attempts=1000")
+			.withClasses(ClosingHandler.class));
+		ClosingHandler handler = this.instance.bean(ClosingHandler.class);
+		this.proxy.refuse();
+		broadcaster.broadcast("life", "unsent");
+		this.instance.close();
+		assertThat(handler.calls).containsExactly("handle", "destroy");
 	}
 
 	@Test
@@ -109,6 +168,11 @@ class LifecycleTests extends BroadcastTestCase {
 		assertThatThrownBy(builder::start).hasRootCauseMessage("cannot start");
 		assertThat(stored()).containsExactly("accepted");
 		assertNothingRemains();
+	}
+
+	private static void storeAMessageAndANotice(Broadcaster broadcaster) {
+		assertThat(outcomeOf(broadcaster, "poison")).isEqualTo(discarded(DiscardReason.REFUSED));
+		assertThat(outcomeOf(broadcaster, "fine")).isInstanceOf(Outcome.Stored.class);
 	}
 
 	private void assertNothingRemains() {
@@ -122,8 +186,6 @@ class LifecycleTests extends BroadcastTestCase {
 	static class Announcer implements SmartLifecycle {
 
 		private final Broadcaster broadcaster;
-
-		BroadcastRejectedException inPreDestroy;
 
 		private boolean running;
 
@@ -143,8 +205,7 @@ class LifecycleTests extends BroadcastTestCase {
 
 		@PreDestroy
 		void destroyed() {
-			this.inPreDestroy = catchThrowableOfType(BroadcastRejectedException.class,
-					() -> this.broadcaster.broadcast("life", "pre destroy"));
+			this.broadcaster.broadcast("life", "pre destroy");
 		}
 
 		@Override
@@ -166,6 +227,33 @@ class LifecycleTests extends BroadcastTestCase {
 		@Override
 		public boolean isRunning() {
 			return this.running;
+		}
+
+	}
+
+	/**
+	 * Has the executors created ahead of fastbus, and so destroyed after it by default.
+	 */
+	@EnableScheduling
+	record EarlyExecutors(@Qualifier("applicationTaskExecutor") ThreadPoolTaskExecutor executor,
+			ThreadPoolTaskScheduler scheduler) {
+	}
+
+	static class ClosingHandler implements BroadcastErrorHandler {
+
+		final List<String> calls = new CopyOnWriteArrayList<>();
+
+		ClosingHandler(Broadcaster broadcaster) {
+		}
+
+		@Override
+		public void handle(BroadcastFailure failure) {
+			this.calls.add("handle");
+		}
+
+		@PreDestroy
+		void destroyed() {
+			this.calls.add("destroy");
 		}
 
 	}

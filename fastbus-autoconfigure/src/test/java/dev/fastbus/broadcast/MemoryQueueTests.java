@@ -17,7 +17,7 @@ class MemoryQueueTests {
 
 	private static final Settlement STORED = new Settlement(new Outcome.Stored(Position.of(1, 1), false), null);
 
-	private final MemoryQueue queue = new MemoryQueue(LIMITS, Duration.ZERO);
+	private final MemoryQueue queue = new MemoryQueue(LIMITS, Duration.ZERO, new LossNotices());
 
 	@Test
 	void flushRightAfterTheLastMessageNeverMissesItsAcknowledgement() throws Exception {

@@ -1,0 +1,113 @@
+package dev.fastbus.autoconfigure;
+
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Executor;
+
+import dev.fastbus.BroadcastErrorHandler;
+import dev.fastbus.Broadcaster;
+import dev.fastbus.broadcast.Lanes;
+import tools.jackson.databind.json.JsonMapper;
+
+import org.springframework.beans.factory.BeanNameAware;
+import org.springframework.beans.factory.DisposableBean;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.SmartLifecycle;
+import org.springframework.scheduling.TaskScheduler;
+
+/**
+ * Starts and stops sending with the context.
+ * <p>
+ * An executor that awaits its tasks does so only when it is destroyed, which is after all
+ * lifecycle phases. So when the context closes, sending ends with the destruction of this
+ * bean, which comes after that of those who send, and before that of the error handlers.
+ */
+final class LanesLifecycle implements SmartLifecycle, BeanNameAware, DisposableBean {
+
+	// After requests have ended; before connections close.
+	private static final int PHASE = 0;
+
+	private final Lanes lanes;
+
+	private final ConfigurableApplicationContext context;
+
+	private String name = "";
+
+	private volatile boolean running;
+
+	LanesLifecycle(Lanes lanes, ConfigurableApplicationContext context) {
+		this.lanes = lanes;
+		this.context = context;
+	}
+
+	@Override
+	public void setBeanName(String name) {
+		this.name = name;
+	}
+
+	@Override
+	public void start() {
+		this.lanes.start();
+		this.running = true;
+	}
+
+	@Override
+	public void stop() {
+		this.running = false;
+		if (!this.context.isClosed()) {
+			this.lanes.stop();
+			return;
+		}
+		orderDestruction(this.context.getBeanFactory());
+		this.lanes.prepareStop();
+		// A lazy bean can't be created once destruction has begun.
+		this.context.getBeanProvider(JsonMapper.class).getIfUnique();
+	}
+
+	private void orderDestruction(ConfigurableListableBeanFactory beans) {
+		Set<String> senders = new LinkedHashSet<>(namesOf(Executor.class));
+		senders.addAll(namesOf(TaskScheduler.class));
+		for (String handler : namesOf(BroadcastErrorHandler.class)) {
+			// One that needs an executor is destroyed before it, whatever is said here.
+			if (Collections.disjoint(withDependencies(handler, new HashSet<>()), senders)) {
+				beans.registerDependentBean(handler, this.name);
+			}
+		}
+		namesOf(Broadcaster.class).forEach((bean) -> senders.addAll(List.of(beans.getDependentBeans(bean))));
+		senders.removeAll(withDependencies(this.name, new HashSet<>()));
+		senders.forEach((sender) -> beans.registerDependentBean(this.name, sender));
+	}
+
+	private List<String> namesOf(Class<?> type) {
+		return List.of(this.context.getBeanNamesForType(type, false, false));
+	}
+
+	private Set<String> withDependencies(String bean, Set<String> found) {
+		if (found.add(bean)) {
+			for (String dependency : this.context.getBeanFactory().getDependenciesForBean(bean)) {
+				withDependencies(dependency, found);
+			}
+		}
+		return found;
+	}
+
+	@Override
+	public boolean isRunning() {
+		return this.running;
+	}
+
+	@Override
+	public int getPhase() {
+		return PHASE;
+	}
+
+	@Override
+	public void destroy() {
+		this.lanes.stop();
+	}
+
+}

@@ -1,0 +1,131 @@
+package dev.fastbus.broadcast;
+
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+
+import dev.fastbus.BroadcastFailure;
+import dev.fastbus.DeliveryMode;
+import dev.fastbus.Outcome;
+import dev.fastbus.broadcast.BroadcastSettings.Limits;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LogMessage;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+class PublishingFailureTests extends BroadcastTestCase {
+
+	private final AtomicLong counted = new AtomicLong();
+
+	private final List<BroadcastFailure> reported = new CopyOnWriteArrayList<>();
+
+	@ParameterizedTest
+	@ValueSource(strings = { "fine", "poison" })
+	void outcomeIsPublishedOnceAlthoughEachStepFailsOnce(String payload) throws Exception {
+		AtomicBoolean full = new AtomicBoolean(true);
+		Delivery delivery = delivery(() -> failOnce(full));
+		refusePayloadsWith("poison");
+		MemoryQueue queue = new MemoryQueue(delivery.settings().queue(), Duration.ZERO, new LossNotices());
+		Writer writer = new Writer("test", delivery, WritePolicy.of(DeliveryMode.RETRY, delivery.settings()),
+				new FailingOnce(queue), new LossNotices());
+		writer.start();
+		try {
+			for (String text : List.of(payload, "next")) {
+				Unit unit = unit(text);
+				unit.setReceipt(new SettableReceipt(delivery.callbacks()));
+				queue.offer(unit, 0);
+				assertThat(unit.receipt().await(Duration.ofSeconds(10)) instanceof Outcome.Stored)
+					.isEqualTo(!text.equals("poison"));
+			}
+			assertThat(queue.beginFlush().await(Deadline.after(TIMEOUT))).isZero();
+			assertThat(queue.status().messages()).isZero();
+		}
+		finally {
+			queue.close();
+			writer.close(new Lane.Drain(Deadline.after(Duration.ZERO), Deadline.after(TIMEOUT)));
+			writer.finish();
+			delivery.failures().drain(Deadline.after(TIMEOUT));
+		}
+		assertThat(this.counted).hasValue(2);
+		assertThat(this.reported).hasSize(2 - stored().size());
+	}
+
+	@Test
+	void meterThatAlwaysThrowsStopsNoMode() {
+		Lanes lanes = new Lanes(delivery(() -> {
+			throw new IllegalStateException("broken meter");
+		}), List.of());
+		lanes.start();
+		try {
+			for (DeliveryMode mode : List.of(DeliveryMode.RETRY, DeliveryMode.SYNC)) {
+				assertThat(lanes.outbox(mode).accept(unit("m")).await(Duration.ofSeconds(10)))
+					.isInstanceOf(Outcome.Stored.class);
+			}
+		}
+		finally {
+			lanes.stop();
+		}
+	}
+
+	private Delivery delivery(Runnable beforeCounting) {
+		start();
+		Delivery real = this.instance.bean(Delivery.class);
+		BroadcastObserver observer = new BroadcastObserver() {
+
+			@Override
+			public void settled(DeliveryMode mode, Outcome outcome, long messages) {
+				beforeCounting.run();
+				PublishingFailureTests.this.counted.addAndGet(messages);
+			}
+
+		};
+		return new Delivery(real.log(), real.settings(), observer,
+				new FailureReporter(() -> List.of(this.reported::add), observer, real.settings().queue()),
+				real.callbacks());
+	}
+
+	private static Unit unit(String text) {
+		return new Unit(
+				List.of(new LogMessage("orders", text.getBytes(StandardCharsets.UTF_8), Map.of(), LogMessage.NEVER)),
+				true, Unit.Conditions.NONE);
+	}
+
+	private static void failOnce(AtomicBoolean armed) {
+		if (armed.getAndSet(false)) {
+			throw new OutOfMemoryError("Simulated");
+		}
+	}
+
+	private record FailingOnce(Backlog backlog, AtomicBoolean before, AtomicBoolean after) implements Backlog {
+
+		FailingOnce(Backlog backlog) {
+			this(backlog, new AtomicBoolean(true), new AtomicBoolean(true));
+		}
+
+		@Override
+		public Slice take(Limits limits, Deadline deadline) {
+			return this.backlog.take(limits, deadline);
+		}
+
+		@Override
+		public void wake() {
+			this.backlog.wake();
+		}
+
+		@Override
+		public void settle(List<Unit> units, Settlement settlement) {
+			failOnce(this.before);
+			this.backlog.settle(units, settlement);
+			failOnce(this.after);
+		}
+
+	}
+
+}
