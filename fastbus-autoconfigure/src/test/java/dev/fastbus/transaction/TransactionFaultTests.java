@@ -1,5 +1,6 @@
 package dev.fastbus.transaction;
 
+import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -7,6 +8,8 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 import dev.fastbus.BroadcastRejectedException.Reason;
 import dev.fastbus.DiscardReason;
@@ -48,7 +51,7 @@ class TransactionFaultTests extends TransactionTestCase {
 		Path output = directory.resolve("output");
 		try (Connection lock = lockLog()) {
 			Process process = new ProcessBuilder(Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-					"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", System.getProperty("java.class.path"),
+					"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", withoutOptionalLibraries(),
 					CommitThenDie.class.getName(), this.database.url(), this.database.username(), this.channel)
 				.redirectErrorStream(true)
 				.redirectOutput(output.toFile())
@@ -204,6 +207,14 @@ class TransactionFaultTests extends TransactionTestCase {
 
 	private void start(FaultProxy proxy, String... properties) {
 		this.app = TestInstance.on(this.database, proxy.port()).with(properties).start();
+	}
+
+	// So that the other process also shows that transactions need none of them.
+	private static String withoutOptionalLibraries() {
+		return Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+			.filter((
+					entry) -> !entry.matches(".*(reactor-core|context-propagation|spring-orm|persistence-api).*\\.jar"))
+			.collect(Collectors.joining(File.pathSeparator));
 	}
 
 	// A move that waits for the lock would outlive its client and do the other's job.

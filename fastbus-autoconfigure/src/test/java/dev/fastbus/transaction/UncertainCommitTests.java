@@ -18,7 +18,7 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
 
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.transaction.support.TransactionTemplate;
@@ -63,14 +63,17 @@ class UncertainCommitTests {
 
 	@Test
 	void idThatIsGivenOutAgainAfterCrashRecoveryProvesNothing() throws Exception {
-		try (FaultProxy proxy = FaultProxy.start(server.port()); TestInstance app = start(proxy.port(), "60s")) {
+		try (FaultProxy proxy = FaultProxy.start(server.port());
+				TestInstance app = instance(proxy.port(), "60s").start()) {
 			JdbcTemplate jdbc = app.bean(JdbcTemplate.class);
 			database.execute("CREATE TABLE doom (n int); GRANT INSERT ON doom TO PUBLIC; "
 					+ "CREATE FUNCTION hang() RETURNS trigger LANGUAGE plpgsql "
 					+ "AS 'BEGIN PERFORM pg_sleep(60); RETURN NULL; END'; CREATE CONSTRAINT TRIGGER hang "
 					+ "AFTER INSERT ON doom INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION hang()");
-			// Twice, because one recovery must also be told from the next.
-			for (int crash = 0; crash < 2; crash++) {
+			// A backend twice, because one recovery must also be told from the next, and
+			// then the whole server, which is another one after a failover or restore
+			// too.
+			for (int crash = 0; crash < 3; crash++) {
 				database.execute("CHECKPOINT");
 				AtomicLong id = new AtomicLong();
 				CompletableFuture<?> commit = commit(app, () -> {
@@ -80,7 +83,13 @@ class UncertainCommitTests {
 				});
 				String hanging = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
 				eventually(() -> assertThat(database.queryStrings(hanging)).hasSize(1));
-				ProcessHandle.of(database.queryLong(hanging)).orElseThrow().destroyForcibly();
+				if (crash < 2) {
+					ProcessHandle.of(database.queryLong(hanging)).orElseThrow().destroyForcibly();
+				}
+				else {
+					server.crash();
+					server.start();
+				}
 				Awaitility.await()
 					.atMost(TIMEOUT)
 					.ignoreExceptions()
@@ -94,9 +103,10 @@ class UncertainCommitTests {
 	}
 
 	@ParameterizedTest
-	@ValueSource(strings = { "pg_cancel_backend", "pg_terminate_backend" })
-	void commitThatNoSynchronousStandbyHasIsInDoubt(String interruption) throws Exception {
-		try (TestInstance app = start(server.port(), "1s")) {
+	@CsvSource({ "pg_cancel_backend,false", "pg_cancel_backend,true", "pg_terminate_backend,false" })
+	void commitThatNoSynchronousStandbyHasIsInDoubt(String interruption, boolean jpa) throws Exception {
+		TestInstance.Builder builder = instance(server.port(), "1s");
+		try (TestInstance app = (jpa ? new JpaTransactionTests().configure(builder) : builder).start()) {
 			try {
 				CompletableFuture<?> commit = commitWithoutStandby(app, interruption);
 				assertThat(commit.handle((result, failure) -> true)).succeedsWithin(TIMEOUT);
@@ -110,7 +120,7 @@ class UncertainCommitTests {
 
 	@Test
 	void commitWhoseWaitWasCancelledIsSentOnceTheStandbysAreSatisfied() throws Exception {
-		try (TestInstance app = start(server.port(), "60s")) {
+		try (TestInstance app = instance(server.port(), "60s").start()) {
 			CompletableFuture<?> commit;
 			try {
 				commit = commitWithoutStandby(app, "pg_cancel_backend");
@@ -160,14 +170,13 @@ class UncertainCommitTests {
 		}), (task) -> new Thread(task).start());
 	}
 
-	private static TestInstance start(int fastbusPort, String writeTimeout) {
+	private static TestInstance.Builder instance(int fastbusPort, String writeTimeout) {
 		database.execute("CREATE TABLE IF NOT EXISTS note (n int); GRANT INSERT ON note TO PUBLIC");
 		return TestInstance.on(database)
 			.with("spring.datasource.username=" + role, "spring.datasource.password=secret",
 					"spring.datasource.hikari.maximum-pool-size=1",
 					"fastbus.datasource.url=" + database.url(fastbusPort),
-					"fastbus.datasource.username=" + database.username(), "fastbus.write-timeout=" + writeTimeout)
-			.start();
+					"fastbus.datasource.username=" + database.username(), "fastbus.write-timeout=" + writeTimeout);
 	}
 
 }
