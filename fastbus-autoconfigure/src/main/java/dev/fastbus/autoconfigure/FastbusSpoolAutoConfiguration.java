@@ -1,7 +1,11 @@
 package dev.fastbus.autoconfigure;
 
 import dev.fastbus.broadcast.Delivery;
+import dev.fastbus.log.LogIdentity;
+import dev.fastbus.memory.MemoryLog;
 import dev.fastbus.metrics.SpoolMeters;
+import dev.fastbus.postgres.PostgresDatabase;
+import dev.fastbus.postgres.PostgresLogIdentity;
 import dev.fastbus.spool.SpoolOutbox;
 import io.micrometer.core.instrument.MeterRegistry;
 import org.jspecify.annotations.Nullable;
@@ -25,11 +29,14 @@ public final class FastbusSpoolAutoConfiguration {
 	@Bean
 	@ConditionalOnMissingBean
 	@Nullable SpoolOutbox fastbusSpoolOutbox(FastbusSpoolProperties properties, Delivery delivery,
-			ObjectProvider<MeterRegistry> registries) {
+			ObjectProvider<PostgresDatabase> databases, ObjectProvider<MeterRegistry> registries) {
 		if (properties.directory() == null) {
 			return null;
 		}
-		SpoolOutbox outbox = new SpoolOutbox(properties.toSettings(), delivery);
+		// A parent context's database is not that of a bus in memory.
+		PostgresDatabase database = (delivery.log() instanceof MemoryLog) ? null : databases.getIfAvailable();
+		SpoolOutbox outbox = new SpoolOutbox(properties.toSettings(), delivery,
+				(database != null) ? new PostgresLogIdentity(database) : LogIdentity.random());
 		registries.ifUnique((registry) -> SpoolMeters.register(registry, outbox::spoolStatus));
 		return outbox;
 	}

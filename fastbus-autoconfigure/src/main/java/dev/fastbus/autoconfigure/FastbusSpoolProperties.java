@@ -17,7 +17,7 @@ import org.springframework.util.unit.DataSize;
  * The properties of the spool of {@code store-and-forward}.
  *
  * @param directory Directory of the spool, on a disk that outlives the process. Setting
- * it makes store-and-forward available. Processes that share it must use the same log.
+ * it makes store-and-forward available.
  * @param maxSize Most bytes that one process keeps in the spool.
  * @param fsync When the spool is forced to the disk, so that it survives a power cut.
  * @param fsyncInterval How often the spool is forced to the disk when fsync is periodic.

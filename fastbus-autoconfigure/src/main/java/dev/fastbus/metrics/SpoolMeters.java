@@ -40,7 +40,7 @@ public final class SpoolMeters {
 			.description("Damaged files that were set aside for an operator")
 			.register(registry);
 		Gauge.builder("fastbus.spool.refused.slots", () -> status.get().refusedSlots().size())
-			.description("Slots that are left untouched because they cannot be read")
+			.description("Slots that are left untouched because they cannot be read or belong to another bus")
 			.register(registry);
 	}
 

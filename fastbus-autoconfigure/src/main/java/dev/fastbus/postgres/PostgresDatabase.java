@@ -120,6 +120,10 @@ public final class PostgresDatabase implements AutoCloseable {
 		return this.monitor.state();
 	}
 
+	@Nullable String url() {
+		return this.source.url();
+	}
+
 	public Schema schema() {
 		return this.settings.schema();
 	}

@@ -3,6 +3,7 @@ package dev.fastbus.spool;
 import java.util.List;
 
 import dev.fastbus.DeliveryMode;
+import dev.fastbus.broadcast.BroadcastObserver;
 import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.Lane.Drain;
@@ -27,6 +28,8 @@ final class Forwarder {
 
 	private final Slot slot;
 
+	private final BroadcastObserver observer;
+
 	private final Spool spool;
 
 	private final LossNotices losses = new LossNotices();
@@ -37,30 +40,29 @@ final class Forwarder {
 
 	private final Writer writer;
 
-	private Forwarder(Slots.Claim claim, SpoolSettings settings, Delivery delivery) {
+	Forwarder(Slots.Claim claim, Slots slots, Destination destination, SpoolSettings settings, Delivery delivery) {
 		boolean sync = settings.fsync() != Fsync.NEVER;
 		this.slot = claim.slot();
-		this.spool = new Spool(claim, settings.maxSize(), SpoolFiles.isMappable(this.slot.directory()), delivery);
-		this.log = new WatchedLog(delivery.log(), this.slot, sync);
-		this.backlog = new SpoolBacklog(this.spool, this.slot, delivery, this.log, this.losses, sync);
+		this.observer = delivery.observer();
+		this.spool = new Spool(claim, destination, settings.maxSize(), SpoolFiles.isMappable(this.slot.directory()), delivery);
+		this.log = new WatchedLog(delivery.log(), this.slot, this.spool.label(), sync);
+		this.backlog = new SpoolBacklog(this.spool, this.slot, slots, delivery, this.log, this.losses, sync);
 		Delivery watched = new Delivery(this.log, delivery.settings(), delivery.observer(), delivery.failures(),
 				delivery.callbacks());
 		this.writer = new Writer(MODE.label() + "-" + SpoolFiles.name(this.slot.directory()), watched,
 				WritePolicy.of(MODE, delivery.settings()), this.backlog, this.losses);
 	}
 
-	static Forwarder start(Slots.Claim claim, SpoolSettings settings, Delivery delivery) {
-		Forwarder forwarder = new Forwarder(claim, settings, delivery);
-		long recovered = forwarder.spool.pending();
+	void start() {
+		long recovered = this.spool.pending();
 		if (recovered > 0) {
-			delivery.observer().recovered(MODE, recovered);
-			logger.info("Forwarding {} message(s) that were left in {}", recovered, claim.slot().directory());
+			logger.info("Forwarding {} message(s) that were left in {}", recovered, this.slot.directory());
+			this.observer.recovered(MODE, recovered);
 		}
-		if (forwarder.log.owesNotice()) {
-			forwarder.losses.addAnyChannel();
+		if (this.log.owesNotice()) {
+			this.losses.addAnyChannel();
 		}
-		forwarder.writer.start();
-		return forwarder;
+		this.writer.start();
 	}
 
 	Spool spool() {
@@ -89,6 +91,7 @@ final class Forwarder {
 	}
 
 	void close(Drain drain) {
+		this.backlog.close(drain.attempts());
 		this.spool.close();
 		this.writer.close(drain);
 	}

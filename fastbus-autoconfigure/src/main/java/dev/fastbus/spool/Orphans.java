@@ -1,14 +1,13 @@
 package dev.fastbus.spool;
 
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.Lane.Drain;
 import dev.fastbus.log.Deadline;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Drains the slots that dead processes left, each with a writer of its own, and unlocks
@@ -16,11 +15,11 @@ import org.slf4j.LoggerFactory;
  */
 final class Orphans {
 
-	private static final Logger logger = LoggerFactory.getLogger(Orphans.class);
-
 	private static final int MOST_AT_ONCE = 8;
 
 	private final Slots slots;
+
+	private final Destination destination;
 
 	private final SpoolSettings settings;
 
@@ -30,8 +29,9 @@ final class Orphans {
 
 	private boolean closed;
 
-	Orphans(Slots slots, SpoolSettings settings, Delivery delivery) {
+	Orphans(Slots slots, Destination destination, SpoolSettings settings, Delivery delivery) {
 		this.slots = slots;
+		this.destination = destination;
 		this.settings = settings;
 		this.delivery = delivery;
 	}
@@ -40,18 +40,32 @@ final class Orphans {
 		return this.forwarders;
 	}
 
-	synchronized void scan() {
+	synchronized void scan() throws IOException {
 		if (this.closed) {
 			return;
 		}
 		this.forwarders.stream().filter(Forwarder::isDrained).forEach(this::release);
-		try {
-			for (Slots.Claim claim : this.slots.claimOrphans(MOST_AT_ONCE - this.forwarders.size())) {
-				this.forwarders.add(Forwarder.start(claim, this.settings, this.delivery));
+		for (Path slot : this.slots.withWork()) {
+			Slots.Claim claim = (this.forwarders.size() < MOST_AT_ONCE) ? this.slots.claimOrphan(slot, this.destination)
+					: null;
+			if (claim != null) {
+				drain(claim);
 			}
 		}
-		catch (IOException ex) {
-			logger.warn("Cannot look for orphaned slots in {}: {}", this.settings.directory(), ex.toString());
+	}
+
+	private void drain(Slots.Claim claim) {
+		Forwarder forwarder = null;
+		try {
+			forwarder = new Forwarder(claim, this.slots, this.destination, this.settings, this.delivery);
+			this.forwarders.add(forwarder);
+			forwarder.start();
+		}
+		catch (RuntimeException | Error ex) {
+			// Nobody could ever drain a slot that stayed locked with no writer.
+			claim.slot().unlock();
+			this.forwarders.remove(forwarder);
+			throw ex;
 		}
 	}
 

@@ -39,6 +39,8 @@ final class Slot {
 
 	private final Path lockFile;
 
+	private volatile boolean unlocked;
+
 	private Slot(Path directory, Path lockFile) {
 		this.directory = directory;
 		this.lockFile = lockFile;
@@ -51,6 +53,7 @@ final class Slot {
 	static @Nullable Slot tryLock(Path directory) throws IOException {
 		SpoolFiles.createDirectories(directory);
 		Path lockFile = directory.toRealPath().resolve("lock");
+		Slot slot = new Slot(directory, lockFile);
 		synchronized (LOCK_FILES) {
 			FileChannel channel = LOCK_FILES.get(lockFile);
 			if (channel == null) {
@@ -60,7 +63,7 @@ final class Slot {
 			}
 			try {
 				if (channel.tryLock() != null) {
-					return new Slot(directory, lockFile);
+					return slot;
 				}
 			}
 			catch (OverlappingFileLockException ex) {
@@ -84,6 +87,12 @@ final class Slot {
 
 	Path directory() {
 		return this.directory;
+	}
+
+	void write(Label label) throws IOException {
+		if (!this.unlocked) {
+			label.write(this.directory);
+		}
 	}
 
 	boolean owesNotice() {
@@ -156,7 +165,22 @@ final class Slot {
 
 	void unlock() {
 		synchronized (LOCK_FILES) {
-			close(this.lockFile);
+			if (!this.unlocked) {
+				removeLabelIfEmpty();
+				this.unlocked = true;
+				close(this.lockFile);
+			}
+		}
+	}
+
+	private void removeLabelIfEmpty() {
+		try {
+			if (!hasWork(this.directory)) {
+				Files.deleteIfExists(this.directory.resolve(Label.FILE));
+			}
+		}
+		catch (IOException ignored) {
+			// It is void without its runs.
 		}
 	}
 

@@ -5,8 +5,10 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -26,7 +28,7 @@ final class Slots {
 
 	private final Path directory;
 
-	private final Map<Path, String> refused = new ConcurrentHashMap<>();
+	private final Map<Path, Refusal> refused = new ConcurrentHashMap<>();
 
 	private volatile List<Path> damaged = List.of();
 
@@ -38,67 +40,123 @@ final class Slots {
 	 * Takes a slot for this process. It prefers one with a backlog, so that a restarted
 	 * process sends its old messages ahead of its new ones.
 	 */
-	Claim claim() throws IOException {
+	Claim claim(Destination destination) throws IOException {
 		SpoolFiles.createDirectories(this.directory);
-		List<Claim> orphans = claimOrphans(1);
-		Claim claim = orphans.isEmpty() ? null : orphans.get(0);
-		for (int i = 0; claim == null && i < MAX_SLOTS; i++) {
-			Path slot = this.directory.resolve("slot-" + i);
-			claim = this.refused.containsKey(slot) ? null : tryClaim(slot);
+		for (Path slot : withWork()) {
+			Claim claim = claimOrphan(slot, destination);
+			if (claim != null) {
+				return claim;
+			}
 		}
-		if (claim == null) {
-			throw new IOException("All " + MAX_SLOTS + " slots are in use");
+		return new Claim(lockEmpty(), List.of(), null);
+	}
+
+	Slot lockEmpty() throws IOException {
+		for (int i = 0; i < MAX_SLOTS; i++) {
+			Path directory = this.directory.resolve("slot-" + i);
+			Slot slot = (this.refused.containsKey(directory) || Slot.hasWork(directory)) ? null
+					: Slot.tryLock(directory);
+			if (slot != null && keepIfEmpty(slot)) {
+				return slot;
+			}
 		}
-		return claim;
+		throw new IOException("All " + MAX_SLOTS + " slots are in use");
+	}
+
+	// A process may have come and gone between the look and the lock.
+	private static boolean keepIfEmpty(Slot slot) throws IOException {
+		boolean empty = false;
+		try {
+			empty = !Slot.hasWork(slot.directory());
+			return empty;
+		}
+		finally {
+			if (!empty) {
+				slot.unlock();
+			}
+		}
 	}
 
 	/**
-	 * Takes slots that hold work and that no process has locked.
+	 * Lists the slots that hold work, locked or not.
 	 */
-	List<Claim> claimOrphans(int most) throws IOException {
-		List<Path> slots = SpoolFiles.list(this.directory, Slot.NAME);
-		this.refused.keySet().retainAll(slots);
-		List<Claim> claims = new ArrayList<>();
-		for (int i = 0; i < slots.size() && claims.size() < most; i++) {
-			Path slot = slots.get(i);
+	List<Path> withWork() throws IOException {
+		List<Path> slots = new ArrayList<>();
+		List<Path> unreadable = new ArrayList<>();
+		for (Path slot : SpoolFiles.list(this.directory, Slot.NAME)) {
 			try {
-				if (!Slot.hasWork(slot)) {
-					this.refused.remove(slot);
-					continue;
-				}
-				Claim claim = tryClaim(slot);
-				if (claim != null) {
-					claims.add(claim);
+				if (Slot.hasWork(slot)) {
+					slots.add(slot);
 				}
 			}
 			catch (IOException ex) {
-				refuse(slot, ex);
+				unreadable.add(slot);
+				refuse(slot, new Refusal(ex.toString(), null));
 			}
 		}
-		return claims;
+		this.refused.keySet().removeIf((slot) -> !slots.contains(slot) && !unreadable.contains(slot));
+		return slots;
 	}
 
-	private @Nullable Claim tryClaim(Path directory) throws IOException {
-		Slot slot = Slot.tryLock(directory);
-		if (slot == null) {
-			return null;
-		}
+	/**
+	 * Takes a slot, unless a process has locked it or its work is for another bus.
+	 */
+	@Nullable Claim claimOrphan(Path directory, Destination destination) {
 		try {
-			Claim claim = new Claim(slot, Recovery.read(directory));
-			this.refused.remove(directory);
-			return claim;
+			Refusal refusal = this.refused.get(directory);
+			Label known = (refusal != null) ? refusal.label() : null;
+			if (known != null) {
+				// Locking it again and again could keep its own bus from it.
+				if (!destination.matches(known) && known.equals(Label.read(directory))) {
+					return null;
+				}
+				this.refused.remove(directory);
+			}
+			Slot slot = Slot.tryLock(directory);
+			return (slot != null) ? recover(slot, destination) : null;
 		}
 		catch (IOException | RuntimeException ex) {
-			slot.unlock();
-			refuse(directory, ex);
+			refuse(directory, new Refusal(ex.toString(), null));
 			return null;
 		}
 	}
 
-	private void refuse(Path slot, Exception cause) {
-		if (this.refused.put(slot, cause.toString()) == null) {
+	private @Nullable Claim recover(Slot slot, Destination destination) throws IOException {
+		boolean claimed = false;
+		try {
+			List<Run> runs = Recovery.read(slot.directory());
+			boolean empty = !slot.owesNotice() && runs.stream().allMatch((run) -> run.pending() == 0);
+			Label label = empty ? null : Label.read(slot.directory());
+			if (label != null && !destination.matches(label)) {
+				refuseAsForeign(slot.directory(), label, destination.id());
+				return null;
+			}
+			Claim claim = new Claim(slot, runs, (label != null) ? label.id() : null);
+			this.refused.remove(slot.directory());
+			claimed = true;
+			return claim;
+		}
+		finally {
+			if (!claimed) {
+				slot.unlock();
+			}
+		}
+	}
+
+	private void refuseAsForeign(Path slot, Label label, @Nullable String ownId) {
+		// Until this process's bus has answered, it may yet prove to be the same.
+		if (ownId != null) {
+			refuse(slot, new Refusal("It waits for a process of another bus ("
+					+ Objects.requireNonNullElse(label.id(), "one that never answered, at another URL or schema")
+					+ "). To send its messages to this bus instead, set the line 'id=" + ownId + "' in "
+					+ slot.resolve(Label.FILE) + ". To drop them, delete the slot.", label));
+		}
+	}
+
+	private void refuse(Path slot, Refusal refusal) {
+		if (this.refused.put(slot, refusal) == null) {
 			logger.error("The spool slot {} is left untouched, and its messages are not forwarded: {}", slot,
-					cause.toString());
+					refusal.reason());
 		}
 	}
 
@@ -116,13 +174,22 @@ final class Slots {
 	}
 
 	Map<Path, String> refused() {
-		return Map.copyOf(this.refused);
+		return this.refused.entrySet()
+			.stream()
+			.collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, (entry) -> entry.getValue().reason()));
 	}
 
 	/**
-	 * A locked slot, and the runs that earlier processes left in it.
+	 * A locked slot, the runs that earlier processes left in it, and the id of their bus
+	 * if they name one.
 	 */
-	record Claim(Slot slot, List<Run> runs) {
+	record Claim(Slot slot, List<Run> runs, @Nullable String busId) {
+	}
+
+	/**
+	 * Why a slot is left alone, with its label if that is the reason.
+	 */
+	private record Refusal(String reason, @Nullable Label label) {
 	}
 
 }

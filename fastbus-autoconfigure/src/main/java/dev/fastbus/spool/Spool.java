@@ -1,7 +1,9 @@
 package dev.fastbus.spool;
 
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -54,6 +56,8 @@ final class Spool {
 
 	private final Run live;
 
+	private final SlotLabel label;
+
 	private final Receipts receipts;
 
 	private @Nullable SegmentWriter active;
@@ -75,7 +79,7 @@ final class Spool {
 
 	private volatile boolean closed;
 
-	Spool(Slots.Claim claim, long maxSize, boolean mapped, Delivery delivery) {
+	Spool(Slots.Claim claim, Destination destination, long maxSize, boolean mapped, Delivery delivery) {
 		this.slot = claim.slot();
 		this.maxSize = maxSize;
 		this.mapped = mapped;
@@ -84,6 +88,7 @@ final class Spool {
 		this.live = Run.after(claim.runs(), this.slot.directory());
 		this.runs = new ArrayDeque<>(claim.runs());
 		this.runs.add(this.live);
+		this.label = new SlotLabel(this.slot, destination, claim.busId(), List.copyOf(this.runs));
 		this.entered = claim.runs().stream().mapToLong(Run::pending).sum();
 		this.size = claim.runs().stream().flatMap((run) -> run.segments.stream()).mapToLong((file) -> file.size).sum();
 		claim.runs().forEach(this::removeSettled);
@@ -135,6 +140,7 @@ final class Spool {
 	}
 
 	private SegmentWriter startSegment(long needed) throws IOException {
+		this.label.write();
 		this.live.create();
 		long room = Math.min(this.maxSize - this.size, this.live.directory.toFile().getUsableSpace() / 2);
 		long wanted = Math.min(this.segmentSize, Math.min(this.maxSize / LEAST_SEGMENTS, room));
@@ -241,6 +247,32 @@ final class Spool {
 		releaseFlushes();
 	}
 
+	/**
+	 * Moves the oldest recovered run, of which nothing has been taken, to another slot.
+	 * @return how many messages it holds, or 0 if there is no such run
+	 */
+	long moveRecoveredRun(Slot target) throws IOException {
+		this.lock.lock();
+		try {
+			Run run = this.runs.getFirst();
+			if (run.recovered == null) {
+				return 0;
+			}
+			long bytes = run.segments.stream().mapToLong((segment) -> segment.size).sum();
+			Files.move(run.directory, target.directory().resolve(SpoolFiles.name(run.directory)),
+					StandardCopyOption.ATOMIC_MOVE);
+			this.runs.removeFirst();
+			this.size -= bytes;
+			this.settled += run.pending();
+			this.hasRoom.signalAll();
+			releaseFlushes();
+			return run.pending();
+		}
+		finally {
+			this.lock.unlock();
+		}
+	}
+
 	private void removeSettled(Run run) {
 		int keep = (run.recovered == null && this.active != null) ? 1 : 0;
 		while (run.segments.size() > keep && run.segments.getFirst().lastTicket <= run.settledTicket) {
@@ -297,6 +329,10 @@ final class Spool {
 					.filter((segment) -> segment.lastTicket > ticket)
 					.forEach((segment) -> files.add(segment.file)));
 		return files;
+	}
+
+	SlotLabel label() {
+		return this.label;
 	}
 
 	Run live() {

@@ -47,6 +47,8 @@ final class SpoolBacklog implements Backlog {
 
 	private final Slot slot;
 
+	private final Slots slots;
+
 	private final Delivery delivery;
 
 	private final WatchedLog log;
@@ -65,15 +67,18 @@ final class SpoolBacklog implements Backlog {
 
 	private boolean abandoned;
 
+	private volatile @Nullable Deadline drainEnd;
+
 	private volatile long oldestAcceptedAt;
 
 	private volatile boolean oldestIsKnown;
 
 	private volatile @Nullable LastFailure lastFailure;
 
-	SpoolBacklog(Spool spool, Slot slot, Delivery delivery, WatchedLog log, LossNotices losses, boolean sync) {
+	SpoolBacklog(Spool spool, Slot slot, Slots slots, Delivery delivery, WatchedLog log, LossNotices losses, boolean sync) {
 		this.spool = spool;
 		this.slot = slot;
+		this.slots = slots;
 		this.delivery = delivery;
 		this.log = log;
 		this.losses = losses;
@@ -83,7 +88,16 @@ final class SpoolBacklog implements Backlog {
 	@Override
 	public @Nullable Slice take(Limits limits, Deadline deadline) {
 		try {
+			if (this.log.owesNotice() && !confirmBus()) {
+				noteOldest(this.spool.awaitHead(Deadline.after(Duration.ZERO)));
+				return null;
+			}
 			for (Head head = this.spool.awaitHead(deadline); head != null; head = this.spool.awaitHead(deadline)) {
+				if (!this.spool.label().isConfirmed()) {
+					noteOldest(head);
+					// The head may have been another bus's.
+					return confirmBus() ? take(limits, Deadline.after(Duration.ZERO)) : null;
+				}
 				List<Unit> units = read(head, limits);
 				if (!units.isEmpty() && !wasRefused(head.run(), units.get(0))) {
 					this.lastFailure = null;
@@ -107,6 +121,59 @@ final class SpoolBacklog implements Backlog {
 			// Only close() stops a writer, which will ask again.
 		}
 		return null;
+	}
+
+	/**
+	 * Waits a moment, or in a shutdown to its end, for the bus to say which one it is.
+	 * @return whether all that the slot holds may be sent
+	 */
+	private boolean confirmBus() throws IOException, InterruptedException {
+		SlotLabel label = this.spool.label();
+		if (label.isConfirmed()) {
+			return true;
+		}
+		if (!label.destination().awaitId(Objects.requireNonNullElse(this.drainEnd, Deadline.after(PAUSE)))) {
+			return false;
+		}
+		synchronized (this) {
+			if (this.abandoned) {
+				return false;
+			}
+			Label foreign = label.foreign();
+			if (foreign != null) {
+				moveOut(foreign);
+			}
+			label.confirm();
+			return true;
+		}
+	}
+
+	/**
+	 * Gives what was found here a slot of its own, where its bus can take it.
+	 */
+	private void moveOut(Label label) throws IOException {
+		closeReader();
+		Slot target = this.slots.lockEmpty();
+		try {
+			target.write(label);
+			target.setOwesNotice(this.slot.owesNotice(), this.sync);
+			long moved;
+			while ((moved = this.spool.moveRecoveredRun(target)) > 0) {
+				this.delivery.observer().settled(MODE, new Outcome.Deferred(), moved);
+			}
+			this.oldestIsKnown = false;
+		}
+		finally {
+			target.unlock();
+		}
+	}
+
+	private void noteOldest(@Nullable Head head) throws IOException {
+		Unit oldest = (head != null) ? next(head, head.run().settledTicket) : null;
+		if (oldest != null) {
+			this.oldestAcceptedAt = oldest.acceptedAt();
+			this.oldestIsKnown = true;
+		}
 	}
 
 	/**
@@ -267,7 +334,12 @@ final class SpoolBacklog implements Backlog {
 	}
 
 	@Nullable LastFailure lastFailure() {
-		return this.lastFailure;
+		LastFailure own = this.lastFailure;
+		return (own != null) ? own : this.spool.label().destination().lastFailure();
+	}
+
+	void close(Deadline drainEnd) {
+		this.drainEnd = drainEnd;
 	}
 
 	Duration oldestAge() {

@@ -5,9 +5,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
 import dev.fastbus.BroadcastRejectedException;
@@ -26,12 +23,15 @@ import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.broadcast.Rejections;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
+import dev.fastbus.log.Backoff;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.FailureTracker;
 import dev.fastbus.log.LastFailure;
-import dev.fastbus.log.Threads;
+import dev.fastbus.log.LogException;
+import dev.fastbus.log.LogIdentity;
+import dev.fastbus.log.Loop;
 import dev.fastbus.spool.SpoolSettings.Fsync;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * The outbox of {@code store-and-forward}: a call returns once its unit is in this
@@ -39,14 +39,19 @@ import org.slf4j.LoggerFactory;
  */
 public final class SpoolOutbox implements Outbox {
 
-	private static final Logger logger = LoggerFactory.getLogger(SpoolOutbox.class);
-
 	// Leaves room for the largest unit's channels and lengths.
 	private static final long MAX_RECORD_SIZE = 1L << 30;
+
+	// Start-up goes on without an answer, and the question is put again.
+	private static final Duration FIRST_ANSWER_TIMEOUT = Duration.ofSeconds(2);
+
+	private static final Duration STOP_TIMEOUT = Duration.ofSeconds(2);
 
 	private final SpoolSettings settings;
 
 	private final Delivery delivery;
+
+	private final LogIdentity identity;
 
 	private final Syncer.Disk disk;
 
@@ -60,14 +65,15 @@ public final class SpoolOutbox implements Outbox {
 
 	private volatile @Nullable IOException writeFailure;
 
-	public SpoolOutbox(SpoolSettings settings, Delivery delivery) {
-		this(settings, delivery, SpoolFiles::sync);
+	public SpoolOutbox(SpoolSettings settings, Delivery delivery, LogIdentity identity) {
+		this(settings, delivery, identity, SpoolFiles::sync);
 	}
 
-	SpoolOutbox(SpoolSettings settings, Delivery delivery, Syncer.Disk disk) {
+	SpoolOutbox(SpoolSettings settings, Delivery delivery, LogIdentity identity, Syncer.Disk disk) {
 		Limits queue = delivery.settings().queue();
 		this.settings = settings;
 		this.delivery = delivery;
+		this.identity = identity;
 		this.disk = disk;
 		this.slots = new Slots(settings.directory());
 		this.unitLimits = new Limits(queue.messages(), Math.min(queue.bytes(), BroadcastSettings.MAX_UNIT_BYTES));
@@ -161,21 +167,40 @@ public final class SpoolOutbox implements Outbox {
 
 	@Override
 	public void start() {
-		Forwarder own = Forwarder.start(claim(), this.settings, this.delivery);
-		Started started = new Started(own, new Syncer(own.spool(), this.disk),
-				new Orphans(this.slots, this.settings, this.delivery),
-				Executors.newScheduledThreadPool(2, Threads.factory("spool")));
-		this.started = started;
-		upkeep(started);
-		repeat(started, this.settings.scanInterval(), () -> upkeep(started));
-		if (this.settings.fsync() == Fsync.PERIODIC) {
-			repeat(started, this.settings.fsyncInterval(), started.syncer()::syncQuietly);
+		Destination destination = new Destination(this.identity);
+		try {
+			destination.ask(Deadline.after(FIRST_ANSWER_TIMEOUT));
 		}
+		catch (LogException ignored) {
+			// A loop reports it, if it lasts.
+		}
+		Slots.Claim claim = claim(destination);
+		Forwarder own;
+		try {
+			own = new Forwarder(claim, this.slots, destination, this.settings, this.delivery);
+			own.start();
+		}
+		catch (RuntimeException | Error ex) {
+			claim.slot().unlock();
+			throw ex;
+		}
+		Syncer syncer = new Syncer(own.spool(), this.disk);
+		Orphans orphans = new Orphans(this.slots, destination, this.settings, this.delivery);
+		Started started = new Started(own, syncer, orphans, loops(own.spool(), syncer, orphans, destination));
+		this.started = started;
+		try {
+			// So that a flush right after the start covers the orphans.
+			upkeep(own.spool(), orphans);
+		}
+		catch (IOException | RuntimeException ignored) {
+			// Likewise.
+		}
+		started.loops().forEach(Loop::start);
 	}
 
-	private Slots.Claim claim() {
+	private Slots.Claim claim(Destination destination) {
 		try {
-			return this.slots.claim();
+			return this.slots.claim(destination);
 		}
 		catch (IOException ex) {
 			throw new FastbusException("Cannot use fastbus.spool.directory " + this.settings.directory() + " (" + ex
@@ -183,20 +208,29 @@ public final class SpoolOutbox implements Outbox {
 		}
 	}
 
-	private void upkeep(Started started) {
-		try {
-			started.orphans().scan();
-			started.own().spool().trimIfIdle();
-			this.slots.lookForDamagedFiles();
+	private List<Loop> loops(Spool spool, Syncer syncer, Orphans orphans, Destination destination) {
+		Backoff backoff = this.delivery.settings().retry().backoff();
+		Loop upkeep = new Loop("spool-upkeep", new FailureTracker("The upkeep of " + this.settings.directory()),
+				backoff, () -> upkeep(spool, orphans));
+		Loop identify = new Loop("spool-identify", destination.failures(), backoff,
+				new Identify(destination, spool, upkeep));
+		if (this.settings.fsync() != Fsync.PERIODIC) {
+			return List.of(upkeep, identify);
 		}
-		catch (RuntimeException | Error ex) {
-			logger.error("The upkeep of the spool failed and will be tried again", ex);
-		}
+		return List.of(upkeep, identify,
+				new Loop("spool-fsync", new FailureTracker("Forcing the spool to the disk"), backoff, () -> {
+					Deadline next = Deadline.after(this.settings.fsyncInterval());
+					syncer.syncQuietly();
+					return next.remaining();
+				}));
 	}
 
-	private static void repeat(Started started, Duration interval, Runnable task) {
-		long nanos = interval.toNanos();
-		var unused = started.timer().scheduleAtFixedRate(task, nanos, nanos, TimeUnit.NANOSECONDS);
+	private Duration upkeep(Spool spool, Orphans orphans) throws IOException {
+		spool.label().refresh();
+		spool.trimIfIdle();
+		this.slots.lookForDamagedFiles();
+		orphans.scan();
+		return this.settings.scanInterval();
 	}
 
 	@Override
@@ -246,7 +280,9 @@ public final class SpoolOutbox implements Outbox {
 	@Override
 	public void finish() {
 		Started started = Objects.requireNonNull(this.started);
-		started.timer().shutdown();
+		started.loops().forEach(Loop::abort);
+		Deadline deadline = Deadline.after(STOP_TIMEOUT);
+		started.loops().forEach((loop) -> loop.join(deadline));
 		if (this.settings.fsync() != Fsync.NEVER) {
 			started.syncer().syncQuietly();
 		}
@@ -260,7 +296,55 @@ public final class SpoolOutbox implements Outbox {
 				: Stream.concat(Stream.of(started.own()), started.orphans().forwarders().stream()).toList();
 	}
 
-	private record Started(Forwarder own, Syncer syncer, Orphans orphans, ScheduledExecutorService timer) {
+	/**
+	 * Asks the bus for its id until it answers, and again while messages are accepted: the
+	 * database can be made anew under a running process.
+	 */
+	private final class Identify implements Loop.Step {
+
+		private final Destination destination;
+
+		private final Spool spool;
+
+		private final Loop upkeep;
+
+		private long askedAtTicket;
+
+		Identify(Destination destination, Spool spool, Loop upkeep) {
+			this.destination = destination;
+			this.spool = spool;
+			this.upkeep = upkeep;
+		}
+
+		@Override
+		public Duration run() {
+			String known = this.destination.id();
+			if (known == null || this.spool.live().lastTicket != this.askedAtTicket) {
+				ask(known);
+			}
+			return SpoolOutbox.this.settings.scanInterval();
+		}
+
+		private void ask(@Nullable String known) {
+			long ticket = this.spool.live().lastTicket;
+			try {
+				this.destination.ask(Deadline.after(SpoolOutbox.this.delivery.settings().writeTimeout()));
+				this.askedAtTicket = ticket;
+			}
+			catch (LogException ex) {
+				// Once the bus is known, its outages are the writer's to report.
+				if (known == null) {
+					throw ex;
+				}
+			}
+			if (!Objects.equals(known, this.destination.id())) {
+				this.upkeep.wake();
+			}
+		}
+
+	}
+
+	private record Started(Forwarder own, Syncer syncer, Orphans orphans, List<Loop> loops) {
 	}
 
 }

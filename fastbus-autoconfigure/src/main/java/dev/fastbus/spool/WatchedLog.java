@@ -22,6 +22,8 @@ final class WatchedLog implements LogAppender {
 
 	private final Slot slot;
 
+	private final SlotLabel label;
+
 	private final boolean sync;
 
 	private @Nullable Run run;
@@ -34,9 +36,10 @@ final class WatchedLog implements LogAppender {
 
 	private volatile boolean owesNotice;
 
-	WatchedLog(LogAppender log, Slot slot, boolean sync) {
+	WatchedLog(LogAppender log, Slot slot, SlotLabel label, boolean sync) {
 		this.log = log;
 		this.slot = slot;
+		this.label = label;
 		this.sync = sync;
 		this.owesNotice = slot.owesNotice();
 	}
@@ -59,6 +62,7 @@ final class WatchedLog implements LogAppender {
 		this.losses++;
 		if (!this.owesNotice) {
 			this.owesNotice = true;
+			this.label.writeQuietly();
 			this.slot.setOwesNotice(true, this.sync);
 		}
 	}
@@ -69,6 +73,9 @@ final class WatchedLog implements LogAppender {
 	}
 
 	private AppendResult appendNotice(Append append, Deadline deadline) {
+		if (this.label.destination().id() == null || this.label.foreign() != null) {
+			throw new LogException(LogException.Kind.TRANSIENT, "the bus has yet to say which one it is", null);
+		}
 		noticeLeaves(append.lastTicket());
 		AppendResult result = this.log.append(append, deadline);
 		noticeStored();

@@ -43,11 +43,14 @@ final class BareSpool implements AutoCloseable {
 				BareSpool.this.discarded.addAndGet((outcome instanceof Outcome.Discarded) ? messages : 0);
 			}
 		}, Duration.ZERO);
-		Slots.Claim claim = new Slots(directory).claim();
+		Destination destination = new Destination(TestSpools.BUS);
+		destination.ask(Deadline.after(TIMEOUT));
+		Slots slots = new Slots(directory);
+		Slots.Claim claim = slots.claim(destination);
 		this.slot = claim.slot();
-		this.spool = new Spool(claim, maxSize, mapped, delivery);
-		this.backlog = new SpoolBacklog(this.spool, this.slot, delivery,
-				new WatchedLog(delivery.log(), this.slot, false), new LossNotices(), false);
+		this.spool = new Spool(claim, destination, maxSize, mapped, delivery);
+		this.backlog = new SpoolBacklog(this.spool, this.slot, slots, delivery,
+				new WatchedLog(delivery.log(), this.slot, this.spool.label(), false), new LossNotices(), false);
 	}
 
 	Receipt append(Unit unit) throws IOException, InterruptedException {

@@ -48,6 +48,19 @@ class FormatTests {
 		}
 	}
 
+	@Test
+	void readsAndWritesTheLabel() throws IOException {
+		Path fixture = Path.of("src/test/resources/spool/label-1/bus");
+		Label label = new Label("0b9f6c1e-3a57-4d02-8c64-91e7a5d2f380/shop/fastbus_log",
+				"7c1d40aa-52be-3f19-a6d3-e08b94c7215f/fastbus_log",
+				List.of("0000000001-5f0c1a52-7d0e-4b8e-9a41-3c6f2b7d9e10"));
+		FileSystemUtils.copyRecursively(FIXTURE, this.directory);
+		Path slot = this.directory.resolve("slot-0");
+		label.write(slot);
+		assertThat(slot.resolve(Label.FILE)).hasSameBinaryContentAs(fixture);
+		assertThat(Label.read(slot)).isEqualTo(label);
+	}
+
 	@ParameterizedTest
 	@ValueSource(booleans = { true, false })
 	void writesVersion1WithOrWithoutAMapping(boolean mapped) throws IOException {

@@ -151,7 +151,8 @@ class KillTests extends SpoolTestCase {
 		kill(child(Sender.Scenario.FILL, messages, heapMegabytes));
 		long filled = System.nanoTime();
 		assertThat(head()).isZero();
-		kill(Sender.start(Sender.Scenario.DRAIN, this.directory, this.database.url(), this.database, 0, heapMegabytes));
+		setReachable(true);
+		kill(child(Sender.Scenario.DRAIN, 0, heapMegabytes));
 		LoggerFactory.getLogger(KillTests.class)
 			.info("{} messages spooled in {}ms and drained in {}ms", messages, (filled - start) / 1_000_000,
 					(System.nanoTime() - filled) / 1_000_000);

@@ -27,6 +27,8 @@ import dev.fastbus.log.Fence;
 import dev.fastbus.log.LogAppender;
 import dev.fastbus.log.LogMessage;
 import dev.fastbus.log.Threads;
+import dev.fastbus.postgres.PostgresDatabase;
+import dev.fastbus.postgres.PostgresLogIdentity;
 import dev.fastbus.postgres.PostgresMessageLog;
 import dev.fastbus.postgres.PostgresSettings;
 import dev.fastbus.postgres.SchemaMode;
@@ -79,7 +81,8 @@ final class Sender {
 		long number = Long.parseLong(args[5]);
 		PostgresSettings settings = new PostgresSettings(PostgresSettings.DEFAULTS.schema(), SchemaMode.NONE,
 				StartupMode.BACKGROUND, TIMEOUT, PostgresSettings.DEFAULTS.listenMode());
-		LogAppender log = new PostgresMessageLog(TestLogs.open(TestLogs.source(args[2], args[3], args[4]), settings));
+		PostgresDatabase database = TestLogs.open(TestLogs.source(args[2], args[3], args[4]), settings);
+		LogAppender log = new PostgresMessageLog(database);
 		Delivery delivery = TestSpools.delivery(freezing(log, scenario), new BroadcastObserver() {
 			@Override
 			public void settled(DeliveryMode mode, Outcome outcome, long messages) {
@@ -88,7 +91,7 @@ final class Sender {
 		}, Duration.ofSeconds(9));
 		SpoolOutbox outbox = new SpoolOutbox(
 				new SpoolSettings(directory, 4L << 30, Fsync.NEVER, Duration.ofSeconds(1), Duration.ofSeconds(1)),
-				delivery);
+				delivery, new PostgresLogIdentity(database));
 		outbox.start();
 		switch (scenario) {
 			case STREAM -> stream(outbox, directory, number);

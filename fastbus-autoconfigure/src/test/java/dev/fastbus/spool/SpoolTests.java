@@ -144,7 +144,7 @@ class SpoolTests {
 	void fsyncFollowsItsSettingAndItsFailureShows(Fsync fsync) {
 		SpoolSettings settings = new SpoolSettings(this.directory, 1 << 20, fsync, Duration.ofMillis(5), TIMEOUT);
 		SpoolOutbox outbox = new SpoolOutbox(settings,
-				TestSpools.delivery(new TestSpools.NoLog(), BroadcastObserver.NONE, Duration.ZERO), (file) -> {
+				TestSpools.delivery(new TestSpools.NoLog(), BroadcastObserver.NONE, Duration.ZERO), TestSpools.BUS, (file) -> {
 					throw new IOException("Input/output error");
 				});
 		outbox.start();

@@ -241,14 +241,14 @@ class StoreAndForwardTests extends SpoolTestCase {
 		assumeTrue(this.directory.getFileSystem().supportedFileAttributeViews().contains("posix"));
 		leaveBehind(texts(1));
 		try (Stream<Path> files = Files.walk(this.directory)) {
-			assertThat(files.skip(1)).hasSize(5)
+			assertThat(files.skip(1)).hasSize(6)
 				.allSatisfy((file) -> assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(file)))
 					.endsWith("------"));
 		}
 	}
 
 	@ParameterizedTest
-	@CsvSource({ "directory,' '", "max-size,10B", "fsync,sometimes", "fsync-interval,0", "scan-interval,-1s" })
+	@CsvSource({ "directory,' '", "directory,'target/spool '", "max-size,10B", "fsync,sometimes", "fsync-interval,0", "scan-interval,-1s" })
 	void badSettingNamesItsProperty(String name, String value) {
 		assertThatThrownBy(() -> start("fastbus.spool." + name + "=" + value))
 			.hasStackTraceContaining("fastbus.spool." + name);

@@ -25,6 +25,7 @@ import dev.fastbus.log.Deadline;
 import dev.fastbus.log.Fence;
 import dev.fastbus.log.LogAppender;
 import dev.fastbus.log.LogException;
+import dev.fastbus.log.LogIdentity;
 import dev.fastbus.log.LogMessage;
 
 import static dev.fastbus.TestInstance.TIMEOUT;
@@ -35,6 +36,8 @@ import static dev.fastbus.TestInstance.TIMEOUT;
 final class TestSpools {
 
 	static final Limits BATCH = new Limits(8000, 1 << 20);
+
+	static final LogIdentity BUS = LogIdentity.random();
 
 	private TestSpools() {
 	}
