@@ -1,7 +1,5 @@
 package dev.fastbus.spool;
 
-import java.util.List;
-
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.broadcast.BroadcastObserver;
 import dev.fastbus.broadcast.Delivery;
@@ -44,7 +42,8 @@ final class Forwarder {
 		boolean sync = settings.fsync() != Fsync.NEVER;
 		this.slot = claim.slot();
 		this.observer = delivery.observer();
-		this.spool = new Spool(claim, destination, settings.maxSize(), SpoolFiles.isMappable(this.slot.directory()), delivery);
+		this.spool = new Spool(claim, destination, settings.maxSize(), SpoolFiles.isMappable(this.slot.directory()),
+				delivery);
 		this.log = new WatchedLog(delivery.log(), this.slot, this.spool.label(), sync);
 		this.backlog = new SpoolBacklog(this.spool, this.slot, slots, delivery, this.log, this.losses, sync);
 		Delivery watched = new Delivery(this.log, delivery.settings(), delivery.observer(), delivery.failures(),
@@ -60,7 +59,7 @@ final class Forwarder {
 			this.observer.recovered(MODE, recovered);
 		}
 		if (this.log.owesNotice()) {
-			this.losses.addAnyChannel();
+			this.backlog.heldLosses().addRecovered();
 		}
 		this.writer.start();
 	}
@@ -73,10 +72,7 @@ final class Forwarder {
 	 * Owes receivers a notice of a unit that never reached the spool.
 	 */
 	void announceLoss(Unit unit) {
-		// In this order, or the notice could leave first and its marker stay for good.
-		this.log.lost();
-		this.losses.add(List.of(unit));
-		this.spool.wake();
+		this.backlog.heldLosses().add(unit);
 	}
 
 	boolean isDrained() {

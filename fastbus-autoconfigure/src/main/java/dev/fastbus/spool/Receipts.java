@@ -33,7 +33,7 @@ final class Receipts {
 
 	private final ReferenceQueue<Block> collected = new ReferenceQueue<>();
 
-	private final NavigableMap<Long, SettableReceipt> watched = new TreeMap<>();
+	private final NavigableMap<Long, Watch> watched = new TreeMap<>();
 
 	// Guarded by the spool's lock.
 	private Block current = new Block(-1);
@@ -45,7 +45,7 @@ final class Receipts {
 	/**
 	 * Issues the receipt of a unit that the writer can't see yet.
 	 */
-	Receipt issue(long firstTicket) {
+	Issued issue(long firstTicket) {
 		if (this.current.number != firstTicket >> BLOCK_BITS) {
 			this.current = newBlock(firstTicket >> BLOCK_BITS);
 		}
@@ -73,26 +73,50 @@ final class Receipts {
 			}
 		}
 		this.blocks.headMap((lastTicket + 1) >> BLOCK_BITS, false).clear();
-		Map<Long, SettableReceipt> due = this.watched.headMap(lastTicket, true);
-		due.forEach(range::settle);
+		Map<Long, Watch> due = this.watched.headMap(lastTicket, true);
+		due.forEach((ticket, watch) -> range.settle(ticket, watch.receipt));
 		due.clear();
 	}
 
-	private synchronized SettableReceipt watch(Block block, long ticket) {
+	private synchronized Watch watch(Block block, long ticket) {
 		for (int i = block.settled.size() - 1; i >= 0 && ticket <= block.settled.get(i).lastTicket(); i--) {
 			if (ticket >= block.settled.get(i).firstTicket()) {
-				SettableReceipt receipt = new SettableReceipt(this.callbacks);
-				block.settled.get(i).settle(ticket, receipt);
-				return receipt;
+				Watch settled = new Watch(this.callbacks);
+				block.settled.get(i).settle(ticket, settled.receipt);
+				return settled;
 			}
 		}
-		return this.watched.computeIfAbsent(ticket, (key) -> new SettableReceipt(this.callbacks));
+		Watch watch = this.watched.computeIfAbsent(ticket, (key) -> new Watch(this.callbacks));
+		watch.watchers++;
+		return watch;
+	}
+
+	private synchronized void unwatch(long ticket, Watch watch) {
+		if (--watch.watchers == 0) {
+			this.watched.remove(ticket, watch);
+		}
+	}
+
+	synchronized int watchedCount() {
+		return this.watched.size();
 	}
 
 	private record Range(long firstTicket, long lastTicket, Settlement settlement) {
 
 		void settle(long ticket, SettableReceipt receipt) {
 			receipt.settle(this.settlement.outcomeAfter(ticket - this.firstTicket), this.settlement.cause());
+		}
+
+	}
+
+	private static final class Watch {
+
+		final SettableReceipt receipt;
+
+		long watchers;
+
+		Watch(ReceiptCallbacks callbacks) {
+			this.receipt = new SettableReceipt(callbacks);
 		}
 
 	}
@@ -120,25 +144,35 @@ final class Receipts {
 
 	}
 
-	private final class Issued implements Receipt {
+	final class Issued implements Receipt {
 
 		private final Block block;
 
 		private final long ticket;
 
-		Issued(Block block, long ticket) {
+		private Issued(Block block, long ticket) {
 			this.block = block;
 			this.ticket = ticket;
 		}
 
+		long ticket() {
+			return this.ticket;
+		}
+
 		@Override
 		public Outcome await(Duration timeout) {
-			return watch(this.block, this.ticket).await(timeout);
+			Watch watch = watch(this.block, this.ticket);
+			try {
+				return watch.receipt.await(timeout);
+			}
+			finally {
+				unwatch(this.ticket, watch);
+			}
 		}
 
 		@Override
 		public CompletionStage<Outcome> outcome() {
-			return watch(this.block, this.ticket).outcome();
+			return watch(this.block, this.ticket).receipt.outcome();
 		}
 
 	}

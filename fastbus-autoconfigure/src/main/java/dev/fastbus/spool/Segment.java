@@ -4,6 +4,8 @@ import java.nio.file.Path;
 import java.util.Locale;
 import java.util.regex.Pattern;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * One file of a run, named after its first ticket. The spool's lock guards what changes.
  */
@@ -26,6 +28,9 @@ final class Segment {
 
 	/** Whether it is known to be damaged, with no way to tell where it ended. */
 	boolean endUnknown;
+
+	/** Its open reader, as Windows deletes no file that is open. */
+	volatile @Nullable SegmentReader reader;
 
 	Segment(Path file, long limit, long size) {
 		this.file = file;

@@ -19,8 +19,6 @@ final class SegmentReader implements AutoCloseable {
 
 	private static final int CHUNK = 64 * 1024;
 
-	private final Path path;
-
 	private final SegmentFormat format;
 
 	private final RecordBody bodies = new RecordBody();
@@ -40,13 +38,8 @@ final class SegmentReader implements AutoCloseable {
 	private @Nullable Unit peeked;
 
 	SegmentReader(Path path, UUID writer) throws IOException {
-		this.path = path;
 		this.format = new SegmentFormat(writer);
 		this.file = Files.notExists(path) ? null : new RandomAccessFile(path.toFile(), "r");
-	}
-
-	boolean reads(Segment segment) {
-		return this.path.equals(segment.file);
 	}
 
 	/**

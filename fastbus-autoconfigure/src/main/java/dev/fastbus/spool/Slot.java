@@ -39,21 +39,24 @@ final class Slot {
 
 	private final Path lockFile;
 
+	private final Disk disk;
+
 	private volatile boolean unlocked;
 
-	private Slot(Path directory, Path lockFile) {
+	private Slot(Path directory, Path lockFile, Disk disk) {
 		this.directory = directory;
 		this.lockFile = lockFile;
+		this.disk = disk;
 	}
 
 	/**
 	 * Creates a slot if need be, and locks it.
 	 * @return the slot, or {@code null} if it is in use
 	 */
-	static @Nullable Slot tryLock(Path directory) throws IOException {
+	static @Nullable Slot tryLock(Path directory, Disk disk) throws IOException {
 		SpoolFiles.createDirectories(directory);
 		Path lockFile = directory.toRealPath().resolve("lock");
-		Slot slot = new Slot(directory, lockFile);
+		Slot slot = new Slot(directory, lockFile, disk);
 		synchronized (LOCK_FILES) {
 			FileChannel channel = LOCK_FILES.get(lockFile);
 			if (channel == null) {
@@ -110,7 +113,7 @@ final class Slot {
 			}
 			SpoolFiles.createIfAbsent(this.directory.resolve(NOTICE_OWED));
 			if (sync) {
-				SpoolFiles.syncDirectory(this.directory);
+				this.disk.syncDirectory(this.directory);
 			}
 		}
 		catch (IOException ex) {
@@ -140,20 +143,25 @@ final class Slot {
 		}
 	}
 
-	void delete(Segment segment) {
+	/**
+	 * Deletes a segment whose messages all have an outcome.
+	 * @param mapped whether a mapping may still hold its space
+	 */
+	void delete(Segment segment, boolean mapped) throws IOException {
+		SegmentReader reader = segment.reader;
+		if (reader != null) {
+			reader.close();
+		}
 		try {
-			if (Files.exists(asideOf(segment))) {
-				Files.delete(segment.file);
+			if (mapped && Files.notExists(asideOf(segment))) {
+				SpoolFiles.deleteAndFree(segment.file, this.disk);
 			}
 			else {
-				SpoolFiles.deleteAndFree(segment.file);
+				this.disk.delete(segment.file);
 			}
 		}
 		catch (NoSuchFileException ignored) {
 			// Whatever it still held has been reported.
-		}
-		catch (IOException ex) {
-			logger.warn("Cannot delete {}, whose messages all have an outcome: {}", segment.file, ex.toString());
 		}
 	}
 

@@ -28,12 +28,15 @@ final class Slots {
 
 	private final Path directory;
 
+	private final Disk disk;
+
 	private final Map<Path, Refusal> refused = new ConcurrentHashMap<>();
 
 	private volatile List<Path> damaged = List.of();
 
-	Slots(Path directory) {
+	Slots(Path directory, Disk disk) {
 		this.directory = directory;
+		this.disk = disk;
 	}
 
 	/**
@@ -55,7 +58,7 @@ final class Slots {
 		for (int i = 0; i < MAX_SLOTS; i++) {
 			Path directory = this.directory.resolve("slot-" + i);
 			Slot slot = (this.refused.containsKey(directory) || Slot.hasWork(directory)) ? null
-					: Slot.tryLock(directory);
+					: Slot.tryLock(directory, this.disk);
 			if (slot != null && keepIfEmpty(slot)) {
 				return slot;
 			}
@@ -112,7 +115,7 @@ final class Slots {
 				}
 				this.refused.remove(directory);
 			}
-			Slot slot = Slot.tryLock(directory);
+			Slot slot = Slot.tryLock(directory, this.disk);
 			return (slot != null) ? recover(slot, destination) : null;
 		}
 		catch (IOException | RuntimeException ex) {
@@ -146,10 +149,12 @@ final class Slots {
 	private void refuseAsForeign(Path slot, Label label, @Nullable String ownId) {
 		// Until this process's bus has answered, it may yet prove to be the same.
 		if (ownId != null) {
-			refuse(slot, new Refusal("It waits for a process of another bus ("
-					+ Objects.requireNonNullElse(label.id(), "one that never answered, at another URL or schema")
-					+ "). To send its messages to this bus instead, set the line 'id=" + ownId + "' in "
-					+ slot.resolve(Label.FILE) + ". To drop them, delete the slot.", label));
+			refuse(slot,
+					new Refusal("It waits for a process of another bus ("
+							+ Objects.requireNonNullElse(label.id(),
+									"one that never answered, at another URL or schema")
+							+ "). To send its messages to this bus instead, set the line 'id=" + ownId + "' in "
+							+ slot.resolve(Label.FILE) + ". To drop them, delete the slot.", label));
 		}
 	}
 

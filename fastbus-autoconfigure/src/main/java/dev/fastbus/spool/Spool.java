@@ -12,11 +12,11 @@ import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 
 import dev.fastbus.Outcome;
-import dev.fastbus.Receipt;
 import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.FailureTracker;
 import dev.fastbus.log.Locks;
 import org.jspecify.annotations.Nullable;
 
@@ -60,6 +60,13 @@ final class Spool {
 
 	private final Receipts receipts;
 
+	// Settled, but still on the disk and under the cap: another program may hold a file.
+	private final Deque<Segment> spent = new ArrayDeque<>();
+
+	private final FailureTracker deletions;
+
+	private long receiptsSettledThrough;
+
 	private @Nullable SegmentWriter active;
 
 	private long segmentSize = FIRST_SEGMENT_SIZE;
@@ -85,13 +92,14 @@ final class Spool {
 		this.mapped = mapped;
 		this.linger = new Linger(delivery.settings());
 		this.receipts = new Receipts(delivery.callbacks());
+		this.deletions = new FailureTracker("Deleting a forwarded segment in " + this.slot.directory());
 		this.live = Run.after(claim.runs(), this.slot.directory());
 		this.runs = new ArrayDeque<>(claim.runs());
 		this.runs.add(this.live);
 		this.label = new SlotLabel(this.slot, destination, claim.busId(), List.copyOf(this.runs));
 		this.entered = claim.runs().stream().mapToLong(Run::pending).sum();
 		this.size = claim.runs().stream().flatMap((run) -> run.segments.stream()).mapToLong((file) -> file.size).sum();
-		claim.runs().forEach(this::removeSettled);
+		Locks.run(this.lock, () -> claim.runs().forEach(this::removeSettled));
 	}
 
 	/**
@@ -99,17 +107,17 @@ final class Spool {
 	 * @return its receipt, or {@code null} if there was no room in time or the spool is
 	 * closed
 	 */
-	@Nullable Receipt append(byte[] record, int messages, long maxWaitNanos) throws IOException, InterruptedException {
+	Receipts.@Nullable Issued append(byte[] record, int messages, long maxWaitNanos)
+			throws IOException, InterruptedException {
 		this.lock.lock();
 		try {
 			SegmentWriter writer = awaitRoom(record, maxWaitNanos);
 			if (writer == null) {
 				return null;
 			}
+			// First, so that nothing can fail between the record and its count.
+			Receipts.Issued receipt = this.receipts.issue(this.live.lastTicket + 1);
 			write(writer, record, messages);
-			// The writer takes this lock too, so it never sees a record ahead of its
-			// ticket.
-			Receipt receipt = this.receipts.issue(this.live.lastTicket + 1);
 			this.live.lastTicket = writer.segment().lastTicket;
 			this.entered += messages;
 			this.linger.add(messages, record.length);
@@ -159,7 +167,7 @@ final class Spool {
 		try {
 			writer.append(record, messages);
 		}
-		catch (IOException ex) {
+		catch (IOException | RuntimeException | Error ex) {
 			// Sealing cuts off what was written, so a rejected record can't be recovered.
 			seal();
 			throw ex;
@@ -173,17 +181,26 @@ final class Spool {
 			this.active.seal();
 			this.active = null;
 			this.size -= before - segment.size;
-			if (segment.lastTicket < segment.firstTicket || segment.lastTicket <= this.live.settledTicket) {
-				delete(this.live.segments.removeLast());
+			if (segment.lastTicket < segment.firstTicket) {
+				deleteEmpty(this.live.segments.removeLast());
+			}
+			else if (segment.lastTicket <= this.live.settledTicket) {
+				removeSettled(this.live);
 			}
 		}
 	}
 
+	// Never tried again, as the next segment takes its name and so replaces it.
+	private void deleteEmpty(Segment segment) {
+		this.size -= segment.size;
+		delete(segment);
+	}
+
 	/**
-	 * Gives back a large segment that holds nothing to forward and has not been written
-	 * since the last call.
+	 * Gives back the segments that could not be deleted so far, and a large one that
+	 * holds nothing to forward and has not been written since the last call.
 	 */
-	void trimIfIdle() {
+	void trim() {
 		Locks.run(this.lock, () -> {
 			if (this.live.pending() == 0 && this.live.lastTicket == this.ticketAtLastTrim) {
 				this.segmentSize = FIRST_SEGMENT_SIZE;
@@ -193,6 +210,7 @@ final class Spool {
 				}
 			}
 			this.ticketAtLastTrim = this.live.lastTicket;
+			deleteSpent();
 		});
 	}
 
@@ -231,20 +249,29 @@ final class Spool {
 
 	/**
 	 * Gives the oldest run's tickets up to the given one their outcome: frees their room,
-	 * then settles their receipts, then releases flushes.
+	 * then settles their receipts, then releases flushes. It can be repeated.
 	 */
 	void settle(Run run, long lastTicket, Settlement settlement) {
-		long firstTicket = run.settledTicket + 1;
-		Locks.run(this.lock, () -> {
-			run.settledTicket = lastTicket;
-			this.settled += lastTicket - firstTicket + 1;
-			removeSettled(run);
-			this.hasRoom.signalAll();
-		});
-		if (run.recovered == null) {
-			this.receipts.settle(firstTicket, lastTicket, settlement);
+		try {
+			Locks.run(this.lock, () -> {
+				this.settled += lastTicket - run.settledTicket;
+				run.settledTicket = lastTicket;
+				removeSettled(run);
+			});
 		}
-		releaseFlushes();
+		finally {
+			if (run.recovered == null) {
+				settleReceipts(run.settledTicket, settlement);
+			}
+			releaseFlushes();
+		}
+	}
+
+	private void settleReceipts(long lastTicket, Settlement settlement) {
+		if (lastTicket > this.receiptsSettledThrough) {
+			this.receipts.settle(this.receiptsSettledThrough + 1, lastTicket, settlement);
+			this.receiptsSettledThrough = lastTicket;
+		}
 	}
 
 	/**
@@ -276,17 +303,40 @@ final class Spool {
 	private void removeSettled(Run run) {
 		int keep = (run.recovered == null && this.active != null) ? 1 : 0;
 		while (run.segments.size() > keep && run.segments.getFirst().lastTicket <= run.settledTicket) {
-			delete(run.segments.removeFirst());
+			this.spent.add(run.segments.removeFirst());
 		}
-		if (run.recovered != null && run.pending() == 0) {
-			run.close();
+		boolean done = run.recovered != null && run.pending() == 0;
+		if (done) {
 			this.runs.remove(run);
+		}
+		try {
+			deleteSpent();
+		}
+		finally {
+			if (done) {
+				run.close();
+			}
 		}
 	}
 
-	private void delete(Segment segment) {
-		this.slot.delete(segment);
-		this.size -= segment.size;
+	// Oldest first and no further than a failure, or a hole would look like damage.
+	private void deleteSpent() {
+		while (!this.spent.isEmpty() && delete(this.spent.getFirst())) {
+			this.size -= this.spent.removeFirst().size;
+			this.hasRoom.signalAll();
+		}
+	}
+
+	private boolean delete(Segment segment) {
+		try {
+			this.slot.delete(segment, this.mapped);
+			this.deletions.succeeded();
+			return true;
+		}
+		catch (IOException ex) {
+			this.deletions.failed(ex);
+			return false;
+		}
 	}
 
 	private void releaseFlushes() {
@@ -345,6 +395,16 @@ final class Spool {
 		return this.entered - settled;
 	}
 
+	/** Counts the messages that were ever in the queue. */
+	long entered() {
+		return this.entered;
+	}
+
+	/** Counts those that have left it, which they do in order. */
+	long settled() {
+		return this.settled;
+	}
+
 	long size() {
 		return this.size;
 	}
@@ -371,10 +431,10 @@ final class Spool {
 			if (this.live.pending() > 0) {
 				this.live.note(this.live.settledTicket, 0, false, false);
 			}
+			deleteSpent();
 			this.runs.forEach(Run::close);
 		});
-		this.receipts.settle(this.live.settledTicket + 1, this.live.lastTicket,
-				new Settlement(new Outcome.Deferred(), null));
+		settleReceipts(this.live.lastTicket, new Settlement(new Outcome.Deferred(), null));
 		releaseFlushes();
 	}
 

@@ -43,6 +43,11 @@ final class SpoolBacklog implements Backlog {
 
 	private static final Duration PAUSE = Duration.ofMillis(250);
 
+	// A batch of many small headers weighs far more than its size says.
+	private static final int HEAP_PER_BATCH_BYTE = 4;
+
+	private static final long LEAST_HEAP = 256 * 1024;
+
 	private final Spool spool;
 
 	private final Slot slot;
@@ -55,9 +60,13 @@ final class SpoolBacklog implements Backlog {
 
 	private final LossNotices losses;
 
+	private final HeldLosses heldLosses;
+
 	private final boolean sync;
 
 	private @Nullable SegmentReader reader;
+
+	private @Nullable Segment readSegment;
 
 	private @Nullable Run run;
 
@@ -75,14 +84,20 @@ final class SpoolBacklog implements Backlog {
 
 	private volatile @Nullable LastFailure lastFailure;
 
-	SpoolBacklog(Spool spool, Slot slot, Slots slots, Delivery delivery, WatchedLog log, LossNotices losses, boolean sync) {
+	SpoolBacklog(Spool spool, Slot slot, Slots slots, Delivery delivery, WatchedLog log, LossNotices losses,
+			boolean sync) {
 		this.spool = spool;
 		this.slot = slot;
 		this.slots = slots;
 		this.delivery = delivery;
 		this.log = log;
 		this.losses = losses;
+		this.heldLosses = new HeldLosses(spool, log, losses);
 		this.sync = sync;
+	}
+
+	HeldLosses heldLosses() {
+		return this.heldLosses;
 	}
 
 	@Override
@@ -162,6 +177,7 @@ final class SpoolBacklog implements Backlog {
 				this.delivery.observer().settled(MODE, new Outcome.Deferred(), moved);
 			}
 			this.oldestIsKnown = false;
+			this.heldLosses.release();
 		}
 		finally {
 			target.unlock();
@@ -184,10 +200,14 @@ final class SpoolBacklog implements Backlog {
 		long before = head.run().settledTicket;
 		long ticket = before;
 		long bytes = 0;
+		long heapLeft = Math.max(LEAST_HEAP, HEAP_PER_BATCH_BYTE * Math.min(limits.bytes(), Integer.MAX_VALUE));
+		long beforeNotice = this.heldLosses.messagesAhead();
 		for (Unit unit = next(head, ticket); unit != null; unit = next(head, ticket)) {
 			bytes += unit.size();
-			if (unit.ticket() - unit.count() != ticket
-					|| (!units.isEmpty() && !limits.allow(unit.ticket() - before, bytes))) {
+			heapLeft -= unit.weight();
+			long messages = unit.ticket() - before;
+			boolean fits = limits.allow(messages, bytes) && heapLeft >= 0 && messages <= beforeNotice;
+			if (unit.ticket() - unit.count() != ticket || (!units.isEmpty() && !fits)) {
 				break;
 			}
 			units.add(unit);
@@ -201,9 +221,11 @@ final class SpoolBacklog implements Backlog {
 		if (segment == null) {
 			return null;
 		}
-		if (this.reader == null || !this.reader.reads(segment)) {
+		if (this.reader == null || !segment.equals(this.readSegment)) {
 			closeReader();
 			this.reader = new SegmentReader(segment.file, head.run().writer);
+			segment.reader = this.reader;
+			this.readSegment = segment;
 		}
 		Unit unit = this.reader.next(after, head.limit());
 		return (unit != null && unit.ticket() <= head.lastTicket()) ? unit : null;
@@ -284,8 +306,12 @@ final class SpoolBacklog implements Backlog {
 			this.deferredByWriter += Unit.count(units);
 			return;
 		}
-		setTaken(this.taken.subList(units.size(), this.taken.size()));
-		advance(Objects.requireNonNull(this.run), units.get(units.size() - 1).ticket(), settlement);
+		// By ticket, because the call is repeated if it throws.
+		long lastTicket = units.get(units.size() - 1).ticket();
+		if (!this.taken.isEmpty() && this.taken.get(0).ticket() <= lastTicket) {
+			setTaken(this.taken.subList(units.size(), this.taken.size()));
+		}
+		advance(Objects.requireNonNull(this.run), lastTicket, settlement);
 	}
 
 	private void advance(Run run, long lastTicket, Settlement settlement) {
@@ -304,6 +330,7 @@ final class SpoolBacklog implements Backlog {
 			this.oldestIsKnown = false;
 		}
 		this.spool.settle(run, lastTicket, settlement);
+		this.heldLosses.release();
 		if (run.recovered != null && run.pending() == 0) {
 			closeReader();
 		}

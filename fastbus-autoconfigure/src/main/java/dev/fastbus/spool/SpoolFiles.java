@@ -102,10 +102,10 @@ final class SpoolFiles {
 	 * Deletes a file and frees its space at once, which a mapping would otherwise hold
 	 * until it is garbage collected.
 	 */
-	static void deleteAndFree(Path file) throws IOException {
+	static void deleteAndFree(Path file, Disk disk) throws IOException {
 		withChannel(file, (channel) -> {
 			// In this order, or a kill would leave an empty file that looks damaged.
-			Files.delete(file);
+			disk.delete(file);
 			return channel.truncate(0);
 		}, StandardOpenOption.WRITE);
 	}

@@ -53,7 +53,7 @@ public final class SpoolOutbox implements Outbox {
 
 	private final LogIdentity identity;
 
-	private final Syncer.Disk disk;
+	private final Disk disk;
 
 	private final Slots slots;
 
@@ -66,16 +66,16 @@ public final class SpoolOutbox implements Outbox {
 	private volatile @Nullable IOException writeFailure;
 
 	public SpoolOutbox(SpoolSettings settings, Delivery delivery, LogIdentity identity) {
-		this(settings, delivery, identity, SpoolFiles::sync);
+		this(settings, delivery, identity, Disk.LOCAL);
 	}
 
-	SpoolOutbox(SpoolSettings settings, Delivery delivery, LogIdentity identity, Syncer.Disk disk) {
+	SpoolOutbox(SpoolSettings settings, Delivery delivery, LogIdentity identity, Disk disk) {
 		Limits queue = delivery.settings().queue();
 		this.settings = settings;
 		this.delivery = delivery;
 		this.identity = identity;
 		this.disk = disk;
-		this.slots = new Slots(settings.directory());
+		this.slots = new Slots(settings.directory(), disk);
 		this.unitLimits = new Limits(queue.messages(), Math.min(queue.bytes(), BroadcastSettings.MAX_UNIT_BYTES));
 		this.maxWaitNanos = delivery.settings().maxWait().toNanos();
 	}
@@ -92,10 +92,10 @@ public final class SpoolOutbox implements Outbox {
 		if (started == null) {
 			throw Rejections.stopped();
 		}
-		Receipt receipt = append(started.own(), record, unit.count());
+		Receipts.Issued receipt = append(started.own(), record, unit.count());
 		this.delivery.observer().accepted(mode(), unit.count());
 		if (this.settings.fsync() == Fsync.ALWAYS) {
-			sync(started.syncer());
+			sync(started.syncer(), receipt.ticket());
 		}
 		return receipt;
 	}
@@ -112,9 +112,9 @@ public final class SpoolOutbox implements Outbox {
 		return (int) size - SegmentFormat.HEADER_SIZE;
 	}
 
-	private Receipt append(Forwarder own, byte[] record, int messages) {
+	private Receipts.Issued append(Forwarder own, byte[] record, int messages) {
 		try {
-			Receipt receipt = own.spool().append(record, messages, this.maxWaitNanos);
+			Receipts.Issued receipt = own.spool().append(record, messages, this.maxWaitNanos);
 			if (receipt == null) {
 				throw own.spool().isClosed() ? Rejections.stopped() : noRoom(own.status());
 			}
@@ -143,9 +143,9 @@ public final class SpoolOutbox implements Outbox {
 				null);
 	}
 
-	private static void sync(Syncer syncer) {
+	private static void sync(Syncer syncer, long ticket) {
 		try {
-			syncer.sync();
+			syncer.sync(ticket);
 		}
 		catch (IOException ex) {
 			throw new FastbusException("The message was accepted and will be forwarded, so don't send it again. "
@@ -227,7 +227,7 @@ public final class SpoolOutbox implements Outbox {
 
 	private Duration upkeep(Spool spool, Orphans orphans) throws IOException {
 		spool.label().refresh();
-		spool.trimIfIdle();
+		spool.trim();
 		this.slots.lookForDamagedFiles();
 		orphans.scan();
 		return this.settings.scanInterval();
@@ -297,8 +297,8 @@ public final class SpoolOutbox implements Outbox {
 	}
 
 	/**
-	 * Asks the bus for its id until it answers, and again while messages are accepted: the
-	 * database can be made anew under a running process.
+	 * Asks the bus for its id until it answers, and again while messages are accepted:
+	 * the database can be made anew under a running process.
 	 */
 	private final class Identify implements Loop.Step {
 

@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
  * @param pausedBy why messages wait and can't be forwarded, or {@code null}
  * @param diskFailure why the last write or fsync failed, or {@code null} if it worked
  * @param damagedFiles the files that were set aside, until an operator removes them
- * @param refusedSlots the slots that are left untouched as unreadable or as another bus's, each with the reason
+ * @param refusedSlots the slots that are left untouched as unreadable or as another
+ * bus's, each with the reason
  */
 public record SpoolStatus(long size, long maxSize, long orphanedSize, long pending, Duration oldestAge,
 		@Nullable Throwable pausedBy, @Nullable Throwable diskFailure, List<Path> damagedFiles,

@@ -1,6 +1,7 @@
 package dev.fastbus.spool;
 
 import java.io.IOException;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
@@ -21,6 +22,9 @@ final class Syncer {
 
 	private final Disk disk;
 
+	// Made ahead, for when the heap has no room for another.
+	private final IOException cutShort = new IOException("The fsync was cut short by an error");
+
 	private boolean syncing;
 
 	private long attemptedTicket;
@@ -35,17 +39,18 @@ final class Syncer {
 	// Only for the thread whose turn it is.
 	private @Nullable Path lastFile;
 
+	private boolean directoriesCanBeForced;
+
 	Syncer(Spool spool, Disk disk) {
 		this.spool = spool;
 		this.disk = disk;
 	}
 
 	/**
-	 * Returns once everything that was appended before the call is on the disk. An
-	 * interrupt doesn't end the wait, as the messages are accepted; it stays set.
+	 * Returns once the record with the given ticket is on the disk. An interrupt doesn't
+	 * end the wait, as the messages are accepted; it stays set.
 	 */
-	void sync() throws IOException {
-		long ticket = this.spool.live().lastTicket;
+	void sync(long ticket) throws IOException {
 		if (awaitTurn(ticket)) {
 			takeTurn();
 		}
@@ -58,15 +63,19 @@ final class Syncer {
 
 	void syncQuietly() {
 		try {
-			sync();
+			sync(this.spool.live().lastTicket);
 		}
 		catch (IOException ignored) {
 			// It is logged, and shows in the status.
 		}
 	}
 
+	/**
+	 * Returns the last failure until an fsync has worked and all that it left at risk has
+	 * been forwarded.
+	 */
 	synchronized @Nullable IOException failure() {
-		return this.failing ? this.lastFailure : null;
+		return (this.failing || this.spool.live().settledTicket < this.failedTicket) ? this.lastFailure : null;
 	}
 
 	private synchronized boolean awaitTurn(long ticket) {
@@ -91,16 +100,24 @@ final class Syncer {
 
 	private void takeTurn() {
 		long ticket = this.spool.live().lastTicket;
+		boolean wasFailing = this.failing;
+		IOException failure = this.cutShort;
 		try {
-			force(this.spool.filesAfter(this.attemptedTicket));
-			endTurn(ticket, null);
+			force();
+			failure = null;
 		}
-		catch (IOException | RuntimeException | Error ex) {
-			if (!this.failing) {
-				logger.error("Cannot force the spool to the disk, so a power cut could lose messages: {}",
-						ex.toString());
-			}
-			endTurn(ticket, (ex instanceof IOException failure) ? failure : new IOException(ex));
+		catch (IOException ex) {
+			failure = ex;
+		}
+		catch (RuntimeException | Error ex) {
+			failure = new IOException(ex);
+		}
+		finally {
+			endTurn(ticket, failure);
+		}
+		if (failure != null && !wasFailing) {
+			logger.error("Cannot force the spool to the disk, so a power cut could lose messages: {}",
+					failure.toString());
 		}
 	}
 
@@ -115,13 +132,20 @@ final class Syncer {
 		notifyAll();
 	}
 
-	private void force(List<Path> files) throws IOException {
+	private void force() throws IOException {
+		List<Path> files = this.spool.filesAfter(this.attemptedTicket);
 		for (Path file : files) {
 			try {
 				this.disk.sync(file);
 			}
 			catch (NoSuchFileException ignored) {
 				// Forwarded and deleted meanwhile.
+			}
+			catch (AccessDeniedException ex) {
+				// What Windows says of a file that is being deleted.
+				if (this.spool.filesAfter(this.spool.live().settledTicket).contains(file)) {
+					throw ex;
+				}
 			}
 		}
 		Path newest = files.isEmpty() ? null : files.get(files.size() - 1);
@@ -130,20 +154,29 @@ final class Syncer {
 			// run, the slot and the spool.
 			Path directory = newest.toAbsolutePath().getParent();
 			for (int levels = (this.lastFile == null) ? 3 : 1; levels > 0 && directory != null; levels--) {
-				SpoolFiles.syncDirectory(directory);
+				forceDirectory(directory);
 				directory = directory.getParent();
 			}
 			this.lastFile = newest;
 		}
 	}
 
-	/**
-	 * Forces one file.
-	 */
-	interface Disk {
-
-		void sync(Path file) throws IOException;
-
+	// Java doesn't tell a refusal from a failure, but a file system that refuses always
+	// does.
+	private void forceDirectory(Path directory) throws IOException {
+		try {
+			this.disk.syncDirectory(directory);
+			this.directoriesCanBeForced = true;
+		}
+		catch (IOException ex) {
+			if (this.directoriesCanBeForced) {
+				throw ex;
+			}
+			if (this.lastFile == null) {
+				logger.warn("Cannot force the directory {} to the disk, so it is up to the file system whether "
+						+ "a new file survives a power cut: {}", directory, ex.toString());
+			}
+		}
 	}
 
 }

@@ -2,6 +2,7 @@ package dev.fastbus.spool;
 
 import java.util.Objects;
 import java.util.UUID;
+import java.util.function.BooleanSupplier;
 
 import dev.fastbus.log.Append;
 import dev.fastbus.log.AppendResult;
@@ -33,6 +34,8 @@ final class WatchedLog implements LogAppender {
 	private long noticeTicket;
 
 	private long lossesInNotice;
+
+	private boolean noticeHeld;
 
 	private volatile boolean owesNotice;
 
@@ -67,6 +70,23 @@ final class WatchedLog implements LogAppender {
 		}
 	}
 
+	/**
+	 * Notes a loss that no notice covers until it is released.
+	 */
+	synchronized void holdNotice() {
+		this.noticeHeld = true;
+		lost();
+	}
+
+	/**
+	 * Hands held losses to the writer, in one step with noting so.
+	 * @param release does it, and says whether any are still held
+	 */
+	synchronized void releaseNotice(BooleanSupplier release) {
+		this.losses++;
+		this.noticeHeld = release.getAsBoolean();
+	}
+
 	@Override
 	public AppendResult append(Append append, Deadline deadline) {
 		return (append.notice() != null) ? appendNotice(append, deadline) : appendMessages(append, deadline);
@@ -90,7 +110,7 @@ final class WatchedLog implements LogAppender {
 	}
 
 	private synchronized void noticeStored() {
-		if (this.owesNotice && this.lossesInNotice == this.losses) {
+		if (this.owesNotice && !this.noticeHeld && this.lossesInNotice == this.losses) {
 			this.slot.setOwesNotice(false, this.sync);
 			this.owesNotice = false;
 		}

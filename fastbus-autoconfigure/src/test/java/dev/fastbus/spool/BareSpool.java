@@ -10,7 +10,6 @@ import java.util.concurrent.atomic.AtomicLong;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.Outcome;
 import dev.fastbus.Position;
-import dev.fastbus.Receipt;
 import dev.fastbus.broadcast.Backlog;
 import dev.fastbus.broadcast.BroadcastObserver;
 import dev.fastbus.broadcast.Delivery;
@@ -34,9 +33,15 @@ final class BareSpool implements AutoCloseable {
 
 	final SpoolBacklog backlog;
 
+	long heaviestBatch;
+
 	private final Slot slot;
 
 	BareSpool(Path directory, long maxSize, boolean mapped) throws IOException {
+		this(directory, maxSize, mapped, Disk.LOCAL);
+	}
+
+	BareSpool(Path directory, long maxSize, boolean mapped, Disk disk) throws IOException {
 		Delivery delivery = TestSpools.delivery(new TestSpools.NoLog(), new BroadcastObserver() {
 			@Override
 			public void settled(DeliveryMode mode, Outcome outcome, long messages) {
@@ -45,7 +50,7 @@ final class BareSpool implements AutoCloseable {
 		}, Duration.ZERO);
 		Destination destination = new Destination(TestSpools.BUS);
 		destination.ask(Deadline.after(TIMEOUT));
-		Slots slots = new Slots(directory);
+		Slots slots = new Slots(directory, disk);
 		Slots.Claim claim = slots.claim(destination);
 		this.slot = claim.slot();
 		this.spool = new Spool(claim, destination, maxSize, mapped, delivery);
@@ -53,7 +58,7 @@ final class BareSpool implements AutoCloseable {
 				new WatchedLog(delivery.log(), this.slot, this.spool.label(), false), new LossNotices(), false);
 	}
 
-	Receipt append(Unit unit) throws IOException, InterruptedException {
+	Receipts.Issued append(Unit unit) throws IOException, InterruptedException {
 		return this.spool.append(TestSpools.record(unit, System.currentTimeMillis()), unit.count(), TIMEOUT.toNanos());
 	}
 
@@ -62,6 +67,7 @@ final class BareSpool implements AutoCloseable {
 		Backlog.Slice slice;
 		while ((slice = this.backlog.take(TestSpools.BATCH, Deadline.after(Duration.ZERO))) != null) {
 			units.addAll(slice.units());
+			this.heaviestBatch = Math.max(this.heaviestBatch, slice.units().stream().mapToLong(Unit::weight).sum());
 			this.backlog.settle(slice.units(), STORED);
 		}
 		return units;

@@ -34,7 +34,7 @@ class CorruptionTests {
 			byte[] before = Files.readAllBytes(victim);
 			byte[] after = harm.apply(before.clone(), random.nextInt(before.length), random);
 			Files.write(victim, after);
-			Slots slots = new Slots(directory);
+			Slots slots = new Slots(directory, Disk.LOCAL);
 			try (BareSpool bare = new BareSpool(directory, 1 << 20, true)) {
 				long recovered = bare.spool.pending();
 				List<String> read = TestSpools.texts(bare.drain());

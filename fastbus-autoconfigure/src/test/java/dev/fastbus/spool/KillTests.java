@@ -118,7 +118,7 @@ class KillTests extends SpoolTestCase {
 		start();
 		flush();
 		assertThat(stored()).containsExactly("a", "b");
-		assertThat(notices()).isOne();
+		eventually(() -> assertThat(notices()).isOne());
 	}
 
 	@Test

@@ -5,29 +5,43 @@ import java.lang.ref.WeakReference;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
+import dev.fastbus.DiscardReason;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
 import dev.fastbus.Position;
 import dev.fastbus.Receipt;
+import dev.fastbus.ReceiptTimeoutException;
 import dev.fastbus.broadcast.Backlog;
 import dev.fastbus.broadcast.BroadcastObserver;
 import dev.fastbus.broadcast.Lane.Drain;
+import dev.fastbus.broadcast.ReceiptCallbacks;
 import dev.fastbus.broadcast.Settlement;
+import dev.fastbus.broadcast.Unit;
+import dev.fastbus.log.Append;
+import dev.fastbus.log.AppendResult;
 import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LogAppender;
+import dev.fastbus.log.LogMessage;
 import dev.fastbus.log.Threads;
 import dev.fastbus.spool.SpoolSettings.Fsync;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 import static dev.fastbus.TestInstance.TIMEOUT;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -90,6 +104,78 @@ class SpoolTests {
 	}
 
 	@Test
+	void waitThatTimedOutLeavesNothingBehindAndSparesOtherWatchers() {
+		Receipts receipts = new Receipts(new ReceiptCallbacks());
+		Receipt dropped = receipts.issue(1);
+		Receipt watched = receipts.issue(2);
+		CompletableFuture<Outcome> outcome = watched.outcome().toCompletableFuture();
+		for (Receipt receipt : List.of(dropped, watched)) {
+			assertThatThrownBy(() -> receipt.await(Duration.ZERO)).isInstanceOf(ReceiptTimeoutException.class);
+		}
+		assertThat(receipts.watchedCount()).isOne();
+		receipts.settle(1, 2, new Settlement(new Outcome.Deferred(), null));
+		assertThat(outcome).succeedsWithin(TIMEOUT).isEqualTo(dropped.await(Duration.ZERO));
+	}
+
+	@Test
+	void batchIsBoundedByTheHeapThatItTakes() throws Exception {
+		Map<String, String> headers = new HashMap<>();
+		IntStream.range(0, 50).forEach((i) -> headers.put("h" + i, ""));
+		Unit unit = new Unit(List.of(new LogMessage("c", new byte[1], headers, LogMessage.NEVER)), false,
+				Unit.Conditions.NONE);
+		try (BareSpool bare = new BareSpool(this.directory, 8 << 20, true)) {
+			for (int i = 0; i < 4000; i++) {
+				bare.append(unit);
+			}
+			assertThat(bare.drain()).hasSize(4000);
+			assertThat(bare.heaviestBatch).isBetween(2L << 20, 4L << 20);
+		}
+	}
+
+	@ParameterizedTest
+	@ValueSource(booleans = { false, true })
+	void lossNoticeFollowsWhatWasSpooledBeforeIt(boolean restart) {
+		AtomicBoolean away = new AtomicBoolean(true);
+		List<String> stored = new CopyOnWriteArrayList<>();
+		LogAppender log = new TestSpools.NoLog() {
+			@Override
+			public AppendResult append(Append append, Deadline deadline) {
+				if (away.get()) {
+					return super.append(append, deadline);
+				}
+				stored.addAll((append.notice() != null) ? List.of("gap")
+						: Collections.nCopies((int) (append.lastTicket() - append.firstTicket() + 1), "message"));
+				return new AppendResult.Stored(append.firstTicket(), append.lastTicket(), Position.of(1, 1));
+			}
+		};
+		SpoolOutbox outbox = new SpoolOutbox(new SpoolSettings(this.directory, 1 << 20, Fsync.NEVER, TIMEOUT, TIMEOUT),
+				TestSpools.delivery(log, BroadcastObserver.NONE, Duration.ZERO), TestSpools.BUS);
+		outbox.start();
+		try {
+			outbox.accept(TestSpools.unit("1"));
+			outbox.accept(TestSpools.unit("2"));
+			outbox.acceptAndDiscard(TestSpools.unit("3"), DiscardReason.QUEUE_FULL, new FastbusException("full"));
+			if (restart) {
+				stop(outbox);
+				outbox.start();
+			}
+			outbox.accept(TestSpools.unit("4"));
+			away.set(false);
+			SpoolTestCase.eventually(() -> assertThat(stored).hasSize(4));
+			assertThat(stored).containsExactly("message", "message", "gap", "message");
+			assertThat(this.directory.resolve("slot-0/notice-owed")).doesNotExist();
+		}
+		finally {
+			stop(outbox);
+		}
+	}
+
+	private static void stop(SpoolOutbox outbox) {
+		outbox.close(new Drain(Deadline.after(Duration.ZERO), Deadline.after(TIMEOUT)));
+		outbox.finish();
+	}
+
+	@Test
 	void interruptsAtAnyMomentDamageNothing() throws Exception {
 		try (BareSpool bare = new BareSpool(this.directory, 4 << 20, true)) {
 			Thread caller = Thread.currentThread();
@@ -144,7 +230,8 @@ class SpoolTests {
 	void fsyncFollowsItsSettingAndItsFailureShows(Fsync fsync) {
 		SpoolSettings settings = new SpoolSettings(this.directory, 1 << 20, fsync, Duration.ofMillis(5), TIMEOUT);
 		SpoolOutbox outbox = new SpoolOutbox(settings,
-				TestSpools.delivery(new TestSpools.NoLog(), BroadcastObserver.NONE, Duration.ZERO), TestSpools.BUS, (file) -> {
+				TestSpools.delivery(new TestSpools.NoLog(), BroadcastObserver.NONE, Duration.ZERO), TestSpools.BUS,
+				(file) -> {
 					throw new IOException("Input/output error");
 				});
 		outbox.start();

@@ -174,8 +174,8 @@ class StoreAndForwardTests extends SpoolTestCase {
 		this.proxy.restore();
 		start();
 		flush();
-		assertThat(notices()).isOne();
-		assertThat(this.directory.resolve("slot-0/notice-owed")).doesNotExist();
+		eventually(() -> assertThat(notices()).isOne());
+		eventually(() -> assertThat(this.directory.resolve("slot-0/notice-owed")).doesNotExist());
 	}
 
 	@Test
@@ -227,7 +227,7 @@ class StoreAndForwardTests extends SpoolTestCase {
 			eventually(() -> assertThat(stored()).containsExactly("own", "orphan"));
 			assertThat(this.instance.count("messages.recovered")).isOne();
 			eventually(() -> {
-				Slot slot = Slot.tryLock(this.directory.resolve("slot-0"));
+				Slot slot = Slot.tryLock(this.directory.resolve("slot-0"), Disk.LOCAL);
 				assertThat(slot).isNotNull();
 				slot.unlock();
 			});
@@ -248,7 +248,8 @@ class StoreAndForwardTests extends SpoolTestCase {
 	}
 
 	@ParameterizedTest
-	@CsvSource({ "directory,' '", "directory,'target/spool '", "max-size,10B", "fsync,sometimes", "fsync-interval,0", "scan-interval,-1s" })
+	@CsvSource({ "directory,' '", "directory,'target/spool '", "max-size,10B", "fsync,sometimes", "fsync-interval,0",
+			"scan-interval,-1s" })
 	void badSettingNamesItsProperty(String name, String value) {
 		assertThatThrownBy(() -> start("fastbus.spool." + name + "=" + value))
 			.hasStackTraceContaining("fastbus.spool." + name);

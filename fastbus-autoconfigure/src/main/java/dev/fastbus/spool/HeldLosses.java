@@ -1,0 +1,62 @@
+package dev.fastbus.spool;
+
+import java.util.List;
+
+import dev.fastbus.broadcast.LossNotices;
+import dev.fastbus.broadcast.PendingLosses;
+import dev.fastbus.broadcast.Unit;
+
+/**
+ * Keeps the notice of a loss behind the messages that were spooled before it. Places are
+ * counts of the spool's messages. Any thread may call it.
+ */
+final class HeldLosses {
+
+	// A loss with no channels stands for any.
+	private static final Unit UNKNOWN = new Unit(List.of(), false, Unit.Conditions.NONE);
+
+	private final Spool spool;
+
+	private final WatchedLog log;
+
+	private final PendingLosses pending;
+
+	HeldLosses(Spool spool, WatchedLog log, LossNotices notices) {
+		this.spool = spool;
+		this.log = log;
+		this.pending = new PendingLosses(notices);
+	}
+
+	synchronized void add(Unit lost) {
+		this.log.holdNotice();
+		this.pending.add(this.spool.entered(), lost);
+		release();
+	}
+
+	/**
+	 * Adds a loss that an earlier process left. Its place is unknown, and a notice that
+	 * is late does less harm than one that older messages follow.
+	 */
+	void addRecovered() {
+		add(UNKNOWN);
+	}
+
+	/**
+	 * Returns how many messages may be sent before the next notice.
+	 */
+	synchronized long messagesAhead() {
+		release();
+		return this.pending.firstPlace() - this.spool.settled();
+	}
+
+	synchronized void release() {
+		if (this.pending.firstPlace() <= this.spool.settled()) {
+			this.log.releaseNotice(() -> {
+				this.pending.release(this.spool.settled());
+				return this.pending.firstPlace() != Long.MAX_VALUE;
+			});
+			this.spool.wake();
+		}
+	}
+
+}
