@@ -156,8 +156,10 @@ public final class PostgresStaging implements JdbcStaging {
 
 	@Override
 	public boolean purge(Deadline deadline) {
+		// A database whose clock has jumped ahead would take every row for old.
+		String sql = "SELECT CASE WHEN now() < to_timestamp(?) + interval '12 hours' THEN ${schema}.purge_staged() END";
 		return this.database.call(ConnectionPurpose.UPKEEP, deadline,
-				(session) -> session.queryRow("SELECT ${schema}.purge_staged()", (row) -> row.getBoolean(1)));
+				(session) -> session.queryRow(sql, (row) -> row.getBoolean(1), System.currentTimeMillis() / 1000));
 	}
 
 	private static MoveResult result(ResultSet row) throws SQLException {

@@ -145,6 +145,20 @@ class ClockJumpTests {
 	}
 
 	@Test
+	void receiptsAndRefusedMessagesOutlastAClockThatIsAhead() {
+		// The purge asks the instance's real clock, so here the database's has to move.
+		this.database.execute("""
+				INSERT INTO fastbus_log.staged_receipt (id, token) VALUES (1, 1);
+				INSERT INTO fastbus_log.refused_message (channel, payload, reason) VALUES ('c', '', '');
+				CREATE FUNCTION public.now() RETURNS timestamptz RETURN pg_catalog.now() + interval '1 year';
+				ALTER DATABASE %s SET search_path = public, pg_catalog""".formatted(this.database.name()));
+		try (PostgresDatabase ahead = TestLogs.open(this.database)) {
+			new PostgresStaging(ahead).purge(soon());
+		}
+		assertThat(count("staged_receipt") + count("refused_message")).isEqualTo(2);
+	}
+
+	@Test
 	void leaseTakenWhileTheClockWasAheadEndsAfterOneMoreLease() {
 		this.database.execute("SELECT fastbus_log.create_listener('l', '**', 0, 0)");
 		whileAhead(() -> assertThat(acquire()).isTrue());
