@@ -77,9 +77,7 @@ class BulkFailureTests extends BulkFixture {
 	@Test
 	void haltSaysWhenABatchIsInDoubt() {
 		Bulk bulk = start("fastbus.write-timeout=2s", "fastbus.retry.max-attempts=1").openBulk();
-		for (int i = 0; i < 200; i++) {
-			this.proxy.cutBefore(".fence(");
-		}
+		this.database.execute("ALTER FUNCTION fastbus_log.fence RENAME TO hidden_fence");
 		Held held = this.proxy.holdNext(APPEND);
 		bulk.add("rows", "1");
 		held.await();

@@ -12,13 +12,13 @@ import dev.fastbus.testbed.TestDatabase;
 /**
  * Runs a main class, whose arguments are a database's URL and user, in a JVM of its own.
  */
-final class SmallHeapProcess {
+public final class SmallHeapProcess {
 
 	private SmallHeapProcess() {
 	}
 
 	/** Returns what it printed, once it has ended or three minutes have passed. */
-	static String run(Class<?> main, TestDatabase database, Path directory, String... options)
+	public static String run(Class<?> main, TestDatabase database, Path directory, String... options)
 			throws IOException, InterruptedException {
 		List<String> command = new ArrayList<>(
 				List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-XX:+UseSerialGC",
