@@ -66,6 +66,26 @@ class RollingDeployTests {
 		}
 	}
 
+	@ForEachRelease
+	void releaseForwardsWhatThisBuildSpooled(Build release) throws Exception {
+		this.database.execute("GRANT CREATE ON DATABASE " + this.database.name() + " TO " + this.owner);
+		try (ShopProcess upgraded = start(Build.CURRENT, this.owner)) {
+			this.database.execute("REVOKE INSERT ON fastbus_log.batch FROM " + this.owner);
+			upgraded.run("spool");
+			upgraded.kill();
+		}
+		assertThat(this.spool.resolve("slot-0/bus")).exists();
+		assertThat(this.database.queryLong("SELECT count(*) FROM fastbus_log.message")).isZero();
+		this.database.execute("GRANT INSERT ON fastbus_log.batch TO " + this.owner);
+		ShopProcess rolledBack = start(release, this.owner);
+		try (rolledBack) {
+			await().atMost(ShopProcess.TIMEOUT)
+				.untilAsserted(() -> assertThat(
+						this.database.queryStrings("SELECT convert_from(payload, 'UTF8') FROM fastbus_log.message"))
+					.containsExactly("spooled"));
+		}
+	}
+
 	private void runSideBySide(ShopProcess old, ShopProcess upgraded) throws IOException {
 		old.run("from old");
 		upgraded.run("from new");

@@ -57,6 +57,7 @@ class Shop {
 			for (String command = commands.readLine(); command != null; command = commands.readLine()) {
 				switch (command) {
 					case "meters" -> shop.listMeters();
+					case "spool" -> shop.spool();
 					case "history" -> shop.listHistory();
 					default -> shop.send(command);
 				}
@@ -100,6 +101,12 @@ class Shop {
 			bulk.commit();
 		}
 		this.context.getBean(BroadcastRetention.class).trim();
+	}
+
+	private void spool() {
+		this.context.getBean(BatchedBroadcaster.class)
+			.withMode(DeliveryMode.STORE_AND_FORWARD)
+			.broadcast("stock", "spooled");
 	}
 
 	private void listHistory() {

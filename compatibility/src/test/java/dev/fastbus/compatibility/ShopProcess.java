@@ -43,6 +43,10 @@ final class ShopProcess implements AutoCloseable {
 		awaitDone(command);
 	}
 
+	void kill() throws InterruptedException {
+		this.process.destroyForcibly().waitFor();
+	}
+
 	/** Returns the rest of each line that the shop has begun with a word. */
 	List<String> said(String word) throws IOException {
 		String prefix = "shop: " + word + " ";
