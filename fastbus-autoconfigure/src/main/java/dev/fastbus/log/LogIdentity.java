@@ -1,7 +1,5 @@
 package dev.fastbus.log;
 
-import java.util.UUID;
-
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,7 +27,7 @@ public interface LogIdentity {
 	 * @return one that nothing else has
 	 */
 	static LogIdentity random() {
-		String id = UUID.randomUUID().toString();
+		String id = Ids.fresh().toString();
 		return new LogIdentity() {
 
 			@Override

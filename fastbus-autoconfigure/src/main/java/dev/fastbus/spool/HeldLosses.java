@@ -15,11 +15,18 @@ final class HeldLosses {
 	// A loss with no channels stands for any.
 	private static final Unit UNKNOWN = new Unit(List.of(), false, Unit.Conditions.NONE);
 
+	// The spool can hold more messages than the heap can hold places between them.
+	static final int MAX_PLACES = 1_000;
+
 	private final Spool spool;
 
 	private final WatchedLog log;
 
 	private final PendingLosses pending;
+
+	private int places;
+
+	private long lastPlace = -1;
 
 	HeldLosses(Spool spool, WatchedLog log, LossNotices notices) {
 		this.spool = spool;
@@ -29,7 +36,14 @@ final class HeldLosses {
 
 	synchronized void add(Unit lost) {
 		this.log.holdNotice();
-		this.pending.add(this.spool.entered(), lost);
+		long place = this.spool.entered();
+		if (place != this.lastPlace && this.places <= MAX_PLACES) {
+			this.places++;
+		}
+		this.lastPlace = place;
+		if (this.places <= MAX_PLACES) {
+			this.pending.add(place, lost);
+		}
 		release();
 	}
 
@@ -51,12 +65,29 @@ final class HeldLosses {
 
 	synchronized void release() {
 		if (this.pending.firstPlace() <= this.spool.settled()) {
-			this.log.releaseNotice(() -> {
-				this.pending.release(this.spool.settled());
-				return this.pending.firstPlace() != Long.MAX_VALUE;
-			});
+			this.log.releaseNotice(this::releaseDue);
 			this.spool.wake();
 		}
+	}
+
+	private boolean releaseDue() {
+		this.pending.release(this.spool.settled());
+		if (!isHolding() && this.places > MAX_PLACES) {
+			// One notice, at the last of their places, stands for the losses beyond the
+			// bound.
+			this.pending.add(this.lastPlace, UNKNOWN);
+			this.places = 1;
+			this.pending.release(this.spool.settled());
+		}
+		if (!isHolding()) {
+			this.places = 0;
+			this.lastPlace = -1;
+		}
+		return isHolding();
+	}
+
+	private boolean isHolding() {
+		return this.pending.firstPlace() != Long.MAX_VALUE;
 	}
 
 }

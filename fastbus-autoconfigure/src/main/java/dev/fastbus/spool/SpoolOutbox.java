@@ -157,12 +157,18 @@ public final class SpoolOutbox implements Outbox {
 	public void acceptAndDiscard(Unit unit, DiscardReason reason, Throwable cause) {
 		Outcome outcome = new Outcome.Discarded(reason);
 		this.delivery.observer().accepted(mode(), unit.count());
+		announceLoss(unit);
+		this.delivery.failures().report(FailureReport.of(mode(), List.of(unit), outcome, cause, 0));
+		new Settlement(outcome, cause).settleReceipts(List.of(unit));
+	}
+
+	@Override
+	public boolean announceLoss(Unit unit) {
 		Started started = this.started;
 		if (started != null) {
 			started.own().announceLoss(unit);
 		}
-		this.delivery.failures().report(FailureReport.of(mode(), List.of(unit), outcome, cause, 0));
-		new Settlement(outcome, cause).settleReceipts(List.of(unit));
+		return started != null;
 	}
 
 	@Override

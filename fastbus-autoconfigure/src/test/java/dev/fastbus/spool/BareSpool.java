@@ -35,6 +35,8 @@ final class BareSpool implements AutoCloseable {
 
 	long heaviestBatch;
 
+	int batches;
+
 	private final Slot slot;
 
 	BareSpool(Path directory, long maxSize, boolean mapped) throws IOException {
@@ -67,6 +69,7 @@ final class BareSpool implements AutoCloseable {
 		Backlog.Slice slice;
 		while ((slice = this.backlog.take(TestSpools.BATCH, Deadline.after(Duration.ZERO))) != null) {
 			units.addAll(slice.units());
+			this.batches++;
 			this.heaviestBatch = Math.max(this.heaviestBatch, slice.units().stream().mapToLong(Unit::weight).sum());
 			this.backlog.settle(slice.units(), STORED);
 		}

@@ -170,6 +170,19 @@ class SpoolTests {
 		}
 	}
 
+	@Test
+	void lossesBeyondTheBoundShareOneNoticeAtTheLastOfTheirPlaces() throws Exception {
+		try (BareSpool bare = new BareSpool(this.directory, 8 << 20, true)) {
+			for (int i = 0; i < HeldLosses.MAX_PLACES + 50; i++) {
+				bare.append(TestSpools.unit("m"));
+				bare.backlog.heldLosses().add(TestSpools.unit("lost"));
+			}
+			bare.append(TestSpools.unit("after"));
+			assertThat(bare.drain()).hasSize(HeldLosses.MAX_PLACES + 51);
+			assertThat(bare.batches).isEqualTo(HeldLosses.MAX_PLACES + 2);
+		}
+	}
+
 	private static void stop(SpoolOutbox outbox) {
 		outbox.close(new Drain(Deadline.after(Duration.ZERO), Deadline.after(TIMEOUT)));
 		outbox.finish();

@@ -6,6 +6,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.List;
+import java.util.Random;
 import java.util.stream.Stream;
 
 import dev.fastbus.BroadcastRejectedException;
@@ -130,6 +131,14 @@ class StoreAndForwardTests extends SpoolTestCase {
 		assertThat(stored()).containsExactly("a", "b");
 		assertThat(notices()).isOne();
 		assertThat(this.directory.resolve("slot-0/notice-owed")).doesNotExist();
+	}
+
+	@Test
+	void payloadThatJustFillsARowDoesNotBlockTheSpool() {
+		Broadcaster broadcaster = start();
+		byte[] payload = new byte[7986];
+		new Random(1).nextBytes(payload);
+		assertThat(broadcaster.broadcast("c", payload).await(TIMEOUT)).isInstanceOf(Outcome.Stored.class);
 	}
 
 	@Test
