@@ -32,7 +32,7 @@ final class Forwarder {
 
 	private final LossNotices losses = new LossNotices();
 
-	private final WatchedLog log;
+	private final RecordingAppender log;
 
 	private final SpoolBacklog backlog;
 
@@ -44,7 +44,7 @@ final class Forwarder {
 		this.observer = delivery.observer();
 		this.spool = new Spool(claim, destination, settings.maxSize(), SpoolFiles.isMappable(this.slot.directory()),
 				delivery);
-		this.log = new WatchedLog(delivery.log(), this.slot, this.spool.label(), sync);
+		this.log = new RecordingAppender(delivery.log(), this.slot, this.spool.label(), sync);
 		this.backlog = new SpoolBacklog(this.spool, this.slot, slots, delivery, this.log, this.losses, sync);
 		Delivery watched = new Delivery(this.log, delivery.settings(), delivery.observer(), delivery.failures(),
 				delivery.callbacks());

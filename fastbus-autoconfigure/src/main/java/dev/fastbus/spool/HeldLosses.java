@@ -20,7 +20,7 @@ final class HeldLosses {
 
 	private final Spool spool;
 
-	private final WatchedLog log;
+	private final RecordingAppender log;
 
 	private final PendingLosses pending;
 
@@ -28,7 +28,7 @@ final class HeldLosses {
 
 	private long lastPlace = -1;
 
-	HeldLosses(Spool spool, WatchedLog log, LossNotices notices) {
+	HeldLosses(Spool spool, RecordingAppender log, LossNotices notices) {
 		this.spool = spool;
 		this.log = log;
 		this.pending = new PendingLosses(notices);

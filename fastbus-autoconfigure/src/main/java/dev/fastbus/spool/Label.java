@@ -18,15 +18,15 @@ import org.jspecify.annotations.Nullable;
 /**
  * Says which bus a slot's messages were sent to.
  * <p>
- * Release 0.1.0 can't remove a run that holds a file it doesn't know, so the label lies
- * beside the runs. That release also drains and reuses a slot without touching the label,
- * which therefore names its runs, and is void once they are gone.
+ * Release 0.1.0 can't remove a journal that holds a file it doesn't know, so the label
+ * lies beside the journals. That release also drains and reuses a slot without touching
+ * the label, which therefore names its journals, and is void once they are gone.
  *
  * @param id the bus's id, or {@code null} if it was never reached
  * @param address where it was looked for, if that is known
- * @param runs the names of the runs that it was written for
+ * @param journals the names of the journals that it was written for
  */
-record Label(@Nullable String id, @Nullable String address, List<String> runs) {
+record Label(@Nullable String id, @Nullable String address, List<String> journals) {
 
 	static final String FILE = "bus";
 
@@ -47,12 +47,12 @@ record Label(@Nullable String id, @Nullable String address, List<String> runs) {
 		catch (NoSuchFileException ex) {
 			return null;
 		}
-		// With its list of runs damaged, it can't be known to be void.
-		String runs = values.get("runs");
+		// With its list of journals damaged, it can't be known to be void.
+		String journals = values.get("runs");
 		Label label = new Label(values.get("id"), values.get("address"),
-				(runs != null) ? List.of(runs.split(" ", -1)) : List.of());
-		List<String> present = SpoolFiles.list(slot, Run.NAME).stream().map(SpoolFiles::name).toList();
-		boolean holds = runs == null || present.isEmpty() || present.stream().anyMatch(label.runs::contains);
+				(journals != null) ? List.of(journals.split(" ", -1)) : List.of());
+		List<String> present = SpoolFiles.list(slot, Journal.NAME).stream().map(SpoolFiles::name).toList();
+		boolean holds = journals == null || present.isEmpty() || present.stream().anyMatch(label.journals::contains);
 		return holds ? label : null;
 	}
 
@@ -61,7 +61,7 @@ record Label(@Nullable String id, @Nullable String address, List<String> runs) {
 	 */
 	void write(Path slot) throws IOException {
 		String text = "id=" + Objects.toString(this.id, "") + "\naddress=" + Objects.toString(this.address, "")
-				+ "\nruns=" + String.join(" ", this.runs) + "\n";
+				+ "\nruns=" + String.join(" ", this.journals) + "\n";
 		Path unfinished = slot.resolve(FILE + ".tmp");
 		try (RandomAccessFile file = SpoolFiles.open(unfinished)) {
 			file.setLength(0);

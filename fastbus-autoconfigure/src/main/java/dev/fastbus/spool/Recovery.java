@@ -12,8 +12,9 @@ import java.util.Objects;
 import dev.fastbus.broadcast.Unit;
 
 /**
- * Works out which tickets the runs in a slot should hold. It reads only the headers and
- * each run's last segment, and changes nothing; damage is found when its turn comes.
+ * Works out which tickets the journals in a slot should hold. It reads only the headers
+ * and each journal's last segment, and changes nothing; damage is found when its turn
+ * comes.
  */
 final class Recovery {
 
@@ -21,21 +22,21 @@ final class Recovery {
 	}
 
 	/**
-	 * Reads a slot's runs, oldest first.
+	 * Reads a slot's journals, oldest first.
 	 * @throws IOException also if a segment has an unknown version
 	 */
-	static List<Run> read(Path slot) throws IOException {
-		List<Run> runs = new ArrayList<>();
-		for (Path directory : SpoolFiles.list(slot, Run.NAME)) {
-			runs.add(readRun(directory));
+	static List<Journal> read(Path slot) throws IOException {
+		List<Journal> journals = new ArrayList<>();
+		for (Path directory : SpoolFiles.list(slot, Journal.NAME)) {
+			journals.add(readJournal(directory));
 		}
-		return runs;
+		return journals;
 	}
 
-	private static Run readRun(Path directory) throws IOException {
-		Progress note = Progress.read(directory);
-		Progress progress = Objects.requireNonNullElse(note, Progress.NONE);
-		Run run = new Run(directory, progress);
+	private static Journal readJournal(Path directory) throws IOException {
+		Checkpoint note = Checkpoint.read(directory);
+		Checkpoint checkpoint = Objects.requireNonNullElse(note, Checkpoint.NONE);
+		Journal journal = new Journal(directory, checkpoint);
 		ByteBuffer header = ByteBuffer.allocate(0);
 		for (Path file : SpoolFiles.list(directory, Segment.NAME)) {
 			try (InputStream in = Files.newInputStream(file)) {
@@ -44,29 +45,29 @@ final class Recovery {
 			SegmentFormat.requireKnownVersion(header, file);
 			long size = Files.size(file);
 			Segment segment = new Segment(file, size, size);
-			if (!run.segments.isEmpty()) {
-				run.segments.getLast().lastTicket = segment.firstTicket - 1;
+			if (!journal.segments.isEmpty()) {
+				journal.segments.getLast().lastTicket = segment.firstTicket - 1;
 			}
-			run.segments.add(segment);
+			journal.segments.add(segment);
 		}
-		run.settledTicket = progress.settled();
-		run.lastTicket = Math.max(progress.accepted(), progress.settled());
-		if (!run.segments.isEmpty()) {
-			findEnd(run, run.segments.getLast(), header);
-			run.lastTicket = Math.max(run.lastTicket, run.segments.getLast().lastTicket);
+		journal.settledTicket = checkpoint.settled();
+		journal.lastTicket = Math.max(checkpoint.accepted(), checkpoint.settled());
+		if (!journal.segments.isEmpty()) {
+			findEnd(journal, journal.segments.getLast(), header);
+			journal.lastTicket = Math.max(journal.lastTicket, journal.segments.getLast().lastTicket);
 			if (note == null) {
-				run.settledTicket = run.segments.getFirst().firstTicket - 1;
+				journal.settledTicket = journal.segments.getFirst().firstTicket - 1;
 			}
 		}
-		return run;
+		return journal;
 	}
 
 	/**
 	 * The last segment ends with its mark, or with its last good record if a crash left
 	 * the mark behind. What lies beyond both is a torn tail, whose call never returned.
 	 */
-	private static void findEnd(Run run, Segment segment, ByteBuffer header) throws IOException {
-		try (SegmentReader reader = new SegmentReader(segment.file, run.writer)) {
+	private static void findEnd(Journal journal, Segment segment, ByteBuffer header) throws IOException {
+		try (SegmentReader reader = new SegmentReader(segment.file, journal.writer)) {
 			segment.limit = SegmentFormat.HEADER_SIZE;
 			Unit unit;
 			while ((unit = reader.next(segment.lastTicket, segment.size)) != null) {
@@ -74,10 +75,10 @@ final class Recovery {
 				segment.limit = reader.offset();
 			}
 		}
-		int marked = new SegmentFormat(run.writer).markedMessages(header, segment.firstTicket);
+		int marked = new SegmentFormat(journal.writer).markedMessages(header, segment.firstTicket);
 		// With no mark, a ticket that no record has stands for whatever may be missing.
 		segment.endUnknown = marked < 0;
-		segment.lastTicket = segment.endUnknown ? Math.max(segment.lastTicket, run.lastTicket) + 1
+		segment.lastTicket = segment.endUnknown ? Math.max(segment.lastTicket, journal.lastTicket) + 1
 				: Math.max(segment.lastTicket, segment.firstTicket - 1 + marked);
 	}
 

@@ -7,7 +7,8 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One file of a run, named after its first ticket. The spool's lock guards what changes.
+ * One file of a journal, named after its first ticket. The spool's lock guards what
+ * changes.
  */
 final class Segment {
 
@@ -40,8 +41,8 @@ final class Segment {
 		this.size = size;
 	}
 
-	static Path fileOf(Path run, long firstTicket) {
-		return run.resolve(String.format(Locale.ROOT, "%019d.segment", firstTicket));
+	static Path fileOf(Path journal, long firstTicket) {
+		return journal.resolve(String.format(Locale.ROOT, "%019d.segment", firstTicket));
 	}
 
 }

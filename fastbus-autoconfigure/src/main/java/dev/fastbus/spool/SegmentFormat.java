@@ -9,7 +9,7 @@ import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The header of a segment and the frames of its records, for one run. Numbers are
+ * The header of a segment and the frames of its records, for one journal. Numbers are
  * big-endian.
  *
  * <pre>
@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  *
  * A frame has a check of its own, so a length is known to be good before it is used. The
- * checks include the run's random writer id, so neither a payload that looks like a
- * record nor a record of another run passes for one.
+ * checks include the journal's random writer id, so neither a payload that looks like a
+ * record nor a record of another journal passes for one.
  * <p>
  * The header's count, the <em>mark</em>, is raised after each record and before its call
  * returns. It tells a torn tail, which lies beyond it, from damage.

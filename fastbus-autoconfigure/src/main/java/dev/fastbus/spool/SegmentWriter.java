@@ -42,12 +42,12 @@ final class SegmentWriter {
 		this.file = SpoolFiles.open(segment.file);
 	}
 
-	static SegmentWriter create(Run run, int size, boolean map) throws IOException {
-		SegmentFormat format = new SegmentFormat(run.writer);
-		Segment segment = new Segment(Segment.fileOf(run.directory, run.lastTicket + 1), SegmentFormat.HEADER_SIZE,
-				size);
+	static SegmentWriter create(Journal journal, int size, boolean map) throws IOException {
+		SegmentFormat format = new SegmentFormat(journal.writer);
+		Segment segment = new Segment(Segment.fileOf(journal.directory, journal.lastTicket + 1),
+				SegmentFormat.HEADER_SIZE, size);
 		// Under another name until it is whole, so that a kill leaves no false damage.
-		Path unfinished = run.directory.resolve(UNFINISHED);
+		Path unfinished = journal.directory.resolve(UNFINISHED);
 		try {
 			try (RandomAccessFile file = SpoolFiles.open(unfinished)) {
 				for (int written = 0; written < size; written += ZEROS.length) {

@@ -85,7 +85,7 @@ final class Slot {
 	 * Tells, without locking it, whether a slot holds anything to forward.
 	 */
 	static boolean hasWork(Path directory) throws IOException {
-		return !SpoolFiles.list(directory, Run.NAME).isEmpty() || Files.exists(directory.resolve(NOTICE_OWED));
+		return !SpoolFiles.list(directory, Journal.NAME).isEmpty() || Files.exists(directory.resolve(NOTICE_OWED));
 	}
 
 	Path directory() {
@@ -166,9 +166,9 @@ final class Slot {
 	}
 
 	private Path asideOf(Segment segment) {
-		Path run = Objects.requireNonNull(segment.file.getParent());
+		Path journal = Objects.requireNonNull(segment.file.getParent());
 		return this.directory.resolveSibling(DAMAGED)
-			.resolve(SpoolFiles.name(run) + "-" + SpoolFiles.name(segment.file));
+			.resolve(SpoolFiles.name(journal) + "-" + SpoolFiles.name(segment.file));
 	}
 
 	void unlock() {
@@ -188,7 +188,7 @@ final class Slot {
 			}
 		}
 		catch (IOException ignored) {
-			// It is void without its runs.
+			// It is void without its journals.
 		}
 	}
 

@@ -19,7 +19,7 @@ final class SlotLabel {
 
 	private final Destination destination;
 
-	private final List<String> runs;
+	private final List<String> journals;
 
 	private final FailureTracker failures;
 
@@ -29,11 +29,11 @@ final class SlotLabel {
 
 	private volatile boolean confirmed;
 
-	SlotLabel(Slot slot, Destination destination, @Nullable String foundId, List<Run> runs) {
+	SlotLabel(Slot slot, Destination destination, @Nullable String foundId, List<Journal> journals) {
 		this.slot = slot;
 		this.destination = destination;
 		this.foundId = foundId;
-		this.runs = runs.stream().map((run) -> SpoolFiles.name(run.directory)).toList();
+		this.journals = journals.stream().map((journal) -> SpoolFiles.name(journal.directory)).toList();
 		this.failures = new FailureTracker("Naming the bus in " + slot.directory());
 	}
 
@@ -46,7 +46,7 @@ final class SlotLabel {
 	 */
 	synchronized @Nullable Label foreign() {
 		return (this.foundId == null || this.foundId.equals(this.destination.id())) ? null
-				: new Label(this.foundId, this.destination.address(), this.runs);
+				: new Label(this.foundId, this.destination.address(), this.journals);
 	}
 
 	/**
@@ -64,7 +64,7 @@ final class SlotLabel {
 
 	synchronized void write() throws IOException {
 		Label label = new Label((this.foundId != null) ? this.foundId : this.destination.id(),
-				this.destination.address(), this.runs);
+				this.destination.address(), this.journals);
 		if (!label.equals(this.written)) {
 			this.slot.write(label);
 			this.written = label;

@@ -127,14 +127,14 @@ final class Slots {
 	private @Nullable Claim recover(Slot slot, Destination destination) throws IOException {
 		boolean claimed = false;
 		try {
-			List<Run> runs = Recovery.read(slot.directory());
-			boolean empty = !slot.owesNotice() && runs.stream().allMatch((run) -> run.pending() == 0);
+			List<Journal> journals = Recovery.read(slot.directory());
+			boolean empty = !slot.owesNotice() && journals.stream().allMatch((journal) -> journal.pending() == 0);
 			Label label = empty ? null : Label.read(slot.directory());
 			if (label != null && !destination.matches(label)) {
 				refuseAsForeign(slot.directory(), label, destination.id());
 				return null;
 			}
-			Claim claim = new Claim(slot, runs, (label != null) ? label.id() : null);
+			Claim claim = new Claim(slot, journals, (label != null) ? label.id() : null);
 			this.refused.remove(slot.directory());
 			claimed = true;
 			return claim;
@@ -185,10 +185,10 @@ final class Slots {
 	}
 
 	/**
-	 * A locked slot, the runs that earlier processes left in it, and the id of their bus
-	 * if they name one.
+	 * A locked slot, the journals that earlier processes left in it, and the id of their
+	 * bus if they name one.
 	 */
-	record Claim(Slot slot, List<Run> runs, @Nullable String busId) {
+	record Claim(Slot slot, List<Journal> journals, @Nullable String busId) {
 	}
 
 	/**

@@ -21,9 +21,9 @@ import dev.fastbus.log.Locks;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The queue in one slot: its recovered runs, and then the run that this process appends
- * to. One lock guards it. Encoding, reading and fsync happen outside that lock, and the
- * figures can be read without it.
+ * The queue in one slot: its recovered journals, and then the journal that this process
+ * appends to. One lock guards it. Encoding, reading and fsync happen outside that lock,
+ * and the figures can be read without it.
  */
 @SuppressWarnings("NonAtomicVolatileUpdate") // The figures change only under the lock.
 final class Spool {
@@ -52,13 +52,13 @@ final class Spool {
 
 	private final Linger linger;
 
-	private final Deque<Run> runs;
+	private final Deque<Journal> journals;
 
-	private final Run live;
+	private final Journal live;
 
 	private final SlotLabel label;
 
-	private final Receipts receipts;
+	private final ReceiptRegistry receipts;
 
 	// Settled, but still on the disk and under the cap: another program may hold a file.
 	private final Deque<Segment> spent = new ArrayDeque<>();
@@ -73,7 +73,8 @@ final class Spool {
 
 	private long ticketAtLastTrim;
 
-	// Counts of messages over all runs. They leave in order, so a flush needs no more.
+	// Counts of messages over all journals. They leave in order, so a flush needs no
+	// more.
 	private volatile long entered;
 
 	private volatile long settled;
@@ -91,15 +92,19 @@ final class Spool {
 		this.maxSize = maxSize;
 		this.mapped = mapped;
 		this.linger = new Linger(delivery.settings());
-		this.receipts = new Receipts(delivery.callbacks());
+		this.receipts = new ReceiptRegistry(delivery.callbacks());
 		this.deletions = new FailureTracker("Deleting a forwarded segment in " + this.slot.directory());
-		this.live = Run.after(claim.runs(), this.slot.directory());
-		this.runs = new ArrayDeque<>(claim.runs());
-		this.runs.add(this.live);
-		this.label = new SlotLabel(this.slot, destination, claim.busId(), List.copyOf(this.runs));
-		this.entered = claim.runs().stream().mapToLong(Run::pending).sum();
-		this.size = claim.runs().stream().flatMap((run) -> run.segments.stream()).mapToLong((file) -> file.size).sum();
-		Locks.run(this.lock, () -> claim.runs().forEach(this::removeSettled));
+		this.live = Journal.after(claim.journals(), this.slot.directory());
+		this.journals = new ArrayDeque<>(claim.journals());
+		this.journals.add(this.live);
+		this.label = new SlotLabel(this.slot, destination, claim.busId(), List.copyOf(this.journals));
+		this.entered = claim.journals().stream().mapToLong(Journal::pending).sum();
+		this.size = claim.journals()
+			.stream()
+			.flatMap((journal) -> journal.segments.stream())
+			.mapToLong((file) -> file.size)
+			.sum();
+		Locks.run(this.lock, () -> claim.journals().forEach(this::removeSettled));
 	}
 
 	/**
@@ -107,7 +112,7 @@ final class Spool {
 	 * @return its receipt, or {@code null} if there was no room in time or the spool is
 	 * closed
 	 */
-	Receipts.@Nullable Issued append(byte[] record, int messages, long maxWaitNanos)
+	ReceiptRegistry.@Nullable Issued append(byte[] record, int messages, long maxWaitNanos)
 			throws IOException, InterruptedException {
 		this.lock.lock();
 		try {
@@ -116,7 +121,7 @@ final class Spool {
 				return null;
 			}
 			// First, so that nothing can fail between the record and its count.
-			Receipts.Issued receipt = this.receipts.issue(this.live.lastTicket + 1);
+			ReceiptRegistry.Issued receipt = this.receipts.issue(this.live.lastTicket + 1);
 			write(writer, record, messages);
 			this.live.lastTicket = writer.segment().lastTicket;
 			this.entered += messages;
@@ -218,7 +223,7 @@ final class Spool {
 	 * Waits for something to forward.
 	 * @return where it is, or {@code null} if there is nothing by the deadline or a wake
 	 */
-	@Nullable Head awaitHead(Deadline deadline) throws InterruptedException {
+	@Nullable ReadRange awaitRange(Deadline deadline) throws InterruptedException {
 		this.lock.lock();
 		try {
 			long wait;
@@ -228,7 +233,7 @@ final class Spool {
 			}
 			this.woken = false;
 			this.linger.reset();
-			return (pending() > 0) ? Head.of(this.runs.getFirst()) : null;
+			return (pending() > 0) ? ReadRange.of(this.journals.getFirst()) : null;
 		}
 		finally {
 			this.lock.unlock();
@@ -248,20 +253,20 @@ final class Spool {
 	}
 
 	/**
-	 * Gives the oldest run's tickets up to the given one their outcome: frees their room,
-	 * then settles their receipts, then releases flushes. It can be repeated.
+	 * Gives the oldest journal's tickets up to the given one their outcome: frees their
+	 * room, then settles their receipts, then releases flushes. It can be repeated.
 	 */
-	void settle(Run run, long lastTicket, Settlement settlement) {
+	void settle(Journal journal, long lastTicket, Settlement settlement) {
 		try {
 			Locks.run(this.lock, () -> {
-				this.settled += lastTicket - run.settledTicket;
-				run.settledTicket = lastTicket;
-				removeSettled(run);
+				this.settled += lastTicket - journal.settledTicket;
+				journal.settledTicket = lastTicket;
+				removeSettled(journal);
 			});
 		}
 		finally {
-			if (run.recovered == null) {
-				settleReceipts(run.settledTicket, settlement);
+			if (journal.recovered == null) {
+				settleReceipts(journal.settledTicket, settlement);
 			}
 			releaseFlushes();
 		}
@@ -275,46 +280,47 @@ final class Spool {
 	}
 
 	/**
-	 * Moves the oldest recovered run, of which nothing has been taken, to another slot.
-	 * @return how many messages it holds, or 0 if there is no such run
+	 * Moves the oldest recovered journal, of which nothing has been taken, to another
+	 * slot.
+	 * @return how many messages it holds, or 0 if there is no such journal
 	 */
-	long moveRecoveredRun(Slot target) throws IOException {
+	long moveRecoveredJournal(Slot target) throws IOException {
 		this.lock.lock();
 		try {
-			Run run = this.runs.getFirst();
-			if (run.recovered == null) {
+			Journal journal = this.journals.getFirst();
+			if (journal.recovered == null) {
 				return 0;
 			}
-			long bytes = run.segments.stream().mapToLong((segment) -> segment.size).sum();
-			Files.move(run.directory, target.directory().resolve(SpoolFiles.name(run.directory)),
+			long bytes = journal.segments.stream().mapToLong((segment) -> segment.size).sum();
+			Files.move(journal.directory, target.directory().resolve(SpoolFiles.name(journal.directory)),
 					StandardCopyOption.ATOMIC_MOVE);
-			this.runs.removeFirst();
+			this.journals.removeFirst();
 			this.size -= bytes;
-			this.settled += run.pending();
+			this.settled += journal.pending();
 			this.hasRoom.signalAll();
 			releaseFlushes();
-			return run.pending();
+			return journal.pending();
 		}
 		finally {
 			this.lock.unlock();
 		}
 	}
 
-	private void removeSettled(Run run) {
-		int keep = (run.recovered == null && this.active != null) ? 1 : 0;
-		while (run.segments.size() > keep && run.segments.getFirst().lastTicket <= run.settledTicket) {
-			this.spent.add(run.segments.removeFirst());
+	private void removeSettled(Journal journal) {
+		int keep = (journal.recovered == null && this.active != null) ? 1 : 0;
+		while (journal.segments.size() > keep && journal.segments.getFirst().lastTicket <= journal.settledTicket) {
+			this.spent.add(journal.segments.removeFirst());
 		}
-		boolean done = run.recovered != null && run.pending() == 0;
+		boolean done = journal.recovered != null && journal.pending() == 0;
 		if (done) {
-			this.runs.remove(run);
+			this.journals.remove(journal);
 		}
 		try {
 			deleteSpent();
 		}
 		finally {
 			if (done) {
-				run.close();
+				journal.close();
 			}
 		}
 	}
@@ -370,7 +376,7 @@ final class Spool {
 	}
 
 	/**
-	 * Returns the files of this process's run that hold tickets after the given one.
+	 * Returns the files of this process's journal that hold tickets after the given one.
 	 */
 	List<Path> filesAfter(long ticket) {
 		List<Path> files = new ArrayList<>();
@@ -385,7 +391,7 @@ final class Spool {
 		return this.label;
 	}
 
-	Run live() {
+	Journal live() {
 		return this.live;
 	}
 
@@ -432,7 +438,7 @@ final class Spool {
 				this.live.note(this.live.settledTicket, 0, false, false);
 			}
 			deleteSpent();
-			this.runs.forEach(Run::close);
+			this.journals.forEach(Journal::close);
 		});
 		settleReceipts(this.live.lastTicket, new Settlement(new Outcome.Deferred(), null));
 		releaseFlushes();

@@ -56,7 +56,7 @@ final class SpoolBacklog implements Backlog {
 
 	private final Delivery delivery;
 
-	private final WatchedLog log;
+	private final RecordingAppender log;
 
 	private final LossNotices losses;
 
@@ -68,7 +68,7 @@ final class SpoolBacklog implements Backlog {
 
 	private @Nullable Segment readSegment;
 
-	private @Nullable Run run;
+	private @Nullable Journal journal;
 
 	private List<Unit> taken = List.of();
 
@@ -84,7 +84,7 @@ final class SpoolBacklog implements Backlog {
 
 	private volatile @Nullable LastFailure lastFailure;
 
-	SpoolBacklog(Spool spool, Slot slot, Slots slots, Delivery delivery, WatchedLog log, LossNotices losses,
+	SpoolBacklog(Spool spool, Slot slot, Slots slots, Delivery delivery, RecordingAppender log, LossNotices losses,
 			boolean sync) {
 		this.spool = spool;
 		this.slot = slot;
@@ -104,24 +104,25 @@ final class SpoolBacklog implements Backlog {
 	public @Nullable Slice take(Limits limits, Deadline deadline) {
 		try {
 			if (this.log.owesNotice() && !confirmBus()) {
-				noteOldest(this.spool.awaitHead(Deadline.after(Duration.ZERO)));
+				noteOldest(this.spool.awaitRange(Deadline.after(Duration.ZERO)));
 				return null;
 			}
-			for (Head head = this.spool.awaitHead(deadline); head != null; head = this.spool.awaitHead(deadline)) {
+			for (ReadRange range = this.spool.awaitRange(deadline); range != null; range = this.spool
+				.awaitRange(deadline)) {
 				if (!this.spool.label().isConfirmed()) {
-					noteOldest(head);
-					// The head may have been another bus's.
+					noteOldest(range);
+					// The range may have been another bus's.
 					return confirmBus() ? take(limits, Deadline.after(Duration.ZERO)) : null;
 				}
-				List<Unit> units = read(head, limits);
-				if (!units.isEmpty() && !wasRefused(head.run(), units.get(0))) {
+				List<Unit> units = read(range, limits);
+				if (!units.isEmpty() && !wasRefused(range.journal(), units.get(0))) {
 					this.lastFailure = null;
-					this.run = head.run();
-					this.log.sending(head.run());
+					this.journal = range.journal();
+					this.log.sending(range.journal());
 					setTaken(units);
-					return new Slice(head.run().writer, units);
+					return new Slice(range.journal().writer, units);
 				}
-				settleUnsent(head, units);
+				settleUnsent(range, units);
 				this.lastFailure = null;
 				if (this.spool.pending() == 0) {
 					// The writer has a notice to send before it waits.
@@ -173,7 +174,7 @@ final class SpoolBacklog implements Backlog {
 			target.write(label);
 			target.setOwesNotice(this.slot.owesNotice(), this.sync);
 			long moved;
-			while ((moved = this.spool.moveRecoveredRun(target)) > 0) {
+			while ((moved = this.spool.moveRecoveredJournal(target)) > 0) {
 				this.delivery.observer().settled(MODE, new Outcome.Deferred(), moved);
 			}
 			this.oldestIsKnown = false;
@@ -184,8 +185,8 @@ final class SpoolBacklog implements Backlog {
 		}
 	}
 
-	private void noteOldest(@Nullable Head head) throws IOException {
-		Unit oldest = (head != null) ? next(head, head.run().settledTicket) : null;
+	private void noteOldest(@Nullable ReadRange range) throws IOException {
+		Unit oldest = (range != null) ? next(range, range.journal().settledTicket) : null;
 		if (oldest != null) {
 			this.oldestAcceptedAt = oldest.acceptedAt();
 			this.oldestIsKnown = true;
@@ -195,14 +196,14 @@ final class SpoolBacklog implements Backlog {
 	/**
 	 * Reads the units that follow the last settled ticket without a hole.
 	 */
-	private List<Unit> read(Head head, Limits limits) throws IOException {
+	private List<Unit> read(ReadRange range, Limits limits) throws IOException {
 		List<Unit> units = new ArrayList<>();
-		long before = head.run().settledTicket;
+		long before = range.journal().settledTicket;
 		long ticket = before;
 		long bytes = 0;
 		long heapLeft = Math.max(LEAST_HEAP, HEAP_PER_BATCH_BYTE * Math.min(limits.bytes(), Integer.MAX_VALUE));
 		long beforeNotice = this.heldLosses.messagesAhead();
-		for (Unit unit = next(head, ticket); unit != null; unit = next(head, ticket)) {
+		for (Unit unit = next(range, ticket); unit != null; unit = next(range, ticket)) {
 			bytes += unit.size();
 			heapLeft -= unit.weight();
 			long messages = unit.ticket() - before;
@@ -216,23 +217,23 @@ final class SpoolBacklog implements Backlog {
 		return units;
 	}
 
-	private @Nullable Unit next(Head head, long after) throws IOException {
-		Segment segment = head.segment();
+	private @Nullable Unit next(ReadRange range, long after) throws IOException {
+		Segment segment = range.segment();
 		if (segment == null) {
 			return null;
 		}
 		if (this.reader == null || !segment.equals(this.readSegment)) {
 			closeReader();
-			this.reader = new SegmentReader(segment.file, head.run().writer);
+			this.reader = new SegmentReader(segment.file, range.journal().writer);
 			segment.reader = this.reader;
 			this.readSegment = segment;
 		}
-		Unit unit = this.reader.next(after, head.limit());
-		return (unit != null && unit.ticket() <= head.lastTicket()) ? unit : null;
+		Unit unit = this.reader.next(after, range.limit());
+		return (unit != null && unit.ticket() <= range.lastTicket()) ? unit : null;
 	}
 
-	private static boolean wasRefused(Run run, Unit unit) {
-		return run.recovered != null && run.recovered.refused() == unit.ticket();
+	private static boolean wasRefused(Journal journal, Unit unit) {
+		return journal.recovered != null && journal.recovered.refused() == unit.ticket();
 	}
 
 	/**
@@ -240,53 +241,53 @@ final class SpoolBacklog implements Backlog {
 	 * a crash. Discarded means certainly not stored, so the log is asked first if a dead
 	 * process may have sent them.
 	 */
-	private void settleUnsent(Head head, List<Unit> units) throws IOException {
-		Run run = head.run();
+	private void settleUnsent(ReadRange range, List<Unit> units) throws IOException {
+		Journal journal = range.journal();
 		long lastTicket;
 		if (units.isEmpty()) {
-			Unit next = next(head, run.settledTicket);
-			lastTicket = (next != null) ? next.ticket() - next.count() : head.lastTicket();
+			Unit next = next(range, journal.settledTicket);
+			lastTicket = (next != null) ? next.ticket() - next.count() : range.lastTicket();
 		}
 		else {
 			lastTicket = units.get(0).ticket();
 		}
-		AppendResult.Stored stored = (run.recovered == null) ? null
-				: this.log.fence(run.writer, 0, true, Deadline.after(this.delivery.settings().writeTimeout()))
+		AppendResult.Stored stored = (journal.recovered == null) ? null
+				: this.log.fence(journal.writer, 0, true, Deadline.after(this.delivery.settings().writeTimeout()))
 					.lastStored();
 		synchronized (this) {
 			if (this.abandoned) {
 				return;
 			}
 			long through = (stored != null)
-					? Math.min(Math.min(lastTicket, head.lastKnownTicket()), stored.lastTicket()) : 0;
-			if (stored != null && through > run.settledTicket) {
+					? Math.min(Math.min(lastTicket, range.lastKnownTicket()), stored.lastTicket()) : 0;
+			if (stored != null && through > journal.settledTicket) {
 				Outcome outcome = new Outcome.Stored(stored.first(), false);
-				this.delivery.observer().settled(MODE, outcome, through - run.settledTicket);
-				advance(run, through, new Settlement(outcome, null));
+				this.delivery.observer().settled(MODE, outcome, through - journal.settledTicket);
+				advance(journal, through, new Settlement(outcome, null));
 			}
 			else if (units.isEmpty()) {
-				discard(run, List.of(), lastTicket, DiscardReason.SPOOL_DAMAGED, describeDamage(head, lastTicket));
+				discard(journal, List.of(), lastTicket, DiscardReason.SPOOL_DAMAGED, describeDamage(range, lastTicket));
 			}
 			else {
-				boolean unexpected = Objects.requireNonNull(run.recovered).unexpected();
-				discard(run, units.subList(0, 1), lastTicket,
+				boolean unexpected = Objects.requireNonNull(journal.recovered).unexpected();
+				discard(journal, units.subList(0, 1), lastTicket,
 						unexpected ? DiscardReason.UNEXPECTED_SEQUENCE : DiscardReason.REFUSED,
 						"The database refused this just before its process ended, which may have reported it already");
 			}
 		}
 	}
 
-	private String describeDamage(Head head, long lastTicket) throws IOException {
-		Segment segment = head.segment();
+	private String describeDamage(ReadRange range, long lastTicket) throws IOException {
+		Segment segment = range.segment();
 		Path aside = (segment != null) ? this.slot.setAside(segment) : null;
-		boolean uncounted = lastTicket > head.lastKnownTicket();
-		return "The spool is damaged: messages " + (head.run().settledTicket + 1) + " to " + lastTicket + " of "
-				+ head.run().directory + " cannot be read"
+		boolean uncounted = lastTicket > range.lastKnownTicket();
+		return "The spool is damaged: messages " + (range.journal().settledTicket + 1) + " to " + lastTicket + " of "
+				+ range.journal().directory + " cannot be read"
 				+ (uncounted ? " (the last stands for an unknown number, as the file's header is lost too). " : ". ")
 				+ ((aside != null) ? "The file is kept as " + aside : "Their file is missing");
 	}
 
-	private void discard(Run run, List<Unit> units, long lastTicket, DiscardReason reason, String why) {
+	private void discard(Journal journal, List<Unit> units, long lastTicket, DiscardReason reason, String why) {
 		Outcome outcome = new Outcome.Discarded(reason);
 		FastbusException cause = new FastbusException(why);
 		if (units.isEmpty()) {
@@ -296,8 +297,8 @@ final class SpoolBacklog implements Backlog {
 			this.losses.add(units);
 		}
 		this.delivery.failures()
-			.report(new FailureReport(MODE, List.copyOf(units), lastTicket - run.settledTicket, outcome, cause, 0));
-		advance(run, lastTicket, new Settlement(outcome, cause));
+			.report(new FailureReport(MODE, List.copyOf(units), lastTicket - journal.settledTicket, outcome, cause, 0));
+		advance(journal, lastTicket, new Settlement(outcome, cause));
 	}
 
 	@Override
@@ -311,27 +312,27 @@ final class SpoolBacklog implements Backlog {
 		if (!this.taken.isEmpty() && this.taken.get(0).ticket() <= lastTicket) {
 			setTaken(this.taken.subList(units.size(), this.taken.size()));
 		}
-		advance(Objects.requireNonNull(this.run), lastTicket, settlement);
+		advance(Objects.requireNonNull(this.journal), lastTicket, settlement);
 	}
 
-	private void advance(Run run, long lastTicket, Settlement settlement) {
+	private void advance(Journal journal, long lastTicket, Settlement settlement) {
 		Throwable cause = settlement.cause();
 		if (cause != null && settlement.outcome() instanceof Outcome.Discarded discarded) {
 			// The error handlers run later, and a kill may come first.
-			logger.warn("Messages {} to {} of {} are {}: {}", run.settledTicket + 1, lastTicket, run.directory,
+			logger.warn("Messages {} to {} of {} are {}: {}", journal.settledTicket + 1, lastTicket, journal.directory,
 					discarded, cause.getMessage());
 			if (discarded.reason() != DiscardReason.UNEXPECTED_SEQUENCE) {
 				this.log.lost();
 			}
 		}
 		// Once the log has later tickets, only this note tells discarded from stored.
-		run.note(lastTicket, 0, false, this.sync && cause != null);
-		if (lastTicket - run.settledTicket == this.spool.pending()) {
+		journal.note(lastTicket, 0, false, this.sync && cause != null);
+		if (lastTicket - journal.settledTicket == this.spool.pending()) {
 			this.oldestIsKnown = false;
 		}
-		this.spool.settle(run, lastTicket, settlement);
+		this.spool.settle(journal, lastTicket, settlement);
 		this.heldLosses.release();
-		if (run.recovered != null && run.pending() == 0) {
+		if (journal.recovered != null && journal.pending() == 0) {
 			closeReader();
 		}
 	}

@@ -92,7 +92,7 @@ public final class SpoolOutbox implements Outbox {
 		if (started == null) {
 			throw Rejections.stopped();
 		}
-		Receipts.Issued receipt = append(started.own(), record, unit.count());
+		ReceiptRegistry.Issued receipt = append(started.own(), record, unit.count());
 		this.delivery.observer().accepted(mode(), unit.count());
 		if (this.settings.fsync() == Fsync.ALWAYS) {
 			sync(started.syncer(), receipt.ticket());
@@ -112,9 +112,9 @@ public final class SpoolOutbox implements Outbox {
 		return (int) size - SegmentFormat.HEADER_SIZE;
 	}
 
-	private Receipts.Issued append(Forwarder own, byte[] record, int messages) {
+	private ReceiptRegistry.Issued append(Forwarder own, byte[] record, int messages) {
 		try {
-			Receipts.Issued receipt = own.spool().append(record, messages, this.maxWaitNanos);
+			ReceiptRegistry.Issued receipt = own.spool().append(record, messages, this.maxWaitNanos);
 			if (receipt == null) {
 				throw own.spool().isClosed() ? Rejections.stopped() : noRoom(own.status());
 			}

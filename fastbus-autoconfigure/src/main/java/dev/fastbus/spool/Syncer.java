@@ -151,7 +151,7 @@ final class Syncer {
 		Path newest = files.isEmpty() ? null : files.get(files.size() - 1);
 		if (newest != null && !newest.equals(this.lastFile)) {
 			// A new file needs its name on the disk; the first also needs those of the
-			// run, the slot and the spool.
+			// journal, the slot and the spool.
 			Path directory = newest.toAbsolutePath().getParent();
 			for (int levels = (this.lastFile == null) ? 3 : 1; levels > 0 && directory != null; levels--) {
 				forceDirectory(directory);

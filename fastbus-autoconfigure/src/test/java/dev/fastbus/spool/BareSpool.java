@@ -57,10 +57,10 @@ final class BareSpool implements AutoCloseable {
 		this.slot = claim.slot();
 		this.spool = new Spool(claim, destination, maxSize, mapped, delivery);
 		this.backlog = new SpoolBacklog(this.spool, this.slot, slots, delivery,
-				new WatchedLog(delivery.log(), this.slot, this.spool.label(), false), new LossNotices(), false);
+				new RecordingAppender(delivery.log(), this.slot, this.spool.label(), false), new LossNotices(), false);
 	}
 
-	Receipts.Issued append(Unit unit) throws IOException, InterruptedException {
+	ReceiptRegistry.Issued append(Unit unit) throws IOException, InterruptedException {
 		return this.spool.append(TestSpools.record(unit, System.currentTimeMillis()), unit.count(), TIMEOUT.toNanos());
 	}
 

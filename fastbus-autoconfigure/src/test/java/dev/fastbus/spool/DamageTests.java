@@ -83,7 +83,7 @@ class DamageTests extends SpoolTestCase {
 		stop(this.instance);
 		// The disk as it was before any record reached it, while the log has all three.
 		Files.createDirectories(segment.getParent());
-		Files.write(segment, new SegmentFormat(new Run(segment.getParent(), null).writer).header(1));
+		Files.write(segment, new SegmentFormat(new Journal(segment.getParent(), null).writer).header(1));
 		start().broadcast("orders", "new");
 		flush();
 		stop(this.instance);
@@ -106,7 +106,7 @@ class DamageTests extends SpoolTestCase {
 		this.proxy.restore();
 		Path segment = onlySegment();
 		TestSpools.truncate(segment, 0);
-		Files.delete(segment.resolveSibling(Progress.FILE));
+		Files.delete(segment.resolveSibling(Checkpoint.FILE));
 		start();
 		assertThat(this.instance.awaitFailures(1).get(0).cause()).hasMessageContaining("an unknown number");
 		eventually(() -> assertThat(notices()).isOne());

@@ -64,17 +64,18 @@ class FormatTests {
 	@ParameterizedTest
 	@ValueSource(booleans = { true, false })
 	void writesVersion1WithOrWithoutAMapping(boolean mapped) throws IOException {
-		Run run = new Run(this.directory.resolve("slot-0/0000000001-5f0c1a52-7d0e-4b8e-9a41-3c6f2b7d9e10"), null);
-		run.create();
-		SegmentWriter writer = SegmentWriter.create(run, 4096, mapped);
+		Journal journal = new Journal(this.directory.resolve("slot-0/0000000001-5f0c1a52-7d0e-4b8e-9a41-3c6f2b7d9e10"),
+				null);
+		journal.create();
+		SegmentWriter writer = SegmentWriter.create(journal, 4096, mapped);
 		for (Unit unit : UNITS) {
 			writer.append(TestSpools.record(unit, ACCEPTED_AT), unit.count());
 		}
 		writer.seal();
-		run.lastTicket = 4;
-		run.note(0, 0, false, false);
-		run.close();
-		for (Path file : List.of(writer.segment().file, run.directory.resolve(Progress.FILE))) {
+		journal.lastTicket = 4;
+		journal.note(0, 0, false, false);
+		journal.close();
+		for (Path file : List.of(writer.segment().file, journal.directory.resolve(Checkpoint.FILE))) {
 			assertThat(file).hasSameBinaryContentAs(FIXTURE.resolve(this.directory.relativize(file)));
 		}
 	}

@@ -105,7 +105,7 @@ class SpoolTests {
 
 	@Test
 	void waitThatTimedOutLeavesNothingBehindAndSparesOtherWatchers() {
-		Receipts receipts = new Receipts(new ReceiptCallbacks());
+		ReceiptRegistry receipts = new ReceiptRegistry(new ReceiptCallbacks());
 		Receipt dropped = receipts.issue(1);
 		Receipt watched = receipts.issue(2);
 		CompletableFuture<Outcome> outcome = watched.outcome().toCompletableFuture();

@@ -18,13 +18,13 @@ import org.slf4j.LoggerFactory;
 
 /**
  * What one start of one process accepted, under one writer id: a directory of segments
- * and a {@link Progress} note. The spool's lock guards its segments.
+ * and a {@link Checkpoint} note. The spool's lock guards its segments.
  */
-final class Run {
+final class Journal {
 
 	static final Pattern NAME = Pattern.compile("\\d{10}-\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}");
 
-	private static final Logger logger = LoggerFactory.getLogger(Run.class);
+	private static final Logger logger = LoggerFactory.getLogger(Journal.class);
 
 	private static final int NUMBER_LENGTH = 10;
 
@@ -34,8 +34,8 @@ final class Run {
 
 	final Deque<Segment> segments = new ArrayDeque<>();
 
-	/** The note that an earlier process left, or none if this one writes the run. */
-	final @Nullable Progress recovered;
+	/** The note that an earlier process left, or none if this one writes the journal. */
+	final @Nullable Checkpoint recovered;
 
 	volatile long lastTicket;
 
@@ -47,19 +47,20 @@ final class Run {
 
 	private boolean closed;
 
-	Run(Path directory, @Nullable Progress recovered) {
+	Journal(Path directory, @Nullable Checkpoint recovered) {
 		this.directory = directory;
 		this.writer = UUID.fromString(SpoolFiles.name(directory).substring(NUMBER_LENGTH + 1));
 		this.recovered = recovered;
 	}
 
 	/**
-	 * Names a run that sorts after the given ones. It has no files until it needs them.
+	 * Names a journal that sorts after the given ones. It has no files until it needs
+	 * them.
 	 */
-	static Run after(List<Run> earlier, Path slot) {
+	static Journal after(List<Journal> earlier, Path slot) {
 		long last = earlier.isEmpty() ? 0
 				: Long.parseLong(SpoolFiles.name(earlier.get(earlier.size() - 1).directory), 0, NUMBER_LENGTH, 10);
-		return new Run(slot.resolve(String.format(Locale.ROOT, "%010d-%s", last + 1, Ids.fresh())), null);
+		return new Journal(slot.resolve(String.format(Locale.ROOT, "%010d-%s", last + 1, Ids.fresh())), null);
 	}
 
 	long pending() {
@@ -72,7 +73,7 @@ final class Run {
 	void create() throws IOException {
 		SpoolFiles.createDirectories(this.directory);
 		if (this.lastTicket == 0) {
-			write(Progress.NONE, false);
+			write(Checkpoint.NONE, false);
 		}
 	}
 
@@ -82,7 +83,7 @@ final class Run {
 	synchronized void note(long settled, long refused, boolean unexpected, boolean sync) {
 		try {
 			if (!this.closed) {
-				write(new Progress(settled, this.lastTicket, refused, unexpected), sync);
+				write(new Checkpoint(settled, this.lastTicket, refused, unexpected), sync);
 			}
 			this.noteFails = false;
 		}
@@ -94,19 +95,19 @@ final class Run {
 		}
 	}
 
-	private synchronized void write(Progress progress, boolean sync) throws IOException {
+	private synchronized void write(Checkpoint checkpoint, boolean sync) throws IOException {
 		if (this.note == null) {
-			this.note = SpoolFiles.open(this.directory.resolve(Progress.FILE));
+			this.note = SpoolFiles.open(this.directory.resolve(Checkpoint.FILE));
 		}
 		this.note.seek(0);
-		this.note.write(progress.toBytes());
+		this.note.write(checkpoint.toBytes());
 		if (sync) {
 			this.note.getFD().sync();
 		}
 	}
 
 	/**
-	 * Closes the note, and removes the run if it is done and its segments are gone.
+	 * Closes the note, and removes the journal if it is done and its segments are gone.
 	 */
 	synchronized void close() {
 		this.closed = true;
@@ -116,7 +117,7 @@ final class Run {
 			}
 			if (pending() == 0 && SpoolFiles.list(this.directory, Segment.NAME).isEmpty()) {
 				Files.deleteIfExists(this.directory.resolve(SegmentWriter.UNFINISHED));
-				Files.deleteIfExists(this.directory.resolve(Progress.FILE));
+				Files.deleteIfExists(this.directory.resolve(Checkpoint.FILE));
 				Files.deleteIfExists(this.directory);
 			}
 		}

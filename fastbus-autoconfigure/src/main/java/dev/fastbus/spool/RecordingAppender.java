@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * keeps only in memory: that a unit was refused, before anyone is told so, and that
  * receivers are owed a loss notice, until the log has it.
  */
-final class WatchedLog implements LogAppender {
+final class RecordingAppender implements LogAppender {
 
 	private final LogAppender log;
 
@@ -27,7 +27,7 @@ final class WatchedLog implements LogAppender {
 
 	private final boolean sync;
 
-	private @Nullable Run run;
+	private @Nullable Journal journal;
 
 	private long losses;
 
@@ -39,7 +39,7 @@ final class WatchedLog implements LogAppender {
 
 	private volatile boolean owesNotice;
 
-	WatchedLog(LogAppender log, Slot slot, SlotLabel label, boolean sync) {
+	RecordingAppender(LogAppender log, Slot slot, SlotLabel label, boolean sync) {
 		this.log = log;
 		this.slot = slot;
 		this.label = label;
@@ -48,10 +48,10 @@ final class WatchedLog implements LogAppender {
 	}
 
 	/**
-	 * Names the run whose units are sent next.
+	 * Names the journal whose units are sent next.
 	 */
-	void sending(Run run) {
-		this.run = run;
+	void sending(Journal journal) {
+		this.journal = journal;
 	}
 
 	boolean owesNotice() {
@@ -133,8 +133,8 @@ final class WatchedLog implements LogAppender {
 	}
 
 	private void refused(Append append, boolean unexpected) {
-		Run run = Objects.requireNonNull(this.run);
-		run.note(run.settledTicket, append.firstTicket(), unexpected, this.sync);
+		Journal journal = Objects.requireNonNull(this.journal);
+		journal.note(journal.settledTicket, append.firstTicket(), unexpected, this.sync);
 	}
 
 	@Override

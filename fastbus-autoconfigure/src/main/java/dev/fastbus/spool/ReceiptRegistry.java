@@ -17,13 +17,13 @@ import dev.fastbus.broadcast.SettableReceipt;
 import dev.fastbus.broadcast.Settlement;
 
 /**
- * The receipts of one run, at no cost for those that nobody keeps.
+ * The receipts of one journal, at no cost for those that nobody keeps.
  * <p>
  * A receipt is a ticket and a reference to the block of tickets around it. Outcomes are
  * written into blocks, which only their receipts keep alive. A receipt that someone waits
  * on or attaches a callback to is held here until it is settled.
  */
-final class Receipts {
+final class ReceiptRegistry {
 
 	private static final int BLOCK_BITS = 8;
 
@@ -38,7 +38,7 @@ final class Receipts {
 	// Guarded by the spool's lock.
 	private Block current = new Block(-1);
 
-	Receipts(ReceiptCallbacks callbacks) {
+	ReceiptRegistry(ReceiptCallbacks callbacks) {
 		this.callbacks = callbacks;
 	}
 

@@ -5,22 +5,22 @@ import org.jspecify.annotations.Nullable;
 /**
  * Where the oldest unsettled tickets of a spool should be, as seen under its lock.
  *
- * @param run their run
+ * @param journal their journal
  * @param segment their segment, or {@code null} if there is no file for them
  * @param limit where its records end
  * @param lastTicket the last of the tickets
  */
-record Head(Run run, @Nullable Segment segment, long limit, long lastTicket) {
+record ReadRange(Journal journal, @Nullable Segment segment, long limit, long lastTicket) {
 
-	static Head of(Run run) {
-		Segment segment = run.segments.peekFirst();
+	static ReadRange of(Journal journal) {
+		Segment segment = journal.segments.peekFirst();
 		if (segment == null) {
-			return new Head(run, null, 0, run.lastTicket);
+			return new ReadRange(journal, null, 0, journal.lastTicket);
 		}
-		if (segment.firstTicket > run.settledTicket + 1) {
-			return new Head(run, null, 0, segment.firstTicket - 1);
+		if (segment.firstTicket > journal.settledTicket + 1) {
+			return new ReadRange(journal, null, 0, segment.firstTicket - 1);
 		}
-		return new Head(run, segment, segment.limit, segment.lastTicket);
+		return new ReadRange(journal, segment, segment.limit, segment.lastTicket);
 	}
 
 	/**
