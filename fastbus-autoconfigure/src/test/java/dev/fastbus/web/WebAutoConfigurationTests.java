@@ -63,8 +63,9 @@ class WebAutoConfigurationTests {
 	}
 
 	@ParameterizedTest
-	@CsvSource({ "pattern, a..b, empty segment", "destination, '', 1 to 255", "destination, /topic/*, plain text",
-			"destination, /topic/{channel}/x, plain text", "destination, /queue/a, [/topic]" })
+	@CsvSource({ "pattern, a..b, empty segment", "destination, '', must not be null",
+			"destination, /topic/*, plain text", "destination, /topic/{channel}/x, plain text",
+			"destination, /queue/a, [/topic]" })
 	void badRouteStopsStartUp(String name, String value, String reason) {
 		String property = "fastbus.stomp.routes[0]." + name;
 
