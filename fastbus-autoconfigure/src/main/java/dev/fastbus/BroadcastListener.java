@@ -45,4 +45,12 @@ public @interface BroadcastListener {
 	 */
 	String durable() default "";
 
+	/**
+	 * The bus to listen to. A gap method covers only the methods on its own bus.
+	 * Placeholders are resolved.
+	 * @return a name under {@code fastbus.buses}, or that of the default bus
+	 * @since 0.2.0
+	 */
+	String bus() default Bus.DEFAULT_NAME;
+
 }

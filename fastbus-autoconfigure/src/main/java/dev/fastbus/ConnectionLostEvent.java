@@ -9,13 +9,29 @@ import java.time.Instant;
  */
 public final class ConnectionLostEvent {
 
+	private final String bus;
+
 	private final Instant timestamp;
 
 	private final FastbusException cause;
 
 	public ConnectionLostEvent(Instant timestamp, FastbusException cause) {
+		this(Bus.DEFAULT_NAME, timestamp, cause);
+	}
+
+	public ConnectionLostEvent(String bus, Instant timestamp, FastbusException cause) {
+		this.bus = Arguments.notNull(bus, "bus");
 		this.timestamp = Arguments.notNull(timestamp, "timestamp");
 		this.cause = Arguments.notNull(cause, "cause");
+	}
+
+	/**
+	 * Says whose database it is.
+	 * @return the name of the bus
+	 * @since 0.2.0
+	 */
+	public String bus() {
+		return this.bus;
 	}
 
 	public Instant timestamp() {

@@ -8,6 +8,8 @@ import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 
+import dev.fastbus.bus.Buses;
+import dev.fastbus.bus.DefaultBus;
 import dev.fastbus.testbed.TestDatabase;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -75,6 +77,10 @@ public final class TestInstance implements AutoCloseable {
 
 	public <T> T bean(Class<T> type) {
 		return this.context.getBean(type);
+	}
+
+	public DefaultBus bus() {
+		return bean(Buses.class).defaultBus();
 	}
 
 	public Broadcaster broadcaster() {

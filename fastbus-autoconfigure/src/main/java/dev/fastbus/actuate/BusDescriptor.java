@@ -11,6 +11,8 @@ import org.springframework.boot.actuate.endpoint.OperationResponseBody;
 /**
  * The answer of the {@code fastbus} endpoint. It holds no payload or header.
  *
+ * @param name the bus's name
+ * @param buses the names of all the application's buses
  * @param mode the default mode
  * @param channels the modes of channel patterns
  * @param queues each available mode's queue
@@ -20,8 +22,8 @@ import org.springframework.boot.actuate.endpoint.OperationResponseBody;
  * @param listeners the subscriptions that lag most
  * @param durableListeners the durable listeners that this instance offers to run
  */
-public record BusDescriptor(String mode, List<ChannelRule> channels, Map<String, Queue> queues, @Nullable Spool spool,
-		@Nullable Log log, Reader reader, List<Listener> listeners,
+public record BusDescriptor(String name, List<String> buses, String mode, List<ChannelRule> channels,
+		Map<String, Queue> queues, @Nullable Spool spool, @Nullable Log log, Reader reader, List<Listener> listeners,
 		List<Durable> durableListeners) implements OperationResponseBody {
 
 	/** The mode of some channels. */

@@ -12,10 +12,10 @@ import com.zaxxer.hikari.HikariConfigMXBean;
 import com.zaxxer.hikari.HikariCredentialsProvider;
 import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.util.Credentials;
-import dev.fastbus.autoconfigure.FastbusPostgresProperties.Datasource;
+import dev.fastbus.autoconfigure.FastbusProperties.Datasource;
+import dev.fastbus.log.DatabaseSetupException;
 import dev.fastbus.postgres.ConnectionSource;
 import dev.fastbus.postgres.ConnectionSource.Pool;
-import dev.fastbus.postgres.DatabaseSetupException;
 import dev.fastbus.postgres.Schema;
 import org.jspecify.annotations.Nullable;
 

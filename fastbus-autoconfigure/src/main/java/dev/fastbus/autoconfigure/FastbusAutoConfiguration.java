@@ -1,54 +1,64 @@
 package dev.fastbus.autoconfigure;
 
-import java.util.List;
+import javax.sql.DataSource;
 
 import dev.fastbus.BroadcastErrorHandler;
+import dev.fastbus.BroadcastHistory;
+import dev.fastbus.BroadcastRetention;
 import dev.fastbus.Broadcaster;
-import dev.fastbus.DeliveryMode;
+import dev.fastbus.Bus;
+import dev.fastbus.DurableListeners;
+import dev.fastbus.FastbusDataSource;
+import dev.fastbus.Receiver;
 import dev.fastbus.broadcast.BatchedBroadcaster;
-import dev.fastbus.broadcast.BroadcastObserver;
-import dev.fastbus.broadcast.BroadcastSettings;
-import dev.fastbus.broadcast.Delivery;
-import dev.fastbus.broadcast.FailureReporter;
-import dev.fastbus.broadcast.Lane;
-import dev.fastbus.broadcast.Lanes;
 import dev.fastbus.broadcast.LoggingErrorHandler;
-import dev.fastbus.broadcast.MessageEncoder;
-import dev.fastbus.broadcast.ModeRules;
-import dev.fastbus.broadcast.ReceiptCallbacks;
-import dev.fastbus.broadcast.SendTracer;
-import dev.fastbus.broadcast.Transactions;
-import dev.fastbus.bulk.BulkLane;
-import dev.fastbus.json.JacksonPayloadCodec;
-import dev.fastbus.log.MessageLog;
-import dev.fastbus.log.PayloadCodec;
-import dev.fastbus.metrics.BroadcastMeters;
-import io.micrometer.core.instrument.MeterRegistry;
-import tools.jackson.databind.json.JsonMapper;
+import dev.fastbus.bus.Buses;
+import dev.fastbus.bus.DefaultBus;
+import dev.fastbus.listener.ListenerRegistrar;
+import dev.fastbus.test.TestBus;
+import dev.fastbus.testbus.MemoryTestBus;
+import dev.fastbus.transaction.TransactionWatcher;
 
 import org.springframework.beans.factory.ObjectProvider;
-import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.beans.factory.annotation.Qualifier;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.context.properties.ConfigurationPropertiesBindHandlerAdvisor;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration;
+import org.springframework.context.ApplicationContext;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
-import org.springframework.context.annotation.Lazy;
-import org.springframework.util.function.SingletonSupplier;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
 
 /**
- * Auto-configuration for sending.
+ * Makes the application's buses from properties, ties them to the context's life, and
+ * exposes their parts as beans.
  */
-@AutoConfiguration
+@AutoConfiguration(after = DataSourceAutoConfiguration.class)
 @ConditionalOnFastbus
 @EnableConfigurationProperties(FastbusProperties.class)
+@Import(NamedBusBeans.Registrar.class)
 public final class FastbusAutoConfiguration {
 
+	// Above sending, so that handlers can send until they have finished.
+	private static final int RECEIVING_PHASE = 100;
+
 	@Bean
-	@ConditionalOnMissingBean
-	PayloadCodec fastbusPayloadCodec(ObjectProvider<JsonMapper> mappers) {
-		return new JacksonPayloadCodec(SingletonSupplier
-			.of(() -> mappers.getIfUnique(() -> JsonMapper.builder().findAndAddModules().build())));
+	static ConfigurationPropertiesBindHandlerAdvisor fastbusNoLimitBinding() {
+		return NoLimitBindHandler::new;
+	}
+
+	@Bean
+	static TransactionWatcher fastbusTransactionWatcher() {
+		return new TransactionWatcher();
+	}
+
+	@Bean
+	static ListenerRegistrar fastbusListenerRegistrar(ConfigurableListableBeanFactory beans) {
+		return new ListenerRegistrar(beans);
 	}
 
 	@Bean
@@ -58,67 +68,81 @@ public final class FastbusAutoConfiguration {
 	}
 
 	@Bean
-	ErrorHandlers fastbusErrorHandlers(ObjectProvider<BroadcastErrorHandler> handlers) {
-		return new ErrorHandlers(SingletonSupplier.of(() -> handlers.orderedStream().toList()));
+	SpringFramework fastbusFramework(ApplicationContext context, TransactionWatcher watcher) {
+		return new SpringFramework(context, watcher);
+	}
+
+	// Opened at once, so that other beans can send and subscribe while they are
+	// initialized.
+	@Bean
+	Buses fastbusBuses(FastbusProperties properties, SpringFramework framework,
+			@FastbusDataSource ObjectProvider<DataSource> dedicated, ConfigurableApplicationContext context) {
+		return new BusFactory(context, framework, new PostgresStores(dedicated, context.getBeanFactory()))
+			.openAll(properties);
 	}
 
 	@Bean
-	Delivery fastbusDelivery(FastbusProperties properties, MessageLog log, ErrorHandlers handlers,
-			ObjectProvider<MeterRegistry> registries) {
-		BroadcastSettings settings = properties.toSettings();
-		MeterRegistry registry = registries.getIfUnique();
-		BroadcastObserver observer = (registry != null) ? new BroadcastMeters(registry) : BroadcastObserver.NONE;
-		return new Delivery(log, settings, observer,
-				new FailureReporter(handlers.all()::obtain, observer, settings.queue()), new ReceiptCallbacks());
-	}
-
-	// Started at once, so that other beans can broadcast while they are initialized.
-	@Bean(initMethod = "start", destroyMethod = "stop")
-	Lanes fastbusLanes(Delivery delivery, ObjectProvider<Lane> others) {
-		Lanes lanes = new Lanes(delivery, others.orderedStream().toList());
-		delivery.observer().registerGauges(lanes);
-		return lanes;
+	SendingLifecycle fastbusSendingLifecycle(Buses buses, ConfigurableApplicationContext context) {
+		return new SendingLifecycle(buses, context);
 	}
 
 	@Bean
-	LanesLifecycle fastbusLanesLifecycle(Lanes lanes, ConfigurableApplicationContext context) {
-		return new LanesLifecycle(lanes, context);
+	PhasedLifecycle fastbusReceivingLifecycle(Buses buses) {
+		return new PhasedLifecycle(RECEIVING_PHASE, () -> buses.all().forEach(DefaultBus::start),
+				() -> buses.together(DefaultBus::stopReceiving));
+	}
+
+	// All buses are closed together.
+	@Bean(destroyMethod = "")
+	@Qualifier(Bus.DEFAULT_NAME)
+	Bus fastbusBus(Buses buses) {
+		return buses.defaultBus();
 	}
 
 	@Bean
-	MessageEncoder fastbusMessageEncoder(FastbusProperties properties, PayloadCodec codec,
-			ObjectProvider<SendTracer> tracer) {
-		return new MessageEncoder(codec, properties.maxMessageBytes(), tracer.getIfAvailable());
-	}
-
-	@Bean
-	@Lazy(false)
+	@Qualifier(Bus.DEFAULT_NAME)
 	@ConditionalOnMissingBean(Broadcaster.class)
-	BatchedBroadcaster fastbusBroadcaster(FastbusProperties properties, Delivery delivery, Lanes lanes,
-			MessageEncoder encoder, ObjectProvider<Transactions> transactions, ObjectProvider<BulkLane> bulks) {
-		ModeRules modes = properties.toModeRules();
-		requireOutbox(lanes, "mode", modes.defaultMode());
-		for (int i = 0; i < modes.rules().size(); i++) {
-			requireOutbox(lanes, "channels[" + i + "].mode", modes.rules().get(i).mode());
-		}
-		SingletonSupplier<BulkLane> bulkLane = new SingletonSupplier<>(bulks.getIfAvailable(), bulks::getObject);
-		return new BatchedBroadcaster(lanes, encoder, modes, transactions.getIfAvailable(() -> Transactions.NONE),
-				delivery.observer(), (options) -> bulkLane.obtain().open(options));
+	BatchedBroadcaster fastbusBroadcaster(Buses buses) {
+		return buses.defaultBus().broadcaster();
 	}
 
-	private static void requireOutbox(Lanes lanes, String property, DeliveryMode mode) {
-		PropertyChecks.check(lanes.supports(mode), property, mode.label(), "This mode needs fastbus.spool.directory.");
+	@Bean
+	@Qualifier(Bus.DEFAULT_NAME)
+	@ConditionalOnMissingBean
+	Receiver fastbusReceiver(Buses buses) {
+		return buses.defaultBus().receiver();
 	}
 
-	/**
-	 * The error handler beans. They are looked up late, so that they may depend on the
-	 * broadcaster, but by the end of start-up, so that they exist at shutdown.
-	 */
-	record ErrorHandlers(SingletonSupplier<List<BroadcastErrorHandler>> all) implements SmartInitializingSingleton {
+	@Bean
+	@Qualifier(Bus.DEFAULT_NAME)
+	@ConditionalOnMissingBean
+	BroadcastHistory fastbusHistory(Buses buses) {
+		return buses.defaultBus().history();
+	}
 
-		@Override
-		public void afterSingletonsInstantiated() {
-			this.all.obtain();
+	@Bean
+	@Qualifier(Bus.DEFAULT_NAME)
+	@ConditionalOnMissingBean
+	DurableListeners fastbusDurableListeners(Buses buses) {
+		return buses.defaultBus().durableListeners();
+	}
+
+	@Bean
+	@Qualifier(Bus.DEFAULT_NAME)
+	@ConditionalOnMissingBean
+	BroadcastRetention fastbusRetention(Buses buses) {
+		return buses.defaultBus().retention();
+	}
+
+	@Configuration(proxyBeanMethods = false)
+	@ConditionalOnStore(FastbusProperties.Store.MEMORY)
+	static final class TestBusConfiguration {
+
+		@Bean
+		@Qualifier(Bus.DEFAULT_NAME)
+		@ConditionalOnMissingBean
+		TestBus fastbusTestBus(Buses buses, FastbusProperties properties) {
+			return new MemoryTestBus(buses.defaultBus(), properties.memory().awaitTimeout());
 		}
 
 	}

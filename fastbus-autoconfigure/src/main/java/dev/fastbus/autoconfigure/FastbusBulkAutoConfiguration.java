@@ -1,24 +1,16 @@
 package dev.fastbus.autoconfigure;
 
 import org.springframework.boot.autoconfigure.AutoConfiguration;
-import org.springframework.boot.context.properties.EnableConfigurationProperties;
-import org.springframework.context.annotation.Bean;
-
-import dev.fastbus.broadcast.Delivery;
-import dev.fastbus.broadcast.MessageEncoder;
-import dev.fastbus.bulk.BulkLane;
 
 /**
- * Auto-configuration for bulk ingest.
+ * Does nothing. Applications that make a second bus in a context of its own import it by
+ * name.
+ *
+ * @deprecated declare a bus under {@code fastbus.buses}; {@link FastbusAutoConfiguration}
+ * alone makes a whole one
  */
+@Deprecated(since = "0.2.0")
 @AutoConfiguration
-@ConditionalOnFastbus
-@EnableConfigurationProperties(BulkProperties.class)
 public final class FastbusBulkAutoConfiguration {
-
-	@Bean
-	BulkLane fastbusBulkLane(BulkProperties properties, Delivery delivery, MessageEncoder encoder) {
-		return new BulkLane(delivery, encoder, properties.maxOpen());
-	}
 
 }

@@ -1,8 +1,8 @@
 package dev.fastbus.autoconfigure;
 
 import dev.fastbus.Receiver;
-import dev.fastbus.log.LogReader;
-import dev.fastbus.log.PayloadCodec;
+import dev.fastbus.bus.Buses;
+import dev.fastbus.bus.DefaultBus;
 import dev.fastbus.web.BroadcastStreams;
 import dev.fastbus.web.sse.ServletBroadcastStreams;
 
@@ -27,9 +27,9 @@ public final class FastbusSseAutoConfiguration {
 	private static final int PHASE = SmartLifecycle.DEFAULT_PHASE;
 
 	@Bean
-	ServletBroadcastStreams fastbusBroadcastStreams(FastbusSseProperties properties, Receiver receiver, LogReader log,
-			PayloadCodec codec) {
-		return new ServletBroadcastStreams(receiver, log, codec, properties.toSettings());
+	ServletBroadcastStreams fastbusBroadcastStreams(FastbusSseProperties properties, Receiver receiver, Buses buses) {
+		DefaultBus bus = buses.defaultBus();
+		return new ServletBroadcastStreams(receiver, bus.store().log(), bus.codec(), properties.toSettings());
 	}
 
 	@Bean

@@ -3,8 +3,8 @@ package dev.fastbus.autoconfigure;
 import java.util.Collection;
 import java.util.List;
 
-import dev.fastbus.log.LogReader;
-import dev.fastbus.receive.Subscriptions;
+import dev.fastbus.bus.Buses;
+import dev.fastbus.bus.DefaultBus;
 import dev.fastbus.web.stomp.Route;
 import dev.fastbus.web.stomp.StompBridge;
 
@@ -67,8 +67,8 @@ public final class FastbusStompAutoConfiguration {
 						"stomp.routes[" + i + "].destination", properties.routes().get(i).destination(),
 						"The simple broker serves only destinations that begin with one of " + prefixes + ".");
 			}
-			return new StompBridge(context.getBean(Subscriptions.class), context.getBean(LogReader.class), broker,
-					routes, context);
+			DefaultBus bus = context.getBean(Buses.class).defaultBus();
+			return new StompBridge(bus.subscriptions(), bus.store().log(), broker, routes, context);
 		}
 
 	}

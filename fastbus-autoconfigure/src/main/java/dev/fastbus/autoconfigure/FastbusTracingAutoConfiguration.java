@@ -1,5 +1,6 @@
 package dev.fastbus.autoconfigure;
 
+import dev.fastbus.Bus;
 import dev.fastbus.broadcast.SendTracer;
 import dev.fastbus.metrics.MessageObservations;
 import dev.fastbus.receive.HandlerDecorator;
@@ -27,7 +28,7 @@ public final class FastbusTracingAutoConfiguration {
 	@Bean
 	@ConditionalOnMissingBean({ SendTracer.class, HandlerDecorator.class })
 	MessageObservations fastbusObservations(ObservationRegistry registry) {
-		return new MessageObservations(registry);
+		return new MessageObservations(registry, Bus.DEFAULT_NAME);
 	}
 
 }

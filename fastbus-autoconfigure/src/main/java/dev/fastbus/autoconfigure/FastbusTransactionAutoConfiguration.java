@@ -1,55 +1,16 @@
 package dev.fastbus.autoconfigure;
 
-import dev.fastbus.broadcast.Delivery;
-import dev.fastbus.broadcast.Lanes;
-import dev.fastbus.broadcast.Transactions;
-import dev.fastbus.jdbc.JdbcStaging;
-import dev.fastbus.postgres.PostgresCallerConnection;
-import dev.fastbus.postgres.PostgresDatabase;
-import dev.fastbus.postgres.PostgresStaging;
-import dev.fastbus.staging.StagingRelay;
-import dev.fastbus.transaction.SpringTransactions;
-import dev.fastbus.transaction.TransactionWatcher;
-
-import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
-import org.springframework.context.annotation.Bean;
 
 /**
- * Auto-configuration for broadcasts in transactions and from SQL.
+ * Does nothing. Applications that make a second bus in a context of its own import it by
+ * name.
+ *
+ * @deprecated declare a bus under {@code fastbus.buses}; {@link FastbusAutoConfiguration}
+ * alone makes a whole one
  */
-@AutoConfiguration(after = { FastbusAutoConfiguration.class, FastbusPostgresAutoConfiguration.class })
-@ConditionalOnFastbus
-@ConditionalOnBean(Lanes.class)
+@Deprecated(since = "0.2.0")
+@AutoConfiguration
 public final class FastbusTransactionAutoConfiguration {
-
-	@Bean
-	static TransactionWatcher fastbusTransactionWatcher() {
-		return new TransactionWatcher();
-	}
-
-	@Bean
-	@ConditionalOnBean(PostgresDatabase.class)
-	PostgresStaging fastbusStaging(PostgresDatabase database) {
-		return new PostgresStaging(database);
-	}
-
-	@Bean
-	@ConditionalOnBean(PostgresDatabase.class)
-	StagingRelay fastbusStagingRelay(JdbcStaging staging, Delivery delivery, FastbusProperties properties) {
-		return new StagingRelay(staging, delivery, properties.pollInterval());
-	}
-
-	@Bean
-	@ConditionalOnMissingBean(Transactions.class)
-	SpringTransactions fastbusTransactions(Delivery delivery, Lanes lanes, ObjectProvider<JdbcStaging> staging,
-			ObjectProvider<StagingRelay> relay, TransactionWatcher watcher) {
-		SpringTransactions transactions = new SpringTransactions(delivery, lanes, PostgresCallerConnection::of,
-				staging.getIfAvailable(), relay.getIfAvailable());
-		watcher.reportTo(transactions);
-		return transactions;
-	}
 
 }

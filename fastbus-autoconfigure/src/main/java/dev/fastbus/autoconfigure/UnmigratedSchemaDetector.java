@@ -1,8 +1,11 @@
 package dev.fastbus.autoconfigure;
 
 import java.util.Set;
+import java.util.stream.Stream;
 
-import dev.fastbus.postgres.PostgresDatabase;
+import dev.fastbus.Bus;
+import dev.fastbus.bus.Buses;
+import dev.fastbus.postgres.SchemaMode;
 
 import org.springframework.boot.sql.init.dependency.AbstractBeansOfTypeDependsOnDatabaseInitializationDetector;
 import org.springframework.core.env.Environment;
@@ -21,9 +24,11 @@ final class UnmigratedSchemaDetector extends AbstractBeansOfTypeDependsOnDatabas
 
 	@Override
 	protected Set<Class<?>> getDependsOnDatabaseInitializationBeanTypes() {
-		String mode = new EarlyProperties(this.environment).text("schema.mode");
-		boolean migrates = mode.isEmpty() || mode.equalsIgnoreCase("migrate");
-		return migrates ? Set.of() : Set.of(PostgresDatabase.class);
+		NamedBuses buses = new NamedBuses(this.environment);
+		boolean migrates = Stream.concat(Stream.of(Bus.DEFAULT_NAME), buses.names().stream())
+			.allMatch(
+					(bus) -> buses.get(bus, "schema.mode", SchemaMode.class, SchemaMode.MIGRATE) == SchemaMode.MIGRATE);
+		return migrates ? Set.of() : Set.of(Buses.class);
 	}
 
 }

@@ -15,13 +15,6 @@ public interface BroadcastObserver {
 	BroadcastObserver NONE = new BroadcastObserver() {
 	};
 
-	/**
-	 * Begins to watch what the lanes hold.
-	 * @param lanes the lanes
-	 */
-	default void registerGauges(Lanes lanes) {
-	}
-
 	default void accepted(DeliveryMode mode, long messages) {
 	}
 

@@ -28,11 +28,6 @@ final class GuardedObserver implements BroadcastObserver {
 	}
 
 	@Override
-	public void registerGauges(Lanes lanes) {
-		this.observer.registerGauges(lanes);
-	}
-
-	@Override
 	public void accepted(DeliveryMode mode, long messages) {
 		for (int attempts = 1;; attempts++) {
 			try {

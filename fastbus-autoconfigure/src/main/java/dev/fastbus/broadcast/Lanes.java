@@ -58,6 +58,10 @@ public final class Lanes {
 		}
 	}
 
+	Delivery delivery() {
+		return this.delivery;
+	}
+
 	Limits unitLimits() {
 		return this.delivery.settings().unit();
 	}

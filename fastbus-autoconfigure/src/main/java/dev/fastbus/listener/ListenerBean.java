@@ -2,9 +2,10 @@ package dev.fastbus.listener;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Function;
 
+import dev.fastbus.Position;
 import dev.fastbus.Subscription;
+import dev.fastbus.bus.DefaultBus;
 
 /**
  * The listeners of one bean, and their subscriptions.
@@ -25,9 +26,21 @@ final class ListenerBean {
 		return this.groups;
 	}
 
-	synchronized void subscribe(Function<ListenerGroup, Subscription> subscriber) {
-		if (!this.closed) {
-			this.groups.forEach((group) -> this.subscriptions.add(subscriber.apply(group)));
+	List<DefaultBus> buses() {
+		return this.groups.stream().map(ListenerGroup::bus).distinct().toList();
+	}
+
+	/**
+	 * Subscribes the listeners of one bus. Each bus becomes ready in its own time.
+	 */
+	synchronized void subscribe(DefaultBus bus, Position after) {
+		for (ListenerGroup group : this.groups) {
+			if (!this.closed && group.bus().equals(bus)) {
+				String durable = group.durable();
+				this.subscriptions
+					.add((durable != null) ? bus.durableSubscriptions().follow(durable, group.pattern(), after, group)
+							: bus.subscriptions().follow(group.name(), group.pattern(), after, group));
+			}
 		}
 	}
 

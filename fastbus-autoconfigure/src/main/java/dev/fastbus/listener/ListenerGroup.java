@@ -6,6 +6,7 @@ import java.util.stream.Collectors;
 import dev.fastbus.BroadcastHandler;
 import dev.fastbus.Gap;
 import dev.fastbus.ReceivedMessage;
+import dev.fastbus.bus.DefaultBus;
 import dev.fastbus.log.ChannelPattern;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -14,13 +15,14 @@ import org.slf4j.LoggerFactory;
 /**
  * The methods of a bean that share a subscription.
  *
+ * @param bus the subscription's bus
  * @param pattern the subscription's pattern, which covers those of the methods
  * @param durable its name if it is durable
  * @param messageMethods the methods that take messages
  * @param gapMethod the method that takes gaps, if any
  */
-record ListenerGroup(ChannelPattern pattern, @Nullable String durable, List<ListenerMethod> messageMethods,
-		@Nullable ListenerMethod gapMethod) implements BroadcastHandler {
+record ListenerGroup(DefaultBus bus, ChannelPattern pattern, @Nullable String durable,
+		List<ListenerMethod> messageMethods, @Nullable ListenerMethod gapMethod) implements BroadcastHandler {
 
 	private static final Logger logger = LoggerFactory.getLogger(ListenerGroup.class);
 

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 
+import dev.fastbus.bus.DefaultBus;
 import dev.fastbus.log.ChannelPattern;
 import org.jspecify.annotations.Nullable;
 
@@ -17,6 +18,14 @@ final class ListenerGroups {
 	}
 
 	static List<ListenerGroup> of(List<ListenerMethod> methods) {
+		return methods.stream()
+			.map(ListenerMethod::bus)
+			.distinct()
+			.flatMap((bus) -> of(bus, methods.stream().filter((method) -> method.bus().equals(bus)).toList()).stream())
+			.toList();
+	}
+
+	private static List<ListenerGroup> of(DefaultBus bus, List<ListenerMethod> methods) {
 		List<ListenerMethod> gapMethods = methods.stream().filter(ListenerMethod::takesGap).toList();
 		List<ListenerMethod> ungrouped = new ArrayList<>(methods);
 		ungrouped.removeAll(gapMethods);
@@ -33,11 +42,11 @@ final class ListenerGroups {
 						+ gapMethod.durable() + "', with a pattern that its own covers");
 			}
 			ungrouped.removeAll(covered);
-			groups.add(new ListenerGroup(gapMethod.pattern(), gapMethod.durable(), covered, gapMethod));
+			groups.add(new ListenerGroup(bus, gapMethod.pattern(), gapMethod.durable(), covered, gapMethod));
 		}
 		for (ListenerMethod method : ungrouped) {
 			// A durable listener with no gap method of its own borrows a plain one.
-			groups.add(new ListenerGroup(method.pattern(), method.durable(), List.of(method),
+			groups.add(new ListenerGroup(bus, method.pattern(), method.durable(), List.of(method),
 					gapMethodFor(method.pattern(), null, gapMethods)));
 		}
 		return groups;

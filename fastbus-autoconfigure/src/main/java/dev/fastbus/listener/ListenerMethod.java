@@ -15,6 +15,8 @@ import dev.fastbus.BroadcastListener;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Gap;
 import dev.fastbus.ReceivedMessage;
+import dev.fastbus.bus.Buses;
+import dev.fastbus.bus.DefaultBus;
 import dev.fastbus.log.ChannelPattern;
 import dev.fastbus.log.PayloadCodec;
 import dev.fastbus.log.Text;
@@ -42,6 +44,8 @@ final class ListenerMethod {
 
 	private final Method invocable;
 
+	private final DefaultBus bus;
+
 	private final ChannelPattern pattern;
 
 	private final @Nullable String durable;
@@ -55,10 +59,10 @@ final class ListenerMethod {
 	 * @param declaration the method
 	 * @param bean the bean, which may be a proxy
 	 * @param placeholders resolves placeholders
-	 * @param codec reads JSON
+	 * @param buses the application's buses
 	 * @throws FastbusException if the method cannot be a listener
 	 */
-	ListenerMethod(Declaration declaration, Object bean, UnaryOperator<String> placeholders, PayloadCodec codec) {
+	ListenerMethod(Declaration declaration, Object bean, UnaryOperator<String> placeholders, Buses buses) {
 		Method method = declaration.method();
 		this.declaration = declaration;
 		this.bean = bean;
@@ -66,11 +70,12 @@ final class ListenerMethod {
 		this.takesGap = List.of(method.getParameterTypes()).equals(List.of(Gap.class));
 		try {
 			this.pattern = ChannelPattern.parse(placeholders.apply(declaration.annotation().value()));
+			this.bus = buses.get(placeholders.apply(declaration.annotation().bus()).strip());
 			String durable = declaration.annotation().durable();
 			this.durable = durable.isEmpty() ? null : Text.requireName(placeholders.apply(durable), "durable name");
 			this.invocable = invocable(declaration, bean);
 			if (!this.takesGap) {
-				parameterTypes(declaration).forEach((type) -> this.arguments.add(argument(type, codec)));
+				parameterTypes(declaration).forEach((type) -> this.arguments.add(argument(type, this.bus.codec())));
 			}
 		}
 		catch (IllegalArgumentException | IllegalStateException ex) {
@@ -137,6 +142,10 @@ final class ListenerMethod {
 
 	String name() {
 		return this.name;
+	}
+
+	DefaultBus bus() {
+		return this.bus;
 	}
 
 	ChannelPattern pattern() {

@@ -12,11 +12,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import dev.fastbus.BroadcastListener;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Position;
-import dev.fastbus.log.DurableStore;
-import dev.fastbus.log.LogReader;
-import dev.fastbus.log.PayloadCodec;
-import dev.fastbus.receive.DurableSubscriptions;
-import dev.fastbus.receive.Subscriptions;
+import dev.fastbus.bus.Buses;
+import dev.fastbus.bus.DefaultBus;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -207,9 +204,9 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 	}
 
 	private ListenerBean register(String name, List<Declaration> declarations, Object bean) {
-		PayloadCodec codec = this.beans.getBean(PayloadCodec.class);
+		Buses buses = this.beans.getBean(Buses.class);
 		ListenerBean listeners = new ListenerBean(ListenerGroups.of(declarations.stream()
-			.map((declaration) -> new ListenerMethod(declaration, bean, this::resolve, codec))
+			.map((declaration) -> new ListenerMethod(declaration, bean, this::resolve, buses))
 			.toList()));
 		this.registered.put(name, listeners);
 		listeners.groups().forEach(this::checkDurable);
@@ -224,16 +221,14 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 		List<String> namesakes = this.registered.values()
 			.stream()
 			.flatMap((listeners) -> listeners.groups().stream())
-			.filter((other) -> name.equals(other.durable()))
+			.filter((other) -> name.equals(other.durable()) && other.bus().equals(group.bus()))
 			.map(ListenerGroup::name)
 			.toList();
 		if (namesakes.size() > 1) {
 			throw new FastbusException("The @BroadcastListener methods " + String.join(" and ", namesakes)
 					+ " are both durable = '" + name + "'; each needs a name of its own");
 		}
-		if (this.beans.getBeanNamesForType(DurableStore.class).length == 0) {
-			throw new FastbusException(group.name() + " is durable, but this message log cannot keep positions");
-		}
+
 	}
 
 	private String resolve(String text) {
@@ -247,29 +242,22 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 	}
 
 	private void subscribe(ListenerBean listeners, boolean createdLate) {
-		Subscriptions plain = this.beans.getBean(Subscriptions.class);
-		DurableSubscriptions durable = this.beans.getBeanProvider(DurableSubscriptions.class).getIfAvailable();
+		listeners.buses().forEach((bus) -> subscribe(listeners, bus, createdLate));
+	}
+
+	private void subscribe(ListenerBean listeners, DefaultBus bus, boolean createdLate) {
 		// From before this process could send, so listeners hear what beans send as they
 		// are created.
-		CompletableFuture<Position> start = this.beans.getBean(LogReader.class).ready().toCompletableFuture();
+		CompletableFuture<Position> start = bus.store().log().ready().toCompletableFuture();
 		if (start.isDone()) {
-			subscribe(listeners, createdLate ? plain.head() : start.join(), plain, durable);
+			listeners.subscribe(bus, createdLate ? bus.subscriptions().head() : start.join());
 			return;
 		}
-		start.thenAccept((head) -> subscribe(listeners, head, plain, durable)).exceptionally((ex) -> {
+		start.thenAccept((head) -> listeners.subscribe(bus, head)).exceptionally((ex) -> {
 			if (this.running) {
 				logger.error("Could not start the listeners {}", listeners, ex);
 			}
 			return null;
-		});
-	}
-
-	private static void subscribe(ListenerBean listeners, Position head, Subscriptions plain,
-			@Nullable DurableSubscriptions durable) {
-		listeners.subscribe((group) -> {
-			String name = group.durable();
-			return (name != null) ? Objects.requireNonNull(durable).follow(name, group.pattern(), head, group)
-					: plain.follow(group.name(), group.pattern(), head, group);
 		});
 	}
 

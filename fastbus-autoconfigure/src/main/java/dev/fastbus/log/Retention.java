@@ -2,11 +2,13 @@ package dev.fastbus.log;
 
 import java.time.Duration;
 import java.time.InstantSource;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
 
 import dev.fastbus.BroadcastRetention;
+import dev.fastbus.BusSetting;
 import dev.fastbus.Position;
 import dev.fastbus.log.LogTrimmer.Limits;
 import dev.fastbus.log.LogTrimmer.Step;
@@ -39,6 +41,8 @@ public final class Retention implements BroadcastRetention {
 
 	private final Limits limits;
 
+	private final RetentionSettings settings;
+
 	private final ClockCheck clock;
 
 	private final AtomicLong unreclaimedBytes = new AtomicLong();
@@ -47,15 +51,18 @@ public final class Retention implements BroadcastRetention {
 
 	private @Nullable Loop loop;
 
-	public Retention(LogReader reader, LogTrimmer trimmer, Limits limits) {
-		this(reader, trimmer, limits, InstantSource.system());
+	public Retention(LogReader reader, LogTrimmer trimmer, RetentionSettings settings) {
+		this(reader, trimmer, settings, InstantSource.system());
 	}
 
-	public Retention(LogReader reader, LogTrimmer trimmer, Limits limits, InstantSource ownClock) {
+	public Retention(LogReader reader, LogTrimmer trimmer, RetentionSettings settings, InstantSource ownClock) {
 		this.clock = new ClockCheck(ownClock);
 		this.reader = reader;
 		this.trimmer = trimmer;
-		this.limits = limits;
+		this.settings = settings;
+		Duration maxAge = Objects.requireNonNullElse(settings.maxAge(), Duration.ofDays(1));
+		this.limits = new Limits(maxAge.equals(BusSetting.ANY_AGE) ? null : maxAge,
+				Objects.requireNonNullElse(settings.maxBytes(), BusSetting.ANY_SIZE), 0);
 	}
 
 	@Override
@@ -96,17 +103,16 @@ public final class Retention implements BroadcastRetention {
 	/**
 	 * Trims in the background until {@link #stop()}. The first pause comes first, so that
 	 * after a long stop listeners can catch up on what is about to go.
-	 * @param interval the pause between passes
 	 */
-	public synchronized void start(Duration interval) {
-		if (this.loop == null) {
+	public synchronized void start() {
+		if (this.loop == null && this.settings.automatic()) {
 			AtomicBoolean waited = new AtomicBoolean();
 			this.loop = new Loop("retention", this.failures, BACKOFF, () -> {
 				if (waited.getAndSet(true)) {
 					long removed = trim();
 					logger.debug("Trimmed {} entries", removed);
 				}
-				return interval;
+				return this.settings.trimInterval();
 			}).start();
 		}
 	}

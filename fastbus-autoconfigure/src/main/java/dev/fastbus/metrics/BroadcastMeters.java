@@ -1,7 +1,6 @@
 package dev.fastbus.metrics;
 
 import java.util.EnumMap;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
@@ -11,62 +10,22 @@ import dev.fastbus.DeliveryMode;
 import dev.fastbus.DiscardReason;
 import dev.fastbus.Outcome;
 import dev.fastbus.broadcast.BroadcastObserver;
-import dev.fastbus.broadcast.Lanes;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.DistributionSummary;
-import io.micrometer.core.instrument.Gauge;
-import io.micrometer.core.instrument.MeterRegistry;
-import io.micrometer.core.instrument.Tags;
-import io.micrometer.core.instrument.TimeGauge;
 import io.micrometer.core.instrument.Timer;
-import io.micrometer.core.instrument.binder.BaseUnits;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The meters of sending. All are registered at zero, because a counter that first appears
  * with its first loss shows no increase for an alert to see.
  */
-public final class BroadcastMeters implements BroadcastObserver {
-
-	private final MeterRegistry registry;
+final class BroadcastMeters implements BroadcastObserver {
 
 	private final Map<DeliveryMode, ModeMeters> modes = new EnumMap<>(DeliveryMode.class);
 
-	public BroadcastMeters(MeterRegistry registry) {
-		this.registry = registry;
+	BroadcastMeters(TaggedMeters meters) {
 		for (DeliveryMode mode : DeliveryMode.values()) {
-			this.modes.put(mode, new ModeMeters(registry, Tags.of("mode", mode.label())));
-		}
-	}
-
-	/**
-	 * Spells a constant as a tag value.
-	 * @param constant for example {@code QUEUE_FULL}
-	 * @return for example {@code queue-full}
-	 */
-	public static String tagValue(Enum<?> constant) {
-		return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
-	}
-
-	@Override
-	public void registerGauges(Lanes lanes) {
-		for (DeliveryMode mode : DeliveryMode.values()) {
-			Tags tags = Tags.of("mode", mode.label());
-			Gauge.builder("fastbus.messages.pending", () -> lanes.status(mode).messages())
-				.description("Accepted messages that have no outcome yet")
-				.tags(tags)
-				.register(this.registry);
-			Gauge.builder("fastbus.queue.size", () -> lanes.status(mode).bytes())
-				.description("The size of the pending messages")
-				.baseUnit(BaseUnits.BYTES)
-				.tags(tags)
-				.register(this.registry);
-			TimeGauge
-				.builder("fastbus.queue.oldest.age", () -> lanes.status(mode).oldestAge().toNanos(),
-						TimeUnit.NANOSECONDS)
-				.description("How long ago the oldest pending message was accepted")
-				.tags(tags)
-				.register(this.registry);
+			this.modes.put(mode, new ModeMeters(meters.with("mode", mode.label())));
 		}
 	}
 
@@ -131,34 +90,26 @@ public final class BroadcastMeters implements BroadcastObserver {
 
 		final DistributionSummary batchMessages;
 
-		ModeMeters(MeterRegistry registry, Tags tags) {
-			this.accepted = messages(registry, "accepted", "that were accepted", tags);
-			this.recovered = messages(registry, "recovered", "that an earlier run left in the spool", tags);
-			this.stored = messages(registry, "stored", "that are in the log", tags);
-			this.inDoubt = messages(registry, "indoubt", "that the database may or may not have committed", tags);
-			this.deferred = messages(registry, "deferred", "left in the spool at shutdown", tags);
+		ModeMeters(TaggedMeters meters) {
+			this.accepted = meters.counter("messages.accepted", "Messages that were accepted");
+			this.recovered = meters.counter("messages.recovered", "Messages that an earlier run left in the spool");
+			this.stored = meters.counter("messages.stored", "Messages that are in the log");
+			this.inDoubt = meters.counter("messages.indoubt",
+					"Messages that the database may or may not have committed");
+			this.deferred = meters.counter("messages.deferred", "Messages left in the spool at shutdown");
 			for (DiscardReason reason : DiscardReason.values()) {
 				if (reason != DiscardReason.ROLLED_BACK) {
-					this.discarded.put(reason, messages(registry, "discarded",
-							"that were accepted and will never be stored", tags.and("reason", tagValue(reason))));
+					this.discarded.put(reason, meters.with("reason", BusMeters.tagValue(reason))
+						.counter("messages.discarded", "Messages that were accepted and will never be stored"));
 				}
 			}
 			for (Reason reason : Reason.values()) {
-				this.rejected.put(reason, rejected(registry, tags, tagValue(reason)));
+				this.rejected.put(reason, rejected(meters, BusMeters.tagValue(reason)));
 			}
-			this.invalid = rejected(registry, tags, "invalid");
-			this.retries = Counter.builder("fastbus.write.retries")
-				.description("Failed writes that will be tried again")
-				.tags(tags)
-				.register(registry);
-			this.writeDuration = Timer.builder("fastbus.write.duration")
-				.description("One attempt to store a batch")
-				.tags(tags)
-				.register(registry);
-			this.batchMessages = DistributionSummary.builder("fastbus.batch.messages")
-				.description("The messages in one attempt")
-				.tags(tags)
-				.register(registry);
+			this.invalid = rejected(meters, "invalid");
+			this.retries = meters.counter("write.retries", "Failed writes that will be tried again");
+			this.writeDuration = meters.timer("write.duration", "One attempt to store a batch");
+			this.batchMessages = meters.summary("batch.messages", "The messages in one attempt");
 		}
 
 		Counter counterOf(Outcome outcome) {
@@ -171,15 +122,9 @@ public final class BroadcastMeters implements BroadcastObserver {
 			return (outcome instanceof Outcome.InDoubt) ? this.inDoubt : this.deferred;
 		}
 
-		private static Counter rejected(MeterRegistry registry, Tags tags, String reason) {
-			return messages(registry, "rejected", "whose call threw before accepting them", tags.and("reason", reason));
-		}
-
-		private static Counter messages(MeterRegistry registry, String name, String which, Tags tags) {
-			return Counter.builder("fastbus.messages." + name)
-				.description("Messages " + which)
-				.tags(tags)
-				.register(registry);
+		private static Counter rejected(TaggedMeters meters, String reason) {
+			return meters.with("reason", reason)
+				.counter("messages.rejected", "Messages whose call threw before accepting them");
 		}
 
 	}

@@ -22,8 +22,15 @@ public final class MessageObservations implements SendTracer, HandlerDecorator {
 
 	private final ObservationRegistry registry;
 
-	public MessageObservations(ObservationRegistry registry) {
+	private final String bus;
+
+	public MessageObservations(ObservationRegistry registry, String bus) {
 		this.registry = registry;
+		this.bus = bus;
+	}
+
+	public MessageObservations of(String bus) {
+		return new MessageObservations(this.registry, bus);
 	}
 
 	@Override
@@ -53,6 +60,7 @@ public final class MessageObservations implements SendTracer, HandlerDecorator {
 	private Observation observation(String operation, Observation.Context context) {
 		return Observation.createNotStarted("fastbus." + operation, () -> context, this.registry)
 			.contextualName("fastbus " + operation)
+			.lowCardinalityKeyValue("bus", this.bus)
 			.lowCardinalityKeyValue("messaging.system", "fastbus")
 			.lowCardinalityKeyValue("messaging.operation.type", operation);
 	}

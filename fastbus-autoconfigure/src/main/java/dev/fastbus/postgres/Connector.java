@@ -11,6 +11,7 @@ import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
+import dev.fastbus.log.DatabaseSetupException;
 import dev.fastbus.log.Deadline;
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.LogException.Kind;

@@ -11,6 +11,7 @@ import java.util.Properties;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 
+import dev.fastbus.log.DatabaseSetupException;
 import dev.fastbus.log.Deadline;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.Driver;
@@ -186,8 +187,7 @@ final class DriverConnectionSource implements ConnectionSource {
 	}
 
 	private static DatabaseSetupException notPostgres(JdbcUrl url, @Nullable Throwable cause) {
-		return DatabaseSetupException
-			.notPostgres("a URL that starts with '" + url.scheme() + "', not 'jdbc:postgresql'", cause);
+		return SqlErrors.notPostgres("a URL that starts with '" + url.scheme() + "', not 'jdbc:postgresql'", cause);
 	}
 
 }

@@ -59,7 +59,7 @@ final class Link {
 	/** Finds out what is at the other end of a new connection. */
 	static Link probe(Connection connection, @Nullable TappedSocket socket, Schema schema) throws SQLException {
 		if (!connection.isWrapperFor(PGConnection.class)) {
-			throw DatabaseSetupException.notPostgres(connection.getMetaData().getDatabaseProductName(), null);
+			throw SqlErrors.notPostgres(connection.getMetaData().getDatabaseProductName(), null);
 		}
 		Link link = null;
 		try {

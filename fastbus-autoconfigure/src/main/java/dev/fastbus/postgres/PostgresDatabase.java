@@ -9,6 +9,7 @@ import java.util.function.Consumer;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Position;
 import dev.fastbus.log.Backoff;
+import dev.fastbus.log.DatabaseSetupException;
 import dev.fastbus.log.Deadline;
 import dev.fastbus.log.FailureTracker;
 import dev.fastbus.log.LogException;

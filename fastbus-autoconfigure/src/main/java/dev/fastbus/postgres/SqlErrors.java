@@ -5,6 +5,7 @@ import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.util.Set;
 
+import dev.fastbus.log.DatabaseSetupException;
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.LogException.Kind;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +31,13 @@ final class SqlErrors {
 			"PreCommit_Notify", "mdextend", "mdzeroextend", "ExtendBufferedRelShared", "exec_stmt_raise");
 
 	private SqlErrors() {
+	}
+
+	static DatabaseSetupException notPostgres(String found, @Nullable Throwable cause) {
+		return new DatabaseSetupException("fastbus needs PostgreSQL, but its data source is " + found + ".",
+				"Point fastbus.datasource.url or spring.datasource.url at PostgreSQL, or set fastbus.enabled=false. "
+						+ "A test can use fastbus.store=memory.",
+				cause);
 	}
 
 	/**

@@ -10,7 +10,7 @@ import dev.fastbus.broadcast.Unit;
 import dev.fastbus.broadcast.WritePolicy;
 import dev.fastbus.broadcast.Writer;
 import dev.fastbus.log.LastFailure;
-import dev.fastbus.spool.SpoolSettings.Fsync;
+import dev.fastbus.BusSetting.Fsync;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 

@@ -30,7 +30,7 @@ import dev.fastbus.log.LastFailure;
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.LogIdentity;
 import dev.fastbus.log.Loop;
-import dev.fastbus.spool.SpoolSettings.Fsync;
+import dev.fastbus.BusSetting.Fsync;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -3,6 +3,8 @@ package dev.fastbus.spool;
 import java.nio.file.Path;
 import java.time.Duration;
 
+import dev.fastbus.BusSetting.Fsync;
+
 /**
  * The validated settings of the spool.
  *
@@ -13,21 +15,5 @@ import java.time.Duration;
  * @param scanInterval the pause between looks for slots that dead processes left
  */
 public record SpoolSettings(Path directory, long maxSize, Fsync fsync, Duration fsyncInterval, Duration scanInterval) {
-
-	/**
-	 * When records are forced to the disk.
-	 */
-	public enum Fsync {
-
-		/** Left to the operating system. Survives a killed process. */
-		NEVER,
-
-		/** At intervals. Also survives a power cut, up to the last interval. */
-		PERIODIC,
-
-		/** Before each call returns. Also survives a power cut. */
-		ALWAYS
-
-	}
 
 }

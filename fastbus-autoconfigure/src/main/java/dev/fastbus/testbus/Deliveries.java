@@ -18,7 +18,7 @@ import dev.fastbus.receive.Subscriptions;
 /**
  * Waits for an instance's queues and subscriptions to come to rest.
  */
-public final class Deliveries {
+final class Deliveries {
 
 	private static final Duration POLL = Duration.ofMillis(1);
 
@@ -30,7 +30,7 @@ public final class Deliveries {
 
 	private final DurableSubscriptions durable;
 
-	public Deliveries(MemoryLog log, Lanes lanes, Subscriptions subscriptions, DurableSubscriptions durable) {
+	Deliveries(MemoryLog log, Lanes lanes, Subscriptions subscriptions, DurableSubscriptions durable) {
 		this.log = log;
 		this.lanes = lanes;
 		this.subscriptions = subscriptions;

@@ -6,12 +6,15 @@ import java.util.Set;
 import java.util.UUID;
 
 import dev.fastbus.ReceivedMessage;
+import dev.fastbus.bus.DefaultBus;
 import dev.fastbus.log.Append;
 import dev.fastbus.log.ChannelPattern;
 import dev.fastbus.log.Deadline;
 import dev.fastbus.log.LossNotice;
 import dev.fastbus.log.PayloadCodec;
 import dev.fastbus.memory.MemoryLog;
+import dev.fastbus.memory.MemoryStore;
+import dev.fastbus.memory.SentMessages;
 import dev.fastbus.test.TestBus;
 
 /**
@@ -29,12 +32,17 @@ public final class MemoryTestBus implements TestBus {
 
 	private final Duration timeout;
 
-	public MemoryTestBus(MemoryLog log, SentMessages sent, Deliveries deliveries, PayloadCodec codec,
-			Duration timeout) {
-		this.log = log;
-		this.sent = sent;
-		this.deliveries = deliveries;
-		this.codec = codec;
+	/**
+	 * Creates the view of a bus.
+	 * @param bus a bus on a {@link MemoryStore}
+	 * @param timeout the longest wait
+	 */
+	public MemoryTestBus(DefaultBus bus, Duration timeout) {
+		MemoryStore store = (MemoryStore) bus.store();
+		this.log = store.log();
+		this.sent = store.sent();
+		this.deliveries = new Deliveries(this.log, bus.lanes(), bus.subscriptions(), bus.durableSubscriptions());
+		this.codec = bus.codec();
 		this.timeout = timeout;
 	}
 

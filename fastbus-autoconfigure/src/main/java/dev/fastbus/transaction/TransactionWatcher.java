@@ -2,6 +2,7 @@ package dev.fastbus.transaction;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 
 import org.jspecify.annotations.Nullable;
@@ -23,11 +24,11 @@ public final class TransactionWatcher implements BeanPostProcessor {
 
 	private final TransactionExecutionListener lastListener = new LastListener();
 
-	// Set late, because a post-processor must not cause other beans to be created.
-	private volatile @Nullable SpringTransactions transactions;
+	// Added late, because a post-processor must not cause other beans to be created.
+	private final List<SpringTransactions> buses = new CopyOnWriteArrayList<>();
 
 	public void reportTo(SpringTransactions transactions) {
-		this.transactions = transactions;
+		this.buses.add(transactions);
 	}
 
 	@Override
@@ -45,9 +46,8 @@ public final class TransactionWatcher implements BeanPostProcessor {
 	}
 
 	private void report(TransactionExecution transaction, Consumer<TransactionStack> event) {
-		SpringTransactions transactions = this.transactions;
-		if (transactions != null && transaction instanceof TransactionStatus) {
-			event.accept(transactions.stack());
+		if (transaction instanceof TransactionStatus) {
+			this.buses.forEach((bus) -> event.accept(bus.stack()));
 		}
 	}
 
@@ -55,15 +55,16 @@ public final class TransactionWatcher implements BeanPostProcessor {
 
 		@Override
 		public void afterBegin(TransactionExecution transaction, @Nullable Throwable failure) {
-			SpringTransactions transactions = TransactionWatcher.this.transactions;
-			if (transactions == null || failure != null) {
+			if (failure != null) {
 				return;
 			}
-			if (transaction instanceof TransactionStatus) {
-				transactions.stack().began(transaction);
-			}
-			else {
-				transactions.reactive().began();
+			for (SpringTransactions bus : TransactionWatcher.this.buses) {
+				if (transaction instanceof TransactionStatus) {
+					bus.stack().began(transaction);
+				}
+				else {
+					bus.reactive().began();
+				}
 			}
 		}
 

@@ -92,7 +92,7 @@ class ApplicationFlywayTests {
 	private ApplicationContextRunner runner() {
 		return new ApplicationContextRunner()
 			.withConfiguration(AutoConfigurations.of(DataSourceAutoConfiguration.class, FlywayAutoConfiguration.class,
-					FastbusAutoConfiguration.class, FastbusPostgresAutoConfiguration.class))
+					FastbusAutoConfiguration.class))
 			.withPropertyValues("spring.datasource.url=" + this.database.url(),
 					"spring.datasource.username=" + this.database.username(),
 					"spring.flyway.locations=filesystem:" + this.scripts);

@@ -11,7 +11,7 @@ import dev.fastbus.Gap;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.StartPosition;
 import dev.fastbus.TestInstance;
-import dev.fastbus.log.MessageLog;
+import dev.fastbus.bus.Buses;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.AutoClose;
@@ -43,11 +43,11 @@ class ConnectionSettingsTests {
 	void connectionDetailsAreEnoughWithNoDataSource() {
 		String role = this.database.createRole("secret");
 		this.database.execute("GRANT ALL ON DATABASE " + this.database.name() + " TO " + role);
-		new ApplicationContextRunner().withConfiguration(AutoConfigurations.of(FastbusPostgresAutoConfiguration.class))
+		new ApplicationContextRunner().withConfiguration(AutoConfigurations.of(FastbusAutoConfiguration.class))
 			.withBean(JdbcConnectionDetails.class, () -> new Details(this.database.url(), role, "secret"))
 			.run((context) -> {
 				assertThat(context).hasNotFailed().doesNotHaveBean(DataSource.class);
-				store(context.getBean(MessageLog.class), message("a", "one"));
+				store(context.getBean(Buses.class).defaultBus().store().log(), message("a", "one"));
 			});
 		assertThat(this.database.queryStrings("SELECT encode(payload, 'escape') FROM fastbus_log.message"))
 			.containsExactly("one");
@@ -59,7 +59,7 @@ class ConnectionSettingsTests {
 	void poolOfAnotherKindLendsTheDetailsThatItWasMadeFrom() {
 		withBootsDataSource().withPropertyValues("spring.datasource.type=" + SimpleDriverDataSource.class.getName())
 			.run((context) -> {
-				store(context.getBean(MessageLog.class), message("a", "one"));
+				store(context.getBean(Buses.class).defaultBus().store().log(), message("a", "one"));
 				assertThat(this.database
 					.queryStrings("SELECT application_name FROM pg_stat_activity WHERE datname = current_database()"))
 					.contains("fastbus");
@@ -78,7 +78,7 @@ class ConnectionSettingsTests {
 								replacement.username(), replacement.password())));
 			};
 			withBootsDataSource().withBean(BeanDefinitionRegistryPostProcessor.class, () -> replace)
-				.run((context) -> store(context.getBean(MessageLog.class), message("a", "one")));
+				.run((context) -> store(context.getBean(Buses.class).defaultBus().store().log(), message("a", "one")));
 
 			assertThat(this.database.queryStrings("SELECT nspname FROM pg_namespace")).doesNotContain("fastbus_log");
 			assertThat(replacement.queryLong("SELECT count(*) FROM fastbus_log.message")).isOne();
@@ -105,8 +105,7 @@ class ConnectionSettingsTests {
 
 	private ApplicationContextRunner withBootsDataSource() {
 		return new ApplicationContextRunner()
-			.withConfiguration(
-					AutoConfigurations.of(DataSourceAutoConfiguration.class, FastbusPostgresAutoConfiguration.class))
+			.withConfiguration(AutoConfigurations.of(DataSourceAutoConfiguration.class, FastbusAutoConfiguration.class))
 			.withPropertyValues("spring.datasource.url=" + this.database.url(),
 					"spring.datasource.username=" + this.database.username());
 	}

@@ -8,7 +8,6 @@ import dev.fastbus.Broadcaster;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.broadcast.BatchedBroadcaster;
 import dev.fastbus.broadcast.LoggingErrorHandler;
-import dev.fastbus.log.MessageLog;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -26,7 +25,7 @@ class FastbusAutoConfigurationTests {
 
 	private final ApplicationContextRunner runner = new ApplicationContextRunner()
 		.withConfiguration(AutoConfigurations.of(FastbusAutoConfiguration.class))
-		.withBean(MessageLog.class, () -> unusable(MessageLog.class));
+		.withPropertyValues("fastbus.store=memory");
 
 	@ParameterizedTest
 	@CsvSource({ "SYNC, SYNC", "report_and_discard, REPORT_AND_DISCARD", "report-and-discard, REPORT_AND_DISCARD" })

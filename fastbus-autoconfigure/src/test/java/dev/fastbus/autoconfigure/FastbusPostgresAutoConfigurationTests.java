@@ -16,9 +16,10 @@ import dev.fastbus.BroadcastRetention;
 import dev.fastbus.ConnectionLostEvent;
 import dev.fastbus.ConnectionRestoredEvent;
 import dev.fastbus.FastbusDataSource;
+import dev.fastbus.bus.Buses;
 import dev.fastbus.log.LogException;
 import dev.fastbus.log.MessageLog;
-import dev.fastbus.postgres.PostgresDatabase;
+import dev.fastbus.memory.MemoryStore;
 import dev.fastbus.postgres.TestLogs;
 import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.PostgresServer;
@@ -60,8 +61,8 @@ class FastbusPostgresAutoConfigurationTests {
 
 	private final FaultProxy proxy = FaultProxy.start(PostgresServer.shared().port());
 
-	private final ApplicationContextRunner bare = new ApplicationContextRunner().withConfiguration(
-			AutoConfigurations.of(FastbusPostgresAutoConfiguration.class, FastbusRetentionAutoConfiguration.class));
+	private final ApplicationContextRunner bare = new ApplicationContextRunner()
+		.withConfiguration(AutoConfigurations.of(FastbusAutoConfiguration.class));
 
 	private final ApplicationContextRunner runner = this.bare
 		.withConfiguration(AutoConfigurations.of(DataSourceAutoConfiguration.class))
@@ -76,11 +77,13 @@ class FastbusPostgresAutoConfigurationTests {
 
 	@Test
 	void backsOffWhenDisabledOrForAnotherStore() {
-		for (String property : List.of("fastbus.enabled=false", "fastbus.store=memory")) {
-			this.runner.withPropertyValues(property)
-				.run((context) -> assertThat(context).doesNotHaveBean(PostgresDatabase.class)
-					.doesNotHaveBean(BroadcastRetention.class));
-		}
+		this.runner.withPropertyValues("fastbus.enabled=false")
+			.run((context) -> assertThat(context).doesNotHaveBean(Buses.class)
+				.doesNotHaveBean(BroadcastRetention.class));
+		this.runner.withPropertyValues("fastbus.store=memory")
+			.run((context) -> assertThat(context.getBean(Buses.class).defaultBus().store())
+				.isInstanceOf(MemoryStore.class));
+		assertThat(this.database.queryStrings("SELECT nspname FROM pg_namespace")).doesNotContain("fastbus_log");
 	}
 
 	@Test
@@ -108,7 +111,7 @@ class FastbusPostgresAutoConfigurationTests {
 			arrive(together);
 			this.runner.run((context) -> {
 				for (int j = 0; j < 10; j++) {
-					store(context.getBean(MessageLog.class), message("a", "x"));
+					store(log(context), message("a", "x"));
 				}
 				assertThat(context.getBean(BroadcastRetention.class).trim()).isZero();
 			});
@@ -127,7 +130,7 @@ class FastbusPostgresAutoConfigurationTests {
 				context.stop();
 				await().atMost(PATIENCE).until(() -> this.proxy.openConnections() == 0);
 				context.start();
-				store(context.getBean(MessageLog.class), message("a", "one"));
+				store(log(context), message("a", "one"));
 				await().atMost(PATIENCE)
 					.until(() -> this.database.queryLong("SELECT sequence FROM fastbus_log.floor") == 1);
 			});
@@ -140,8 +143,7 @@ class FastbusPostgresAutoConfigurationTests {
 					"fastbus.retention.trim-interval=1ms")
 			.run((context) -> {
 				assertWorks(context);
-				await().during(Duration.ofMillis(200))
-					.until(() -> texts(context.getBean(MessageLog.class)).size() == 1);
+				await().during(Duration.ofMillis(200)).until(() -> texts(log(context)).size() == 1);
 				assertThat(context.getBean(BroadcastRetention.class).trim()).isOne();
 			});
 	}
@@ -162,7 +164,7 @@ class FastbusPostgresAutoConfigurationTests {
 		this.runner
 			.withPropertyValues("spring.datasource.hikari.data-source-properties.options=-c role=pg_read_all_data")
 			.run((context) -> assertThatExceptionOfType(LogException.class)
-				.isThrownBy(() -> store(context.getBean(MessageLog.class), message("a", "two")))
+				.isThrownBy(() -> store(log(context), message("a", "two")))
 				.withMessageContaining("42501"));
 	}
 
@@ -180,7 +182,7 @@ class FastbusPostgresAutoConfigurationTests {
 		dedicated.run((context) -> {
 			assertThat(context.getBean(DataSource.class)).isInstanceOf(HikariDataSource.class);
 			CompletableFuture<Void> hinted = new CompletableFuture<>();
-			context.getBean(MessageLog.class).watch(() -> hinted.complete(null));
+			log(context).watch(() -> hinted.complete(null));
 			assertWorks(context);
 			hinted.get(30, TimeUnit.SECONDS);
 		});
@@ -200,8 +202,8 @@ class FastbusPostgresAutoConfigurationTests {
 				+ "; GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA fastbus_log TO " + role);
 		this.runner.withPropertyValues(asRole).withPropertyValues("fastbus.schema.mode=validate").run((context) -> {
 			assertWorks(context);
-			assertThat(context.getBean(BroadcastRetention.class)
-				.trimThrough(context.getBean(MessageLog.class).range(soon()).head())).isOne();
+			assertThat(context.getBean(BroadcastRetention.class).trimThrough(log(context).range(soon()).head()))
+				.isOne();
 		});
 	}
 
@@ -239,8 +241,7 @@ class FastbusPostgresAutoConfigurationTests {
 	@Test
 	void missingForeignOrUnreachableDatabaseIsExplained(CapturedOutput output) {
 		assertThatException().isThrownBy(
-				() -> new SpringApplicationBuilder(FastbusPostgresAutoConfiguration.class).web(WebApplicationType.NONE)
-					.run());
+				() -> new SpringApplicationBuilder(FastbusAutoConfiguration.class).web(WebApplicationType.NONE).run());
 		assertThat(output).contains("APPLICATION FAILED TO START", "the application has no data source");
 		assertThat(analysis(this.bare, "fastbus.datasource.url=jdbc:otherdb:mem:x;password=hunter2"))
 			.contains("needs PostgreSQL", "jdbc:otherdb")
@@ -279,8 +280,14 @@ class FastbusPostgresAutoConfigurationTests {
 	void backgroundModeStartsAtOnceAndBecomesReadyLater() {
 		this.proxy.refuse();
 		this.runner.withPropertyValues("fastbus.startup.mode=background").run((context) -> {
-			MessageLog log = context.getBean(MessageLog.class);
-			await().atMost(PATIENCE).until(() -> context.getBean(PostgresDatabase.class).state().failure() != null);
+			MessageLog log = log(context);
+			await().atMost(PATIENCE)
+				.until(() -> context.getBean(Buses.class)
+					.defaultBus()
+					.store()
+					.whyNotReady()
+					.orElseThrow()
+					.contains("08001"));
 			assertThatExceptionOfType(LogException.class).isThrownBy(() -> log.range(soon()))
 				.matches((failure) -> failure.kind() == LogException.Kind.TRANSIENT)
 				.withMessageContaining("not ready yet");
@@ -297,7 +304,7 @@ class FastbusPostgresAutoConfigurationTests {
 	void lossAndRestorationReachEventListenersOnAThreadOfTheirOwn() {
 		this.runner.withBean(LossListener.class).run((context) -> {
 			this.proxy.refuse();
-			assertThatException().isThrownBy(() -> context.getBean(MessageLog.class).range(soon()));
+			assertThatException().isThrownBy(() -> log(context).range(soon()));
 			await().atMost(PATIENCE)
 				.untilAsserted(() -> assertThat(context.getBean(LossListener.class).threads)
 					.containsExactly("fastbus-connection-events"));
@@ -308,9 +315,13 @@ class FastbusPostgresAutoConfigurationTests {
 		});
 	}
 
+	private static MessageLog log(AssertableApplicationContext context) {
+		return context.getBean(Buses.class).defaultBus().store().log();
+	}
+
 	private void assertWorks(AssertableApplicationContext context) {
 		assertThat(context).hasNotFailed();
-		store(context.getBean(MessageLog.class), message("a", "one"));
+		store(log(context), message("a", "one"));
 		assertThat(this.database.queryStrings("SELECT encode(payload, 'escape') FROM fastbus_log.message"))
 			.containsExactly("one");
 	}

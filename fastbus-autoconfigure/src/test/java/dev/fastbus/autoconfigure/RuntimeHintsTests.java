@@ -61,7 +61,8 @@ class RuntimeHintsTests {
 		try (AnnotationConfigApplicationContext context = new AnnotationConfigApplicationContext()) {
 			context.getEnvironment()
 				.getPropertySources()
-				.addFirst(new MapPropertySource("test", Map.of("management.endpoints.web.exposure.include", "*")));
+				.addFirst(new MapPropertySource("test",
+						Map.of("management.endpoints.web.exposure.include", "*", "fastbus.buses.audit.mode", "sync")));
 			context.register(Orders.class);
 			context.register(Configurations.getClasses(AutoConfigurations.of(configurations)));
 			new ApplicationContextAotGenerator().processAheadOfTime(context, generation);
@@ -88,8 +89,8 @@ class RuntimeHintsTests {
 
 	@Test
 	void coverPropertiesAndTheEndpointsAnswer() {
-		assertThat(List.of(FastbusProperties.class, FastbusPostgresProperties.class,
-				FastbusPostgresProperties.Datasource.class, FastbusSpoolProperties.class, BusDescriptor.Queue.class))
+		assertThat(List.of(FastbusProperties.class, FastbusProperties.LogSchema.class,
+				FastbusProperties.Datasource.class, FastbusProperties.Spool.class, BusDescriptor.Queue.class))
 			.allMatch((type) -> reflection().onType(type).test(hints));
 	}
 
@@ -110,8 +111,8 @@ class RuntimeHintsTests {
 	}
 
 	@Test
-	void spoolDirectoryCanBeSetAfterTheBuild() {
-		assertThat(beans).contains("fastbusSpoolOutbox");
+	void busesAreMadeAtRunTimeSoThatASpoolDirectoryCanBeSetAfterTheBuild() {
+		assertThat(beans).contains("fastbusBuses", "fastbus.audit.broadcaster");
 	}
 
 	record Shipped(String id) {

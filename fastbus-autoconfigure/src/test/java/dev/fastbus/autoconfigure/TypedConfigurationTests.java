@@ -12,7 +12,7 @@ import java.util.stream.Stream;
 
 import dev.fastbus.Broadcaster;
 import dev.fastbus.TestInstance;
-import dev.fastbus.postgres.PostgresDatabase;
+import dev.fastbus.postgres.PostgresStore;
 import dev.fastbus.test.TestBus;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
@@ -83,7 +83,8 @@ class TypedConfigurationTests {
 					.with("fastbus.store=" + store, "fastbus.datasource.url=", "fastbus.datasource.username=",
 							"fastbus.datasource.password=")
 					.start()) {
-			assertThat(instance.bean(PostgresDatabase.class).isRunning()).isTrue();
+			assertThat(instance.bus().store()).isInstanceOf(PostgresStore.class);
+			assertThat(instance.bus().store().whyNotReady()).isEmpty();
 		}
 	}
 

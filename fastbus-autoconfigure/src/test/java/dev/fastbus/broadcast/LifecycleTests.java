@@ -56,7 +56,7 @@ class LifecycleTests extends BroadcastTestCase {
 	@Test
 	void shutdownRightAfterTheLastMessageNeedsNoTimeout() {
 		Broadcaster broadcaster = start("fastbus.shutdown-timeout=1h");
-		Lanes lanes = this.instance.bean(Lanes.class);
+		Lanes lanes = this.instance.bus().lanes();
 		for (int round = 0; round < 200; round++) {
 			Receipt receipt = broadcaster.broadcast("orders", "m");
 			lanes.stop();
@@ -117,7 +117,7 @@ class LifecycleTests extends BroadcastTestCase {
 	void everyStartOfTheLifecycleTakesNewWriterIds() {
 		Broadcaster broadcaster = start();
 		refusePayloadsWith("poison");
-		SmartLifecycle lifecycle = this.instance.context().getBean("fastbusLanesLifecycle", SmartLifecycle.class);
+		SmartLifecycle lifecycle = this.instance.context().getBean("fastbusSendingLifecycle", SmartLifecycle.class);
 		storeAMessageAndANotice(broadcaster);
 		// A checkpoint on refresh is taken while the lanes run, and no stop precedes it.
 		lifecycle.start();

@@ -76,7 +76,7 @@ class PublishingFailureTests extends BroadcastTestCase {
 
 	private Delivery delivery(Runnable beforeCounting) {
 		start();
-		Delivery real = this.instance.bean(Delivery.class);
+		Delivery real = this.instance.bus().lanes().delivery();
 		BroadcastObserver observer = new BroadcastObserver() {
 
 			@Override

@@ -10,8 +10,8 @@ import dev.fastbus.Gap;
 import dev.fastbus.OutgoingMessage;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.TestInstance;
-import dev.fastbus.receive.Bus;
 import dev.fastbus.receive.Inbox;
+import dev.fastbus.receive.Instances;
 import dev.fastbus.testbed.FaultProxy;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -25,8 +25,8 @@ import org.springframework.transaction.annotation.EnableTransactionManagement;
 import org.springframework.transaction.annotation.Transactional;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
-import static dev.fastbus.receive.Bus.send;
-import static dev.fastbus.receive.Bus.trimThrough;
+import static dev.fastbus.receive.Instances.send;
+import static dev.fastbus.receive.Instances.trimThrough;
 import static dev.fastbus.receive.Inbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatException;
@@ -35,7 +35,7 @@ import static org.assertj.core.api.Assertions.assertThatException;
 class BroadcastListenerTests {
 
 	@RegisterExtension
-	final Bus bus = new Bus();
+	final Instances bus = new Instances();
 
 	private final Inbox inbox = new Inbox();
 

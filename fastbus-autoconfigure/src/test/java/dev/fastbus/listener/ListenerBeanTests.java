@@ -13,8 +13,8 @@ import dev.fastbus.Gap;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.StartPosition;
 import dev.fastbus.TestInstance;
-import dev.fastbus.receive.Bus;
 import dev.fastbus.receive.Inbox;
+import dev.fastbus.receive.Instances;
 import dev.fastbus.test.TestBus;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -35,7 +35,7 @@ import org.springframework.core.ResolvableType;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.EnableAsync;
 
-import static dev.fastbus.receive.Bus.send;
+import static dev.fastbus.receive.Instances.send;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatException;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
@@ -48,7 +48,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 class ListenerBeanTests {
 
 	@RegisterExtension
-	final Bus bus = new Bus();
+	final Instances bus = new Instances();
 
 	private final Inbox inbox = new Inbox();
 

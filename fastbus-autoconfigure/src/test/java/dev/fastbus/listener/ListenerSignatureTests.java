@@ -8,7 +8,12 @@ import dev.fastbus.BroadcastListener;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Gap;
 import dev.fastbus.ReceivedMessage;
+import dev.fastbus.bus.BusBuilder;
+import dev.fastbus.bus.Buses;
+import dev.fastbus.bus.Framework;
 import dev.fastbus.log.ChannelPattern;
+import dev.fastbus.memory.MemoryStore;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -18,6 +23,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
 class ListenerSignatureTests {
+
+	@AutoClose
+	private final Buses buses = new Buses();
 
 	@ParameterizedTest
 	@CsvSource(delimiter = '|', textBlock = """
@@ -36,11 +44,13 @@ class ListenerSignatureTests {
 	void methodThatCannotListenIsRefusedByName(String method, String reason) {
 		Object proxy = new ProxyFactory(new Mistakes()).getProxy();
 
+		this.buses.open(BusBuilder.on(new MemoryStore(1024)).build(Framework.NONE));
+
 		assertThatExceptionOfType(FastbusException.class)
 			.isThrownBy(() -> ListenerGroups.of(Declaration.findAll("mistakes", Mistakes.class, null)
 				.stream()
 				.filter((declaration) -> declaration.method().getName().startsWith(method))
-				.map((declaration) -> new ListenerMethod(declaration, proxy, UnaryOperator.identity(), null))
+				.map((declaration) -> new ListenerMethod(declaration, proxy, UnaryOperator.identity(), this.buses))
 				.toList()))
 			.withMessageContainingAll("Mistakes." + method, "bean 'mistakes'", reason);
 	}

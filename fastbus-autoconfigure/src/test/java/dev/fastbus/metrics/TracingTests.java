@@ -81,7 +81,7 @@ class TracingTests {
 			assertThat(arrival.spanId()).isEqualTo(process.id());
 			assertThat(process.tags()).containsEntry("messaging.destination.name", "orders.17");
 			assertThat(this.meters.get("fastbus.send").timer().getId().getTags()).extracting(Tag::getValue)
-				.containsExactlyInAnyOrder("none", "fastbus", "send");
+				.containsExactlyInAnyOrder("default", "none", "fastbus", "send");
 			assertThat(this.meters.getMeters()).flatExtracting((meter) -> meter.getId().getTags())
 				.noneMatch((tag) -> tag.getValue().contains("orders"));
 		}

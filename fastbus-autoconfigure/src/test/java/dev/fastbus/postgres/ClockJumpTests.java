@@ -10,8 +10,8 @@ import dev.fastbus.Position;
 import dev.fastbus.log.Append;
 import dev.fastbus.log.AppendResult;
 import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.LogTrimmer.Limits;
 import dev.fastbus.log.Retention;
+import dev.fastbus.log.RetentionSettings;
 import dev.fastbus.log.StoredBatch;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
@@ -46,7 +46,8 @@ class ClockJumpTests {
 	private Duration clockError = Duration.ZERO;
 
 	private final Retention retention = new Retention(this.log, this.log,
-			new Limits(Duration.ofDays(1), Long.MAX_VALUE, 0), () -> Instant.now().minus(this.clockError));
+			new RetentionSettings(Duration.ofDays(1), null, Duration.ofMinutes(1), false),
+			() -> Instant.now().minus(this.clockError));
 
 	@AfterEach
 	void close() {

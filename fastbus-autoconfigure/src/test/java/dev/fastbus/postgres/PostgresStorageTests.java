@@ -8,15 +8,16 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 
+import dev.fastbus.BusSetting;
 import dev.fastbus.Position;
 import dev.fastbus.log.Append;
 import dev.fastbus.log.ChannelPattern;
 import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.LogTrimmer.Limits;
 import dev.fastbus.log.LossNotice;
 import dev.fastbus.log.Page;
 import dev.fastbus.log.Read;
 import dev.fastbus.log.Retention;
+import dev.fastbus.log.RetentionSettings;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.AfterEach;
@@ -178,7 +179,8 @@ class PostgresStorageTests {
 	private long trimUntil(CompletableFuture<Void> done) {
 		try (PostgresDatabase own = TestLogs.open(this.database)) {
 			PostgresMessageLog ownLog = new PostgresMessageLog(own);
-			Retention retention = new Retention(ownLog, ownLog, new Limits(null, 1, 0));
+			Retention retention = new Retention(ownLog, ownLog,
+					new RetentionSettings(BusSetting.ANY_AGE, 1L, Duration.ofMinutes(1), false));
 			long removed = 0;
 			while (!done.isDone()) {
 				removed += retention.trim();
@@ -188,7 +190,8 @@ class PostgresStorageTests {
 	}
 
 	private Retention retention(long maxBytes) {
-		return new Retention(this.log, this.log, new Limits(Duration.ofDays(1), maxBytes, 0));
+		return new Retention(this.log, this.log,
+				new RetentionSettings(Duration.ofDays(1), maxBytes, Duration.ofMinutes(1), false));
 	}
 
 	/** Counts the pages that a query touches, on the connection that upkeep used last. */

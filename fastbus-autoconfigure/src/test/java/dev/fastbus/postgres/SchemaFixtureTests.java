@@ -85,7 +85,7 @@ class SchemaFixtureTests {
 			assertThat(billing.events).containsExactly("7 orders.shipped", "8 orders.staged");
 
 			checkLog(instance.bean(BroadcastHistory.class));
-			checkWriters(instance.bean(MessageLog.class));
+			checkWriters(instance.bus().store().log());
 			checkKeysAndNewWrites(instance);
 		}
 	}

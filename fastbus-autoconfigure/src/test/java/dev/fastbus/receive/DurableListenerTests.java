@@ -21,17 +21,15 @@ import dev.fastbus.StartPosition;
 import dev.fastbus.Subscription;
 import dev.fastbus.TestInstance;
 import dev.fastbus.log.ChannelPattern;
-import dev.fastbus.log.DurableStore;
 import dev.fastbus.log.ListenerTransactions;
-import dev.fastbus.log.LogReader;
 import dev.fastbus.receive.DurableStatus.State;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import tools.jackson.databind.json.JsonMapper;
 
-import static dev.fastbus.receive.Bus.catchUp;
-import static dev.fastbus.receive.Bus.send;
-import static dev.fastbus.receive.Bus.trimThrough;
+import static dev.fastbus.receive.Instances.catchUp;
+import static dev.fastbus.receive.Instances.send;
+import static dev.fastbus.receive.Instances.trimThrough;
 import static dev.fastbus.receive.Inbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
@@ -43,7 +41,7 @@ class DurableListenerTests {
 			"fastbus.durable.max-attempts=3" };
 
 	@RegisterExtension
-	final Bus bus = new Bus();
+	final Instances bus = new Instances();
 
 	@Test
 	void sixInstancesMakeSixPlainCallsAndOneDurableCall() {
@@ -163,7 +161,7 @@ class DurableListenerTests {
 		Inbox inbox = new Inbox();
 		subscribe(instance, inbox);
 
-		Bus.stored(instance.broadcaster().broadcast("a", new byte[] { -1 }));
+		Instances.stored(instance.broadcaster().broadcast("a", new byte[] { -1 }));
 		send(instance, "a", "next");
 
 		inbox.expect("UNDECODABLE:1", "next");
@@ -212,9 +210,8 @@ class DurableListenerTests {
 			}
 			return new DurableSettings.Policy(1, ListenerOwnership.BACKOFF, false);
 		});
-		DurableSubscriptions subscriptions = this.bus
-			.closing(new DurableSubscriptions(instance.bean(Subscriptions.class), instance.bean(LogReader.class),
-					instance.bean(DurableStore.class), ListenerTransactions.NONE, settings));
+		DurableSubscriptions subscriptions = this.bus.closing(new DurableSubscriptions(instance.bus().subscriptions(),
+				instance.bus().store().log(), instance.bus().store().durable(), ListenerTransactions.NONE, settings));
 		subscriptions.start();
 		Inbox inbox = new Inbox();
 		subscriptions.follow("d", ChannelPattern.ALL, send(instance, "a", "before"), inbox);
@@ -278,9 +275,8 @@ class DurableListenerTests {
 			leases.add(name);
 			return new DurableSettings.Policy(1, ListenerOwnership.BACKOFF, false);
 		});
-		DurableSubscriptions subscriptions = this.bus
-			.closing(new DurableSubscriptions(instance.bean(Subscriptions.class), instance.bean(LogReader.class),
-					instance.bean(DurableStore.class), ListenerTransactions.NONE, settings));
+		DurableSubscriptions subscriptions = this.bus.closing(new DurableSubscriptions(instance.bus().subscriptions(),
+				instance.bus().store().log(), instance.bus().store().durable(), ListenerTransactions.NONE, settings));
 		subscriptions.start();
 		DurableListeners listeners = new StoredDurableListeners(subscriptions, (handler) -> {
 		});
@@ -305,7 +301,7 @@ class DurableListenerTests {
 	}
 
 	private static State state(TestInstance instance) {
-		return instance.bean(DurableSubscriptions.class).status().get(0).state();
+		return instance.bus().durableSubscriptions().status().get(0).state();
 	}
 
 	private static Inbox after(Consumer<String> action) {

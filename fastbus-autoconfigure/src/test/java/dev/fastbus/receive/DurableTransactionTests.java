@@ -36,15 +36,15 @@ import org.springframework.transaction.annotation.Transactional;
 import org.springframework.transaction.support.DefaultTransactionStatus;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
-import static dev.fastbus.receive.Bus.catchUp;
-import static dev.fastbus.receive.Bus.send;
+import static dev.fastbus.receive.Instances.catchUp;
+import static dev.fastbus.receive.Instances.send;
 import static dev.fastbus.receive.Inbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 class DurableTransactionTests {
 
 	@RegisterExtension
-	final Bus bus = new Bus();
+	final Instances bus = new Instances();
 
 	private final Inbox calls = new Inbox();
 

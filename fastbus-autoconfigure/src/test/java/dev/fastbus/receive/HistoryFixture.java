@@ -20,7 +20,6 @@ import dev.fastbus.log.Deadline;
 import dev.fastbus.log.LogMessage;
 import dev.fastbus.log.LogTrimmer;
 import dev.fastbus.log.LossNotice;
-import dev.fastbus.log.MessageLog;
 
 /**
  * Writes batches of an exact shape, which the broadcaster would not promise.
@@ -47,7 +46,7 @@ record HistoryFixture(TestInstance instance) {
 	}
 
 	void trimThrough(long sequence) {
-		this.instance.bean(LogTrimmer.class).trim(LogTrimmer.Limits.through(sequence), deadline());
+		this.instance.bus().store().trimmer().trim(LogTrimmer.Limits.through(sequence), deadline());
 	}
 
 	static LogMessage message(String message, long expiresAt) {
@@ -56,7 +55,7 @@ record HistoryFixture(TestInstance instance) {
 	}
 
 	private Position append(Append append) {
-		return ((AppendResult.Stored) this.instance.bean(MessageLog.class).append(append, deadline())).first();
+		return ((AppendResult.Stored) this.instance.bus().store().log().append(append, deadline())).first();
 	}
 
 	private static Deadline deadline() {

@@ -22,11 +22,11 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.springframework.jdbc.core.JdbcTemplate;
 
 import static dev.fastbus.TestInstance.TIMEOUT;
-import static dev.fastbus.receive.Bus.catchUp;
-import static dev.fastbus.receive.Bus.numbers;
-import static dev.fastbus.receive.Bus.send;
-import static dev.fastbus.receive.Bus.sendAll;
-import static dev.fastbus.receive.Bus.trimThrough;
+import static dev.fastbus.receive.Instances.catchUp;
+import static dev.fastbus.receive.Instances.numbers;
+import static dev.fastbus.receive.Instances.send;
+import static dev.fastbus.receive.Instances.sendAll;
+import static dev.fastbus.receive.Instances.trimThrough;
 import static dev.fastbus.receive.Inbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -36,7 +36,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 abstract class ReceivingContract {
 
 	@RegisterExtension
-	final Bus bus = new Bus();
+	final Instances bus = new Instances();
 
 	@Test
 	void entriesThatExpireUnreadGiveAnExactGapFirst() {
@@ -96,7 +96,7 @@ abstract class ReceivingContract {
 		FaultProxy proxy = this.bus.closing(FaultProxy.start(this.bus.port()));
 		TestInstance sender = this.bus.start();
 		TestInstance reader = this.bus.start(proxy.port(), (builder) -> builder);
-		Subscriptions subscriptions = reader.bean(Subscriptions.class);
+		Subscriptions subscriptions = reader.bus().subscriptions();
 		Inbox inbox = new Inbox();
 		reader.receiver().subscribe("a", StartPosition.now(), inbox);
 
@@ -226,7 +226,7 @@ abstract class ReceivingContract {
 		successor.expect("m");
 		eventually().until(() -> this.bus.database().queryLong("SELECT count(*) FROM effect") == 1);
 		frozen.release();
-		eventually().until(() -> first.bean(Subscriptions.class).status().subscriptions().isEmpty());
+		eventually().until(() -> first.bus().subscriptions().status().subscriptions().isEmpty());
 		proxy.restore();
 		first.close();
 

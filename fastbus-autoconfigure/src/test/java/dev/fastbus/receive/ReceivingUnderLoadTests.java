@@ -20,17 +20,17 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 
-import static dev.fastbus.receive.Bus.catchUp;
-import static dev.fastbus.receive.Bus.numbers;
-import static dev.fastbus.receive.Bus.send;
-import static dev.fastbus.receive.Bus.sendAll;
+import static dev.fastbus.receive.Instances.catchUp;
+import static dev.fastbus.receive.Instances.numbers;
+import static dev.fastbus.receive.Instances.send;
+import static dev.fastbus.receive.Instances.sendAll;
 import static dev.fastbus.receive.Inbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 class ReceivingUnderLoadTests {
 
 	@RegisterExtension
-	final Bus bus = new Bus();
+	final Instances bus = new Instances();
 
 	@Test
 	void blockedSubscribersAmongAThousandDelayNobodyAndCatchUp() {
@@ -178,7 +178,7 @@ class ReceivingUnderLoadTests {
 		send(instance, "a", "1", "2");
 
 		eventually()
-			.until(() -> instance.bean(Subscriptions.class).maxLag() == 2 && instance.count("receive.messages") >= 2);
+			.until(() -> instance.bus().subscriptions().maxLag() == 2 && instance.count("receive.messages") >= 2);
 		assertThat(inboxes).filteredOn((inbox) -> inbox.entries().isEmpty()).isNotEmpty();
 		inboxes.forEach(Inbox::release);
 		inboxes.forEach((inbox) -> inbox.expect("1", "2"));

@@ -36,7 +36,7 @@ import static org.awaitility.Awaitility.await;
 class SmallHeapTests {
 
 	@RegisterExtension
-	final Bus bus = new Bus();
+	final Instances bus = new Instances();
 
 	@TempDir
 	Path directory;

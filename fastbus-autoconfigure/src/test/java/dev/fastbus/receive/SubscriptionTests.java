@@ -26,11 +26,11 @@ import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 
 import static dev.fastbus.TestInstance.TIMEOUT;
-import static dev.fastbus.receive.Bus.catchUp;
-import static dev.fastbus.receive.Bus.send;
-import static dev.fastbus.receive.Bus.sendAll;
-import static dev.fastbus.receive.Bus.stored;
-import static dev.fastbus.receive.Bus.trimThrough;
+import static dev.fastbus.receive.Instances.catchUp;
+import static dev.fastbus.receive.Instances.send;
+import static dev.fastbus.receive.Instances.sendAll;
+import static dev.fastbus.receive.Instances.stored;
+import static dev.fastbus.receive.Instances.trimThrough;
 import static dev.fastbus.receive.Inbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
@@ -40,7 +40,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 class SubscriptionTests {
 
 	@RegisterExtension
-	final Bus bus = new Bus();
+	final Instances bus = new Instances();
 
 	private final Set<Thread> threadsBefore = Thread.getAllStackTraces().keySet();
 
@@ -115,7 +115,7 @@ class SubscriptionTests {
 	@Test
 	void noCallStartsAfterCloseReturns() {
 		TestInstance instance = this.bus.start();
-		sendAll(instance, "a", Bus.numbers(0, 5000));
+		sendAll(instance, "a", Instances.numbers(0, 5000));
 		AtomicBoolean late = new AtomicBoolean();
 		for (int round = 0; round < 50; round++) {
 			AtomicBoolean closed = new AtomicBoolean();
@@ -148,8 +148,7 @@ class SubscriptionTests {
 		inbox.expect("1");
 
 		CompletableFuture<Void> stopping = CompletableFuture.runAsync(instance.context()::stop);
-		eventually()
-			.until(() -> instance.bean(Subscriptions.class).status().reader() == ReceiveStatus.ReaderState.STOPPED);
+		eventually().until(() -> instance.bus().subscriptions().status().reader() == ReceiveStatus.ReaderState.STOPPED);
 		inbox.release();
 		stopping.join();
 		send(sender, "a", "3");
@@ -197,7 +196,7 @@ class SubscriptionTests {
 	void positionFromAnotherHistoryIsNotCaughtUpBeforeItsGapIsFound() {
 		TestInstance instance = this.bus.start();
 		Position head = send(instance, "a", "1");
-		Subscriptions subscriptions = instance.bean(Subscriptions.class);
+		Subscriptions subscriptions = instance.bus().subscriptions();
 
 		for (long sequence : List.of(head.sequence(), head.sequence() + 1)) {
 			subscriptions.stop();
@@ -215,7 +214,7 @@ class SubscriptionTests {
 	@Test
 	void catchingUpDoesNotWaitForLaterMessagesOfTheSamePage() {
 		TestInstance instance = this.bus.start();
-		Subscriptions subscriptions = instance.bean(Subscriptions.class);
+		Subscriptions subscriptions = instance.bus().subscriptions();
 		subscriptions.stop();
 		send(instance, "a", "earlier");
 		Inbox inbox = new Inbox().blockingOn("later");
@@ -236,16 +235,16 @@ class SubscriptionTests {
 		Inbox inbox = new Inbox();
 		reader.receiver().subscribe("a", StartPosition.now(), inbox);
 
-		send(sender, "a", Bus.numbers(0, 100).toArray(String[]::new));
+		send(sender, "a", Instances.numbers(0, 100).toArray(String[]::new));
 
-		inbox.expect(Bus.numbers(0, 100));
+		inbox.expect(Instances.numbers(0, 100));
 	}
 
 	@Test
 	void outageFailsNewSubscriptionsAndIsLoggedOnceForOpenOnes(CapturedOutput output) {
 		FaultProxy proxy = this.bus.closing(FaultProxy.start(this.bus.port()));
 		TestInstance instance = this.bus.start(proxy.port(), (builder) -> builder);
-		Subscriptions subscriptions = instance.bean(Subscriptions.class);
+		Subscriptions subscriptions = instance.bus().subscriptions();
 		Subscription open = instance.receiver().subscribe("a", StartPosition.now(), new Inbox());
 
 		proxy.refuse();
@@ -275,7 +274,7 @@ class SubscriptionTests {
 		send(instance, "a.b", "1", "2");
 
 		eventually().until(() -> instance.registry().get("fastbus.receive.lag").gauge().value() == 2);
-		assertThat(instance.bean(Subscriptions.class).status().subscriptions())
+		assertThat(instance.bus().subscriptions().status().subscriptions())
 			.containsExactly(new ReceiveStatus.SubscriptionStatus("subscription-1", "a.*", start, 2));
 		inbox.release();
 		catchUp(subscription);

@@ -26,7 +26,7 @@ import dev.fastbus.log.AppendResult;
 import dev.fastbus.log.Deadline;
 import dev.fastbus.log.LogAppender;
 import dev.fastbus.memory.MemoryLog;
-import dev.fastbus.spool.SpoolSettings.Fsync;
+import dev.fastbus.BusSetting.Fsync;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;

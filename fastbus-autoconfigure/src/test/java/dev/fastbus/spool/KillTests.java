@@ -14,7 +14,6 @@ import dev.fastbus.OutgoingMessage;
 import dev.fastbus.Position;
 import dev.fastbus.TestInstance;
 import dev.fastbus.log.Deadline;
-import dev.fastbus.log.MessageLog;
 import dev.fastbus.postgres.TestLogs;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -86,7 +85,7 @@ class KillTests extends SpoolTestCase {
 		kill(child(Sender.Scenario.FREEZE_AFTER_COMMIT, 0, 64));
 		if (trimmed) {
 			try (TestInstance other = TestInstance.on(this.database).start()) {
-				Position head = other.bean(MessageLog.class).range(Deadline.after(TIMEOUT)).head();
+				Position head = other.bus().store().log().range(Deadline.after(TIMEOUT)).head();
 				assertThat(other.bean(BroadcastRetention.class).trimThrough(head)).isEqualTo(3);
 			}
 		}

@@ -34,7 +34,7 @@ import dev.fastbus.postgres.PostgresSettings;
 import dev.fastbus.postgres.SchemaMode;
 import dev.fastbus.postgres.StartupMode;
 import dev.fastbus.postgres.TestLogs;
-import dev.fastbus.spool.SpoolSettings.Fsync;
+import dev.fastbus.BusSetting.Fsync;
 import dev.fastbus.testbed.TestDatabase;
 
 import static dev.fastbus.TestInstance.TIMEOUT;

@@ -29,12 +29,12 @@ class SharedDirectoryTests extends SpoolTestCase {
 			start("spring.datasource.url=" + other.url());
 			TestInstance neighbour = this.instance;
 			leaveBehind(texts(100));
-			eventually(() -> assertThat(neighbour.bean(SpoolOutbox.class).spoolStatus().refusedSlots()).hasSize(1));
+			eventually(() -> assertThat(neighbour.bus().spool().spoolStatus().refusedSlots()).hasSize(1));
 			start();
 			flush();
 			assertThat(stored()).isEqualTo(texts(100));
 			assertThat(other.queryLong("SELECT sequence FROM fastbus_log.head")).isZero();
-			eventually(() -> assertThat(neighbour.bean(SpoolOutbox.class).spoolStatus().refusedSlots()).isEmpty());
+			eventually(() -> assertThat(neighbour.bus().spool().spoolStatus().refusedSlots()).isEmpty());
 			stop(neighbour);
 		}
 	}

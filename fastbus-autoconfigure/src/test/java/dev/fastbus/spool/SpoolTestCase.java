@@ -79,7 +79,7 @@ abstract class SpoolTestCase {
 	}
 
 	SpoolStatus status() {
-		return this.instance.bean(SpoolOutbox.class).spoolStatus();
+		return this.instance.bus().spool().spoolStatus();
 	}
 
 	double gauge(String name) {

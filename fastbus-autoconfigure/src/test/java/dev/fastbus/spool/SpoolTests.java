@@ -36,7 +36,7 @@ import dev.fastbus.log.Deadline;
 import dev.fastbus.log.LogAppender;
 import dev.fastbus.log.LogMessage;
 import dev.fastbus.log.Threads;
-import dev.fastbus.spool.SpoolSettings.Fsync;
+import dev.fastbus.BusSetting.Fsync;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;

@@ -18,7 +18,7 @@ import dev.fastbus.Outcome;
 import dev.fastbus.OutgoingMessage;
 import dev.fastbus.Receipt;
 import dev.fastbus.TestInstance;
-import dev.fastbus.spool.SpoolSettings.Fsync;
+import dev.fastbus.BusSetting.Fsync;
 import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.PostgresServer;
 import org.junit.jupiter.api.Test;

@@ -12,7 +12,6 @@ import dev.fastbus.StartPosition;
 import dev.fastbus.TestInstance;
 import dev.fastbus.log.ChannelPattern;
 import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Staging;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -114,7 +113,12 @@ class SqlBroadcastTests extends TransactionTestCase {
 	@Test
 	void emptySweepDoesNotNeedTheLogsLock() throws SQLException {
 		try (Connection lock = lockLog()) {
-			assertThat(this.app.bean(Staging.class).move(10, 10, List.of(), Deadline.after(TIMEOUT)).more()).isFalse();
+			assertThat(this.app.bus()
+				.store()
+				.staging()
+				.orElseThrow()
+				.move(10, 10, List.of(), Deadline.after(TIMEOUT))
+				.more()).isFalse();
 		}
 	}
 
@@ -133,7 +137,7 @@ class SqlBroadcastTests extends TransactionTestCase {
 		this.database.execute("UPDATE fastbus_log.refused_message SET refused_at = now() - interval '31 days' "
 				+ "WHERE id % 3 = 0; INSERT INTO fastbus_log.staged_receipt (id, token, created_at) "
 				+ "VALUES (-1, 0, now() - interval '25 hours'), (-2, 0, now())");
-		this.app.bean(Staging.class).purge(Deadline.after(TIMEOUT));
+		this.app.bus().store().staging().orElseThrow().purge(Deadline.after(TIMEOUT));
 		assertThat(rows("fastbus_log.refused_message")).isEqualTo(20);
 		assertThat(this.database.queryStrings("DELETE FROM fastbus_log.staged_receipt RETURNING id"))
 			.containsExactly("-2");

@@ -20,7 +20,6 @@ import dev.fastbus.ReceivedMessage;
 import dev.fastbus.StartPosition;
 import dev.fastbus.Subscription;
 import dev.fastbus.TestInstance;
-import dev.fastbus.broadcast.Lanes;
 import dev.fastbus.testbed.Fault;
 import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.PostgresServer;
@@ -72,7 +71,7 @@ abstract class TransactionContract extends TransactionTestCase {
 	}
 
 	Stream<DeliveryMode> modes() {
-		return Stream.of(DeliveryMode.values()).filter(this.app.bean(Lanes.class)::supports);
+		return Stream.of(DeliveryMode.values()).filter(this.app.bus().lanes()::supports);
 	}
 
 	@ParameterizedTest

@@ -18,7 +18,6 @@ import dev.fastbus.OutgoingMessage;
 import dev.fastbus.Receipt;
 import dev.fastbus.StartPosition;
 import dev.fastbus.TestInstance;
-import dev.fastbus.broadcast.Lanes;
 import dev.fastbus.testbed.Fault;
 import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.Held;
@@ -97,14 +96,14 @@ class TransactionFaultTests extends TransactionTestCase {
 
 		List<Receipt> receipts = commit(() -> {
 			List<Receipt> held = List.of(send(SYNC, "staged"), send(RETRY, "queued"));
-			this.app.bean(Lanes.class).stop();
+			this.app.bus().lanes().stop();
 			assertRejected(Reason.STOPPED, "stopped", () -> send(RETRY, "too late"));
 			return held;
 		});
 
 		assertThat(receipts).extracting((receipt) -> receipt.await(TIMEOUT))
 			.containsExactly(new Outcome.Deferred(), new Outcome.Discarded(DiscardReason.SHUTDOWN));
-		this.app.bean(Lanes.class).start();
+		this.app.bus().lanes().start();
 		eventually(() -> assertThat(inLog()).containsExactly("staged"));
 	}
 

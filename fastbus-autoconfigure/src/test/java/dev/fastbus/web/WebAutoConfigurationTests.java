@@ -1,10 +1,8 @@
 package dev.fastbus.web;
 
-import dev.fastbus.Receiver;
+import dev.fastbus.autoconfigure.FastbusAutoConfiguration;
 import dev.fastbus.autoconfigure.FastbusSseAutoConfiguration;
 import dev.fastbus.autoconfigure.FastbusStompAutoConfiguration;
-import dev.fastbus.log.LogReader;
-import dev.fastbus.log.PayloadCodec;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -27,9 +25,8 @@ class WebAutoConfigurationTests {
 			"fastbus.stomp.routes[0].destination=/topic/a" };
 
 	private final WebApplicationContextRunner web = new WebApplicationContextRunner().withConfiguration(WEB)
-		.withBean(Receiver.class, () -> mock(Receiver.class))
-		.withBean(LogReader.class, () -> mock(LogReader.class))
-		.withBean(PayloadCodec.class, () -> mock(PayloadCodec.class));
+		.withConfiguration(AutoConfigurations.of(FastbusAutoConfiguration.class))
+		.withPropertyValues("fastbus.store=memory");
 
 	private final ApplicationContextRunner withoutWeb = new ApplicationContextRunner().withConfiguration(WEB)
 		.withClassLoader(

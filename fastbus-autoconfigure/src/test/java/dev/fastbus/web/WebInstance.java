@@ -11,7 +11,7 @@ import dev.fastbus.DeliveryMode;
 import dev.fastbus.Outcome;
 import dev.fastbus.OutgoingMessage;
 import dev.fastbus.Position;
-import dev.fastbus.receive.Subscriptions;
+import dev.fastbus.bus.Buses;
 import dev.fastbus.testbed.TestDatabase;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -104,7 +104,7 @@ record WebInstance(ConfigurableApplicationContext context, int port) implements 
 	}
 
 	int subscriptions() {
-		return this.context.getBean(Subscriptions.class).status().subscriptions().size();
+		return this.context.getBean(Buses.class).defaultBus().subscriptions().status().subscriptions().size();
 	}
 
 	void snapshotFrom(Supplier<Object> supplier) {

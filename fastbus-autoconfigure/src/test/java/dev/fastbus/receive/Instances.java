@@ -5,8 +5,8 @@ import java.util.List;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
-import dev.fastbus.OutgoingMessage;
 import dev.fastbus.Outcome;
+import dev.fastbus.OutgoingMessage;
 import dev.fastbus.Position;
 import dev.fastbus.Receipt;
 import dev.fastbus.Subscription;
@@ -24,7 +24,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 /**
  * A database and the instances on it, all closed after each test.
  */
-public final class Bus implements AfterEachCallback {
+public final class Instances implements AfterEachCallback {
 
 	private final List<AutoCloseable> opened = new ArrayList<>();
 
@@ -98,7 +98,9 @@ public final class Bus implements AfterEachCallback {
 	}
 
 	public static void trimThrough(TestInstance instance, Position position) {
-		LogTrimmer.Step step = instance.bean(LogTrimmer.class)
+		LogTrimmer.Step step = instance.bus()
+			.store()
+			.trimmer()
 			.trim(LogTrimmer.Limits.through(position.sequence()), Deadline.after(TIMEOUT));
 		assertThat(step.entries()).isPositive();
 	}

@@ -1,16 +1,15 @@
-package dev.fastbus.actuate;
+package dev.fastbus.health;
 
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Supplier;
 
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.Lanes;
 import dev.fastbus.log.LastFailure;
-import dev.fastbus.metrics.BroadcastMeters;
+import dev.fastbus.log.Store;
 import dev.fastbus.receive.DurableStatus;
 import dev.fastbus.receive.DurableSubscriptions;
 import dev.fastbus.receive.ReceiveStatus;
@@ -18,8 +17,6 @@ import dev.fastbus.receive.ReceiveStatus.ReaderState;
 import dev.fastbus.receive.Subscriptions;
 import dev.fastbus.spool.SpoolOutbox;
 import dev.fastbus.spool.SpoolStatus;
-import io.micrometer.core.instrument.Gauge;
-import io.micrometer.core.instrument.MeterRegistry;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,43 +34,34 @@ public final class BusHealth {
 
 	private final Subscriptions subscriptions;
 
-	private final @Nullable DurableSubscriptions durable;
+	private final DurableSubscriptions durable;
 
 	private final @Nullable SpoolOutbox spool;
 
-	private final Supplier<List<String>> startupProblems;
+	private final Store store;
 
-	public BusHealth(Lanes lanes, Subscriptions subscriptions, @Nullable DurableSubscriptions durable,
-			@Nullable SpoolOutbox spool, Supplier<List<String>> startupProblems) {
+	public BusHealth(Store store, Lanes lanes, Subscriptions subscriptions, DurableSubscriptions durable,
+			@Nullable SpoolOutbox spool) {
+		this.store = store;
 		this.lanes = lanes;
 		this.subscriptions = subscriptions;
 		this.durable = durable;
 		this.spool = spool;
-		this.startupProblems = startupProblems;
 	}
 
-	public void registerGauges(MeterRegistry registry) {
-		for (Part part : Part.values()) {
-			Gauge.builder("fastbus.health", () -> problems(part).isEmpty() ? 1 : 0)
-				.description("1 while this part of the bus works, 0 while it fails")
-				.tag("part", BroadcastMeters.tagValue(part))
-				.register(registry);
-		}
-	}
-
-	boolean isRunning() {
+	public boolean isRunning() {
 		return this.lanes.isRunning();
 	}
 
-	boolean has(Part part) {
+	public boolean has(Part part) {
 		return switch (part) {
 			case WRITER, READER -> true;
 			case SPOOL -> this.spool != null;
-			case DURABLE_LISTENERS -> !durableListeners().isEmpty();
+			case DURABLE_LISTENERS -> !this.durable.status().isEmpty();
 		};
 	}
 
-	List<String> problems(Part part) {
+	public List<String> problems(Part part) {
 		return switch (part) {
 			case WRITER -> writeProblems();
 			case READER -> readProblems();
@@ -83,7 +71,7 @@ public final class BusHealth {
 	}
 
 	/** Returns what needs an operator, but doesn't keep the part from working. */
-	List<String> warnings(Part part) {
+	public List<String> warnings(Part part) {
 		List<String> warnings = new ArrayList<>();
 		if (part == Part.SPOOL && this.spool != null) {
 			SpoolStatus status = this.spool.spoolStatus();
@@ -93,14 +81,14 @@ public final class BusHealth {
 		return warnings;
 	}
 
-	static boolean isFailing(Lane.Status status, Instant now) {
+	public static boolean isFailing(Lane.Status status, Instant now) {
 		LastFailure lastFailure = status.lastFailure();
 		return lastFailure != null && lastFailure.ongoing()
 				&& (status.messages() > 0 || now.isBefore(lastFailure.at().plus(IDLE_FAILURE_COUNTS)));
 	}
 
 	private List<String> writeProblems() {
-		List<String> problems = new ArrayList<>(this.startupProblems.get());
+		List<String> problems = new ArrayList<>(startupProblems());
 		for (DeliveryMode mode : List.of(DeliveryMode.SYNC, DeliveryMode.RETRY, DeliveryMode.REPORT_AND_DISCARD)) {
 			Lane.Status status = this.lanes.status(mode);
 			if (isFailing(status, Instant.now())) {
@@ -132,21 +120,25 @@ public final class BusHealth {
 		ReceiveStatus.Failure failure = status.lastFailure();
 		return (status.reader() == ReaderState.FAILING)
 				? List.of("The log cannot be read" + ((failure != null) ? " (" + failure.message() + ")" : ""))
-				: this.startupProblems.get();
+				: startupProblems();
 	}
 
 	private List<String> durableProblems() {
-		return durableListeners().stream()
+		return this.durable.status()
+			.stream()
 			.filter((listener) -> listener.state() == DurableStatus.State.STOPPED)
 			.map((listener) -> listener.name() + " stopped after sequence " + listener.position().sequence())
 			.toList();
 	}
 
-	private List<DurableStatus> durableListeners() {
-		return (this.durable != null) ? this.durable.status() : List.of();
+	private List<String> startupProblems() {
+		return this.store.whyNotReady().stream().toList();
 	}
 
-	enum Part {
+	/**
+	 * What is judged on its own.
+	 */
+	public enum Part {
 
 		WRITER, READER, SPOOL, DURABLE_LISTENERS
 

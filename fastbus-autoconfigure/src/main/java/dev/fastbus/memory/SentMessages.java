@@ -1,4 +1,4 @@
-package dev.fastbus.testbus;
+package dev.fastbus.memory;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -37,12 +37,12 @@ public final class SentMessages {
 		}
 	}
 
-	synchronized void clear() {
+	public synchronized void clear() {
 		this.batches.clear();
 		this.bytes = 0;
 	}
 
-	synchronized List<ReceivedMessage> list(ChannelPattern pattern, PayloadCodec codec) {
+	public synchronized List<ReceivedMessage> list(ChannelPattern pattern, PayloadCodec codec) {
 		if (this.bytes > this.maxBytes) {
 			throw new FastbusException("Cannot list what was sent: it took " + this.bytes
 					+ " bytes. Call reset() between tests, or raise fastbus.memory.max-size.");

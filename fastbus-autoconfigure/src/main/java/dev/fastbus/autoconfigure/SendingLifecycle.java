@@ -6,10 +6,13 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Executor;
+import java.util.stream.Stream;
 
 import dev.fastbus.BroadcastErrorHandler;
 import dev.fastbus.Broadcaster;
-import dev.fastbus.broadcast.Lanes;
+import dev.fastbus.Bus;
+import dev.fastbus.bus.Buses;
+import dev.fastbus.bus.DefaultBus;
 import tools.jackson.databind.json.JsonMapper;
 
 import org.springframework.beans.factory.BeanNameAware;
@@ -26,12 +29,12 @@ import org.springframework.scheduling.TaskScheduler;
  * lifecycle phases. So when the context closes, sending ends with the destruction of this
  * bean, which comes after that of those who send, and before that of the error handlers.
  */
-final class LanesLifecycle implements SmartLifecycle, BeanNameAware, DisposableBean {
+final class SendingLifecycle implements SmartLifecycle, BeanNameAware, DisposableBean {
 
-	// After requests have ended; before connections close.
+	// After requests and handlers have ended.
 	private static final int PHASE = 0;
 
-	private final Lanes lanes;
+	private final Buses buses;
 
 	private final ConfigurableApplicationContext context;
 
@@ -39,8 +42,8 @@ final class LanesLifecycle implements SmartLifecycle, BeanNameAware, DisposableB
 
 	private volatile boolean running;
 
-	LanesLifecycle(Lanes lanes, ConfigurableApplicationContext context) {
-		this.lanes = lanes;
+	SendingLifecycle(Buses buses, ConfigurableApplicationContext context) {
+		this.buses = buses;
 		this.context = context;
 	}
 
@@ -51,7 +54,7 @@ final class LanesLifecycle implements SmartLifecycle, BeanNameAware, DisposableB
 
 	@Override
 	public void start() {
-		this.lanes.start();
+		this.buses.all().forEach(DefaultBus::open);
 		this.running = true;
 	}
 
@@ -59,11 +62,11 @@ final class LanesLifecycle implements SmartLifecycle, BeanNameAware, DisposableB
 	public void stop() {
 		this.running = false;
 		if (!this.context.isClosed()) {
-			this.lanes.stop();
+			this.buses.together(DefaultBus::stop);
 			return;
 		}
 		orderDestruction(this.context.getBeanFactory());
-		this.lanes.prepareStop();
+		this.buses.together((bus) -> bus.lanes().prepareStop());
 		// A lazy bean can't be created once destruction has begun.
 		this.context.getBeanProvider(JsonMapper.class).getIfUnique();
 	}
@@ -77,7 +80,9 @@ final class LanesLifecycle implements SmartLifecycle, BeanNameAware, DisposableB
 				beans.registerDependentBean(handler, this.name);
 			}
 		}
-		namesOf(Broadcaster.class).forEach((bean) -> senders.addAll(List.of(beans.getDependentBeans(bean))));
+		Stream.of(Broadcaster.class, Bus.class)
+			.flatMap((type) -> namesOf(type).stream())
+			.forEach((bean) -> senders.addAll(List.of(beans.getDependentBeans(bean))));
 		senders.removeAll(withDependencies(this.name, new HashSet<>()));
 		senders.forEach((sender) -> beans.registerDependentBean(this.name, sender));
 	}
@@ -107,7 +112,7 @@ final class LanesLifecycle implements SmartLifecycle, BeanNameAware, DisposableB
 
 	@Override
 	public void destroy() {
-		this.lanes.stop();
+		this.buses.together(DefaultBus::stop);
 	}
 
 }

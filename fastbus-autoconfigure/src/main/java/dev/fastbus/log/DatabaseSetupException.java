@@ -1,4 +1,4 @@
-package dev.fastbus.postgres;
+package dev.fastbus.log;
 
 import dev.fastbus.FastbusException;
 import org.jspecify.annotations.Nullable;
@@ -18,13 +18,6 @@ public final class DatabaseSetupException extends FastbusException {
 		super(problem + " " + action, cause);
 		this.problem = problem;
 		this.action = action;
-	}
-
-	static DatabaseSetupException notPostgres(String found, @Nullable Throwable cause) {
-		return new DatabaseSetupException("fastbus needs PostgreSQL, but its data source is " + found + ".",
-				"Point fastbus.datasource.url or spring.datasource.url at PostgreSQL, or set fastbus.enabled=false. "
-						+ "A test can use fastbus.store=memory.",
-				cause);
 	}
 
 	public String problem() {

@@ -1,0 +1,134 @@
+package dev.fastbus.actuate;
+
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+import dev.fastbus.DeliveryMode;
+import dev.fastbus.actuate.BusDescriptor.ChannelRule;
+import dev.fastbus.actuate.BusDescriptor.Durable;
+import dev.fastbus.actuate.BusDescriptor.Failure;
+import dev.fastbus.actuate.BusDescriptor.Listener;
+import dev.fastbus.actuate.BusDescriptor.Log;
+import dev.fastbus.actuate.BusDescriptor.Queue;
+import dev.fastbus.actuate.BusDescriptor.Reader;
+import dev.fastbus.actuate.BusDescriptor.Spool;
+import dev.fastbus.broadcast.Lane;
+import dev.fastbus.bus.DefaultBus;
+import dev.fastbus.health.BusHealth;
+import dev.fastbus.log.Deadline;
+import dev.fastbus.log.LastFailure;
+import dev.fastbus.log.LogException;
+import dev.fastbus.log.LogRange;
+import dev.fastbus.metrics.BusMeters;
+import dev.fastbus.receive.ReceiveStatus;
+import dev.fastbus.receive.ReceiveStatus.ReaderState;
+import dev.fastbus.receive.ReceiveStatus.SubscriptionStatus;
+import dev.fastbus.spool.SpoolOutbox;
+import dev.fastbus.spool.SpoolStatus;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes a snapshot of one bus for the endpoint.
+ */
+final class BusDescriber {
+
+	// Every browser's stream is a subscription.
+	private static final int MAX_LISTENERS = 100;
+
+	private static final Duration RANGE_TIMEOUT = Duration.ofSeconds(1);
+
+	private final DefaultBus bus;
+
+	BusDescriber(DefaultBus bus) {
+		this.bus = bus;
+	}
+
+	BusDescriptor describe(List<String> buses) {
+		ReceiveStatus receiving = this.bus.subscriptions().status();
+		List<ChannelRule> rules = this.bus.modes()
+			.rules()
+			.stream()
+			.map((rule) -> new ChannelRule(rule.pattern().toString(), rule.mode().label()))
+			.toList();
+		Reader reader = new Reader(BusMeters.tagValue(receiving.reader()), receiving.subscriptions().size(),
+				failure(receiving.lastFailure()));
+		Log range = range(receiving);
+		return new BusDescriptor(this.bus.name(), buses, this.bus.modes().defaultMode().label(), rules, queues(),
+				spool(), range, reader, listeners(receiving), durableListeners(range));
+	}
+
+	private Map<String, Queue> queues() {
+		Map<String, Queue> queues = new LinkedHashMap<>();
+		for (DeliveryMode mode : DeliveryMode.values()) {
+			if (this.bus.lanes().supports(mode)) {
+				Lane.Status status = this.bus.lanes().status(mode);
+				LastFailure lastFailure = status.lastFailure();
+				queues.put(mode.label(),
+						new Queue(status.messages(), status.bytes(), status.oldestAge().toMillis(),
+								BusHealth.isFailing(status, Instant.now()), (lastFailure != null)
+										? new Failure(lastFailure.at(), lastFailure.cause().getMessage()) : null));
+			}
+		}
+		return queues;
+	}
+
+	private @Nullable Spool spool() {
+		SpoolOutbox spool = this.bus.spool();
+		if (spool == null) {
+			return null;
+		}
+		SpoolStatus status = spool.spoolStatus();
+		Throwable diskFailure = status.diskFailure();
+		Map<String, String> refused = new TreeMap<>();
+		status.refusedSlots().forEach((slot, reason) -> refused.put(slot.toString(), reason));
+		return new Spool(status.size(), status.maxSize(), status.orphanedSize(), status.isPaused(),
+				(diskFailure != null) ? diskFailure.toString() : null,
+				status.damagedFiles().stream().map(Path::toString).toList(), refused);
+	}
+
+	private @Nullable Log range(ReceiveStatus receiving) {
+		LogRange range = receiving.range();
+		boolean current = receiving.reader() == ReaderState.READING;
+		if (receiving.reader() == ReaderState.IDLE) {
+			// With no subscription nothing reads the log, so nothing knows its range.
+			try {
+				range = this.bus.store().log().range(Deadline.after(RANGE_TIMEOUT));
+				current = true;
+			}
+			catch (LogException ignored) {
+				// The rest of the answer matters most in an outage.
+			}
+		}
+		return (range != null) ? new Log(range.floor().sequence(), range.head().sequence(), current) : null;
+	}
+
+	private static List<Listener> listeners(ReceiveStatus receiving) {
+		return receiving.subscriptions()
+			.stream()
+			.sorted(Comparator.comparingLong(SubscriptionStatus::lag).reversed())
+			.limit(MAX_LISTENERS)
+			.map((each) -> new Listener(each.name(), each.pattern(), each.position().sequence(), each.lag()))
+			.toList();
+	}
+
+	private List<Durable> durableListeners(@Nullable Log range) {
+
+		return this.bus.durableSubscriptions().status().stream().map((each) -> {
+			long sequence = each.position().sequence();
+			return new Durable(each.name(), each.pattern(), BusMeters.tagValue(each.state()), sequence,
+					(range != null) ? Long.valueOf(Math.max(0, range.head() - sequence)) : null,
+					failure(each.lastFailure()));
+		}).toList();
+	}
+
+	private static @Nullable Failure failure(ReceiveStatus.@Nullable Failure failure) {
+		return (failure != null) ? new Failure(failure.time(), failure.message()) : null;
+	}
+
+}

@@ -1,0 +1,98 @@
+package dev.fastbus.autoconfigure;
+
+import dev.fastbus.Bus;
+import dev.fastbus.BusSetting;
+import dev.fastbus.InvalidSettingException;
+import dev.fastbus.bus.BusBuilder;
+import dev.fastbus.bus.Buses;
+import dev.fastbus.bus.Framework;
+import dev.fastbus.log.DatabaseSetupException;
+import dev.fastbus.log.Store;
+import dev.fastbus.memory.MemoryStore;
+import io.micrometer.core.instrument.MeterRegistry;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import tools.jackson.databind.json.JsonMapper;
+
+import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
+import org.springframework.context.ConfigurableApplicationContext;
+
+/**
+ * Maps properties and the application's beans to {@link BusBuilder}, and its refusals
+ * back to the properties that caused them.
+ */
+final class BusFactory {
+
+	private static final Logger logger = LoggerFactory.getLogger(BusFactory.class);
+
+	private final ConfigurableApplicationContext context;
+
+	private final Framework framework;
+
+	private final PostgresStores postgres;
+
+	BusFactory(ConfigurableApplicationContext context, Framework framework, PostgresStores postgres) {
+		this.context = context;
+		this.framework = framework;
+		this.postgres = postgres;
+	}
+
+	/** Makes and opens every bus, or leaves none open. */
+	Buses openAll(FastbusProperties defaults) {
+		NamedBuses named = new NamedBuses(this.context.getEnvironment());
+		Buses buses = new Buses();
+		try {
+			open(buses, Bus.DEFAULT_NAME, defaults);
+			named.names().forEach((name) -> open(buses, name, named.bind(name)));
+			buses.requireDistinctLogs();
+			return buses;
+		}
+		catch (RuntimeException | Error ex) {
+			buses.close();
+			throw ex;
+		}
+	}
+
+	private void open(Buses buses, String name, FastbusProperties properties) {
+		String prefix = NamedBuses.prefixOf(name);
+		try {
+			buses.open(configure(BusBuilder.on(store(name, properties)).name(name), name, properties)
+				.build(this.framework));
+		}
+		catch (InvalidSettingException ex) {
+			throw new InvalidConfigurationPropertyValueException(
+					ex.setting().equals("name") ? prefix : prefix + "." + ex.setting(), ex.value(),
+					ex.reason().replace("fastbus.", prefix + "."));
+		}
+		catch (DatabaseSetupException ex) {
+			throw name.equals(Bus.DEFAULT_NAME) ? ex
+					: new DatabaseSetupException("The bus '" + name + "' cannot start. " + ex.problem(),
+							ex.action() + " This bus's own properties are under " + prefix + ".", ex.getCause());
+		}
+	}
+
+	private Store store(String name, FastbusProperties properties) {
+		return switch (properties.store()) {
+			case POSTGRES -> this.postgres.create(name, properties);
+			case MEMORY -> {
+				logger.warn("{}.store is memory, which is for tests: messages reach no other instance "
+						+ "and end with this process", NamedBuses.prefixOf(name));
+				yield new MemoryStore(properties.memory().maxSize().toBytes());
+			}
+		};
+	}
+
+	private BusBuilder configure(BusBuilder bus, String name, FastbusProperties properties) {
+		properties.applyTo(bus);
+		// The application has declared its own BroadcastRetention, and with it its own
+		// trimming.
+		if (name.equals(Bus.DEFAULT_NAME) && !this.context.containsLocalBean("fastbusRetention")) {
+			bus.set(BusSetting.RETENTION_AUTOMATIC, false);
+		}
+		this.context.getBeanProvider(MeterRegistry.class).ifUnique(bus::meterRegistry);
+		return bus.connectionEvents(this.context::publishEvent)
+			.jsonMapper(() -> this.context.getBeanProvider(JsonMapper.class)
+				.getIfUnique(() -> JsonMapper.builder().findAndAddModules().build()));
+	}
+
+}

@@ -1,0 +1,244 @@
+package dev.fastbus.bus;
+
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+import dev.fastbus.BroadcastErrorHandler;
+import dev.fastbus.BroadcastHistory;
+import dev.fastbus.BroadcastRetention;
+import dev.fastbus.Bus;
+import dev.fastbus.BusSetting;
+import dev.fastbus.ConnectionLostEvent;
+import dev.fastbus.ConnectionRestoredEvent;
+import dev.fastbus.DurableListeners;
+import dev.fastbus.Receiver;
+import dev.fastbus.broadcast.BatchedBroadcaster;
+import dev.fastbus.broadcast.BroadcastSettings;
+import dev.fastbus.broadcast.Delivery;
+import dev.fastbus.broadcast.FailureReporter;
+import dev.fastbus.broadcast.Lane;
+import dev.fastbus.broadcast.Lanes;
+import dev.fastbus.broadcast.MessageEncoder;
+import dev.fastbus.broadcast.ModeRules;
+import dev.fastbus.broadcast.ReceiptCallbacks;
+import dev.fastbus.bulk.BulkLane;
+import dev.fastbus.health.BusHealth;
+import dev.fastbus.log.PayloadCodec;
+import dev.fastbus.log.Retention;
+import dev.fastbus.log.Store;
+import dev.fastbus.metrics.BusMeters;
+import dev.fastbus.receive.DurableSubscriptions;
+import dev.fastbus.receive.History;
+import dev.fastbus.receive.StoredDurableListeners;
+import dev.fastbus.receive.Subscriptions;
+import dev.fastbus.spool.SpoolOutbox;
+import dev.fastbus.staging.StagingRelay;
+import io.micrometer.core.instrument.MeterRegistry;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The {@link Bus}. It makes its parts, and alone knows the order in which they start and
+ * stop: the store, then sending, then receiving, and the reverse. A framework takes these
+ * steps one by one, between its own. Each may be repeated, and a stopped bus may start
+ * again.
+ */
+public final class DefaultBus implements Bus {
+
+	private final String name;
+
+	private final Store store;
+
+	private final Application application;
+
+	private final ModeRules modes;
+
+	private final Lanes lanes;
+
+	private final @Nullable SpoolOutbox spool;
+
+	private final BatchedBroadcaster broadcaster;
+
+	private final Subscriptions subscriptions;
+
+	private final DurableSubscriptions durable;
+
+	private final DurableListeners durableListeners;
+
+	private final BroadcastHistory history;
+
+	private final Retention retention;
+
+	private final BusHealth health;
+
+	DefaultBus(String name, Store store, BusSettings settings, Application application, Framework framework) {
+		this.name = name;
+		this.store = store;
+		this.application = application;
+		this.modes = settings.modes();
+		BusMeters meters = new BusMeters(application.registry(), name);
+
+		BroadcastSettings sending = settings.broadcast();
+		Delivery delivery = new Delivery(store.log(), sending, meters.sending(),
+				new FailureReporter(application.errorHandlers(), meters.sending(), sending.queue()),
+				new ReceiptCallbacks());
+		MessageEncoder encoder = new MessageEncoder(application.codec(), settings.get(BusSetting.MAX_MESSAGE_SIZE),
+				framework.sendTracer(name));
+		BulkLane bulks = new BulkLane(delivery, encoder, settings.get(BusSetting.BULK_MAX_OPEN));
+		StagingRelay staging = store.staging()
+			.map((staged) -> new StagingRelay(staged, delivery, settings.get(BusSetting.POLL_INTERVAL)))
+			.orElse(null);
+		this.spool = settings.spool().map((spool) -> new SpoolOutbox(spool, delivery, store.identity())).orElse(null);
+		this.lanes = new Lanes(delivery, Stream.<Lane>of(bulks, this.spool, staging).filter(Objects::nonNull).toList());
+		this.broadcaster = new BatchedBroadcaster(this.lanes, encoder, this.modes,
+				framework.transactions(store, delivery, this.lanes, staging), delivery.observer(), bulks::open);
+
+		this.subscriptions = new Subscriptions(store.log(), application.codec(), settings.receive(), meters.receiving(),
+				framework.handlerDecorator(name));
+		this.durable = new DurableSubscriptions(this.subscriptions, store.log(), store.durable(),
+				framework.listenerTransactions(store), settings.durable());
+		this.durableListeners = new StoredDurableListeners(this.durable, framework::checkDurable);
+		this.history = new History(store.log(), store.history(), application.codec(), settings.history());
+		this.retention = new Retention(store.log(), store.trimmer(), settings.retention());
+
+		this.health = new BusHealth(store, this.lanes, this.subscriptions, this.durable, this.spool);
+		meters.watch(this.lanes, this.spool, this.subscriptions, this.durable, this.health);
+	}
+
+	/**
+	 * Allows sending and subscribing, which an application's objects do as they are made.
+	 */
+	public void open() {
+		this.store.start(this::publish);
+		this.lanes.start();
+	}
+
+	/**
+	 * Opens the bus, resumes its subscriptions, competes for durable listeners and trims.
+	 */
+	public void start() {
+		open();
+		this.subscriptions.start();
+		this.retention.start();
+		this.durable.start();
+	}
+
+	/**
+	 * Lets handlers finish, while they can still send. Durable listeners go first, since
+	 * they run on subscriptions.
+	 */
+	public void stopReceiving() {
+		this.durable.stop();
+		this.retention.stop();
+		this.subscriptions.stop();
+	}
+
+	/**
+	 * Gives every accepted message an outcome, and ends every thread.
+	 */
+	public void stop() {
+		try {
+			stopReceiving();
+			this.lanes.stop();
+		}
+		finally {
+			this.store.stop();
+		}
+	}
+
+	@Override
+	public void close() {
+		try (this.store) {
+			this.durable.close();
+			this.subscriptions.close();
+			stop();
+		}
+	}
+
+	private void publish(Object event) {
+		Consumer<Object> events = this.application.events();
+		if (event instanceof ConnectionLostEvent lost) {
+			events.accept(new ConnectionLostEvent(this.name, lost.timestamp(), lost.cause()));
+		}
+		else if (event instanceof ConnectionRestoredEvent restored) {
+			events.accept(new ConnectionRestoredEvent(this.name, restored.timestamp(), restored.outage()));
+		}
+	}
+
+	@Override
+	public String name() {
+		return this.name;
+	}
+
+	@Override
+	public BatchedBroadcaster broadcaster() {
+		return this.broadcaster;
+	}
+
+	@Override
+	public Receiver receiver() {
+		return this.subscriptions::subscribe;
+	}
+
+	@Override
+	public BroadcastHistory history() {
+		return this.history;
+	}
+
+	@Override
+	public DurableListeners durableListeners() {
+		return this.durableListeners;
+	}
+
+	@Override
+	public BroadcastRetention retention() {
+		return this.retention;
+	}
+
+	public Store store() {
+		return this.store;
+	}
+
+	public PayloadCodec codec() {
+		return this.application.codec();
+	}
+
+	public ModeRules modes() {
+		return this.modes;
+	}
+
+	public Lanes lanes() {
+		return this.lanes;
+	}
+
+	public @Nullable SpoolOutbox spool() {
+		return this.spool;
+	}
+
+	public Subscriptions subscriptions() {
+		return this.subscriptions;
+	}
+
+	public DurableSubscriptions durableSubscriptions() {
+		return this.durable;
+	}
+
+	public BusHealth health() {
+		return this.health;
+	}
+
+	@Override
+	public String toString() {
+		return "Bus '" + this.name + "'";
+	}
+
+	/**
+	 * What the application gives its bus, apart from settings.
+	 */
+	record Application(PayloadCodec codec, Supplier<List<BroadcastErrorHandler>> errorHandlers, MeterRegistry registry,
+			Consumer<Object> events) {
+	}
+
+}

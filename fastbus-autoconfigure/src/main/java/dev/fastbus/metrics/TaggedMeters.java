@@ -1,0 +1,61 @@
+package dev.fastbus.metrics;
+
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.DistributionSummary;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
+import io.micrometer.core.instrument.TimeGauge;
+import io.micrometer.core.instrument.Timer;
+import io.micrometer.core.instrument.binder.BaseUnits;
+
+/**
+ * Registers meters that share some tags. Names are given without {@code fastbus.}.
+ */
+record TaggedMeters(MeterRegistry registry, Tags tags) {
+
+	private static final String PREFIX = "fastbus.";
+
+	TaggedMeters with(String tag, String value) {
+		return new TaggedMeters(this.registry, this.tags.and(tag, value));
+	}
+
+	Counter counter(String name, String description) {
+		return Counter.builder(PREFIX + name).description(description).tags(this.tags).register(this.registry);
+	}
+
+	Timer timer(String name, String description) {
+		return Timer.builder(PREFIX + name).description(description).tags(this.tags).register(this.registry);
+	}
+
+	DistributionSummary summary(String name, String description) {
+		return DistributionSummary.builder(PREFIX + name)
+			.description(description)
+			.tags(this.tags)
+			.register(this.registry);
+	}
+
+	void gauge(String name, String description, Supplier<Number> value) {
+		Gauge.builder(PREFIX + name, value).description(description).tags(this.tags).register(this.registry);
+	}
+
+	void bytes(String name, String description, Supplier<Number> value) {
+		Gauge.builder(PREFIX + name, value)
+			.description(description)
+			.baseUnit(BaseUnits.BYTES)
+			.tags(this.tags)
+			.register(this.registry);
+	}
+
+	void age(String name, String description, Supplier<Duration> value) {
+		TimeGauge.builder(PREFIX + name, () -> value.get().toNanos(), TimeUnit.NANOSECONDS)
+			.description(description)
+			.tags(this.tags)
+			.register(this.registry);
+	}
+
+}
