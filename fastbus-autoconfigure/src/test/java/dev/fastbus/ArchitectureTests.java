@@ -14,8 +14,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 class ArchitectureTests {
 
-	private static final String[] CORE = { "dev.fastbus.log..", "dev.fastbus.broadcast..", "dev.fastbus.receive..",
-			"dev.fastbus.spool..", "dev.fastbus.bulk..", "dev.fastbus.staging..", "dev.fastbus.memory.." };
+	private static final String[] CORE = { "dev.fastbus.store..", "dev.fastbus.support..", "dev.fastbus.retention..",
+			"dev.fastbus.broadcast..", "dev.fastbus.receive..", "dev.fastbus.spool..", "dev.fastbus.bulk..",
+			"dev.fastbus.staging..", "dev.fastbus.memory.." };
 
 	private static final String INTERNAL = "dev.fastbus.*..";
 

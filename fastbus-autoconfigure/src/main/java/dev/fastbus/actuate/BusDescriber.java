@@ -21,16 +21,16 @@ import dev.fastbus.actuate.BusDescriptor.Spool;
 import dev.fastbus.broadcast.Lane;
 import dev.fastbus.bus.DefaultBus;
 import dev.fastbus.health.BusHealth;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LastFailure;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.LogRange;
 import dev.fastbus.metrics.BusMeters;
 import dev.fastbus.receive.ReceiveStatus;
 import dev.fastbus.receive.ReceiveStatus.ReaderState;
 import dev.fastbus.receive.ReceiveStatus.SubscriptionStatus;
 import dev.fastbus.spool.SpoolOutbox;
 import dev.fastbus.spool.SpoolStatus;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogRange;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.LastFailure;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -13,10 +13,10 @@ import com.zaxxer.hikari.HikariCredentialsProvider;
 import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.util.Credentials;
 import dev.fastbus.autoconfigure.FastbusProperties.Datasource;
-import dev.fastbus.log.DatabaseSetupException;
 import dev.fastbus.postgres.ConnectionSource;
 import dev.fastbus.postgres.ConnectionSource.Pool;
 import dev.fastbus.postgres.Schema;
+import dev.fastbus.store.DatabaseSetupException;
 import org.jspecify.annotations.Nullable;
 
 import org.springframework.beans.BeanWrapper;

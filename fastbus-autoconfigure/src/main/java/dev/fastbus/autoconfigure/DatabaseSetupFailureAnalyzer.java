@@ -1,6 +1,6 @@
 package dev.fastbus.autoconfigure;
 
-import dev.fastbus.log.DatabaseSetupException;
+import dev.fastbus.store.DatabaseSetupException;
 
 import org.springframework.boot.diagnostics.AbstractFailureAnalyzer;
 import org.springframework.boot.diagnostics.FailureAnalysis;

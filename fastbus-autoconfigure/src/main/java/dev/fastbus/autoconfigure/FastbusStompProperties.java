@@ -4,7 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
 
-import dev.fastbus.log.ChannelPattern;
+import dev.fastbus.store.ChannelPattern;
 import dev.fastbus.web.stomp.Route;
 import org.jspecify.annotations.Nullable;
 

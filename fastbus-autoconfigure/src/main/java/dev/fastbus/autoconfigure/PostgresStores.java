@@ -5,9 +5,9 @@ import javax.sql.DataSource;
 import dev.fastbus.Bus;
 import dev.fastbus.autoconfigure.FastbusProperties.Datasource;
 import dev.fastbus.jdbc.CallerConnection;
-import dev.fastbus.log.Store;
 import dev.fastbus.postgres.PostgresCallerConnection;
 import dev.fastbus.postgres.PostgresStore;
+import dev.fastbus.store.Store;
 
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;

@@ -4,7 +4,7 @@ import java.util.List;
 import java.util.UUID;
 
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
-import dev.fastbus.log.Deadline;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**

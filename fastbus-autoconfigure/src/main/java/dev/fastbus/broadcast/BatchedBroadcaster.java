@@ -14,7 +14,7 @@ import dev.fastbus.FlushResult;
 import dev.fastbus.OutgoingMessage;
 import dev.fastbus.Receipt;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
-import dev.fastbus.log.Deadline;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -2,7 +2,7 @@ package dev.fastbus.broadcast;
 
 import java.time.Duration;
 
-import dev.fastbus.log.Backoff;
+import dev.fastbus.support.Backoff;
 
 /**
  * The validated settings for sending.

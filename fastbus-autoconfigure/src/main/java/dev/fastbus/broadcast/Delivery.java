@@ -1,6 +1,6 @@
 package dev.fastbus.broadcast;
 
-import dev.fastbus.log.LogAppender;
+import dev.fastbus.store.LogAppender;
 
 /**
  * What all the lanes of one broadcaster share.

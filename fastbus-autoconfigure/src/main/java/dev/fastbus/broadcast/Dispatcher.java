@@ -6,10 +6,10 @@ import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
-import dev.fastbus.log.Backoff;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.FailureTracker;
-import dev.fastbus.log.Loop;
+import dev.fastbus.support.Backoff;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.FailureTracker;
+import dev.fastbus.support.Loop;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -6,8 +6,8 @@ import java.util.function.Supplier;
 
 import dev.fastbus.BroadcastErrorHandler;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Loop;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.Loop;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

@@ -4,8 +4,8 @@ import java.time.Duration;
 import java.time.Instant;
 
 import dev.fastbus.DeliveryMode;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LastFailure;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.LastFailure;
 import org.jspecify.annotations.Nullable;
 
 /**

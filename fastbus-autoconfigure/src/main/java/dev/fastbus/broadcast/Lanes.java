@@ -13,7 +13,7 @@ import dev.fastbus.DeliveryMode;
 import dev.fastbus.FlushResult;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.broadcast.Lane.Drain;
-import dev.fastbus.log.Deadline;
+import dev.fastbus.support.Deadline;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 

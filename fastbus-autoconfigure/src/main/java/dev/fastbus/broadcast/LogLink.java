@@ -3,14 +3,14 @@ package dev.fastbus.broadcast;
 import java.util.UUID;
 import java.util.function.Supplier;
 
-import dev.fastbus.log.Append;
-import dev.fastbus.log.AppendResult;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.FailureTracker;
-import dev.fastbus.log.Fence;
-import dev.fastbus.log.LastFailure;
-import dev.fastbus.log.LogAppender;
-import dev.fastbus.log.LogException;
+import dev.fastbus.store.Append;
+import dev.fastbus.store.AppendResult;
+import dev.fastbus.store.Fence;
+import dev.fastbus.store.LogAppender;
+import dev.fastbus.store.LogException;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.FailureTracker;
+import dev.fastbus.support.LastFailure;
 import org.jspecify.annotations.Nullable;
 
 /**

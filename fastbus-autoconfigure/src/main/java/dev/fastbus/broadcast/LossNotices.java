@@ -5,13 +5,13 @@ import java.util.List;
 import java.util.Set;
 import java.util.UUID;
 
-import dev.fastbus.log.Append;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Ids;
-import dev.fastbus.log.LogAppender;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.LossNotice;
+import dev.fastbus.store.Append;
+import dev.fastbus.store.LogAppender;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.store.LossNotice;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.Ids;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -13,7 +13,7 @@ import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
 import dev.fastbus.Receipt;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
-import dev.fastbus.log.Deadline;
+import dev.fastbus.support.Deadline;
 
 /**
  * The outbox of the modes that queue in memory. They differ in what a full queue means,

@@ -6,8 +6,8 @@ import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Locks;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.Locks;
 import org.jspecify.annotations.Nullable;
 
 /**

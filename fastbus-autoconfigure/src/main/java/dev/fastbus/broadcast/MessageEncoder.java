@@ -12,11 +12,11 @@ import java.util.Map;
 import dev.fastbus.OutgoingMessage;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.broadcast.Unit.Conditions;
-import dev.fastbus.log.ChannelPattern;
-import dev.fastbus.log.Expectation;
-import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.PayloadCodec;
-import dev.fastbus.log.Text;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.Expectation;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.support.PayloadCodec;
+import dev.fastbus.support.Text;
 import org.jspecify.annotations.Nullable;
 
 /**

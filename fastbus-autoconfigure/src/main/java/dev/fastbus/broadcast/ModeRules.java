@@ -3,8 +3,8 @@ package dev.fastbus.broadcast;
 import java.util.List;
 
 import dev.fastbus.DeliveryMode;
-import dev.fastbus.log.ChannelPattern;
-import dev.fastbus.log.LogMessage;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.LogMessage;
 
 /**
  * Chooses a channel's mode: the first matching rule's, or else the default.

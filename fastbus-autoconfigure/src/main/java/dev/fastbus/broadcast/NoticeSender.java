@@ -3,10 +3,10 @@ package dev.fastbus.broadcast;
 import java.time.Duration;
 import java.util.function.Consumer;
 
-import dev.fastbus.log.Backoff;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LogAppender;
-import dev.fastbus.log.LogException;
+import dev.fastbus.store.LogAppender;
+import dev.fastbus.store.LogException;
+import dev.fastbus.support.Backoff;
+import dev.fastbus.support.Deadline;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 

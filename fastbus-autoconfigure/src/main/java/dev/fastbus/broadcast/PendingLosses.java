@@ -6,7 +6,7 @@ import java.util.NavigableMap;
 import java.util.Set;
 import java.util.TreeMap;
 
-import dev.fastbus.log.LogMessage;
+import dev.fastbus.store.LogMessage;
 
 /**
  * Losses whose notices must wait for the units that were accepted before them. A notice

@@ -13,7 +13,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 
 import dev.fastbus.Outcome;
-import dev.fastbus.log.Deadline;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**

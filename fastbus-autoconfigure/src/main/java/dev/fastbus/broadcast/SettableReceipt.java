@@ -11,7 +11,7 @@ import java.util.function.Consumer;
 import dev.fastbus.Outcome;
 import dev.fastbus.Receipt;
 import dev.fastbus.ReceiptTimeoutException;
-import dev.fastbus.log.Deadline;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -6,7 +6,7 @@ import java.util.function.Supplier;
 
 import dev.fastbus.DiscardReason;
 import dev.fastbus.Outcome;
-import dev.fastbus.log.Deadline;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -8,8 +8,8 @@ import java.util.Map;
 
 import dev.fastbus.ExpectedSequence;
 import dev.fastbus.OutgoingMessage;
-import dev.fastbus.log.Expectation;
-import dev.fastbus.log.LogMessage;
+import dev.fastbus.store.Expectation;
+import dev.fastbus.store.LogMessage;
 import org.jspecify.annotations.Nullable;
 
 /**

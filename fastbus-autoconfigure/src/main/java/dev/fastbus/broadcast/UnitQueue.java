@@ -7,7 +7,7 @@ import java.util.Objects;
 import java.util.UUID;
 
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
-import dev.fastbus.log.Ids;
+import dev.fastbus.support.Ids;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -10,12 +10,12 @@ import dev.fastbus.DiscardReason;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
 import dev.fastbus.Position;
-import dev.fastbus.log.AppendResult;
-import dev.fastbus.log.Backoff;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Expectation;
-import dev.fastbus.log.LastFailure;
-import dev.fastbus.log.LogException;
+import dev.fastbus.store.AppendResult;
+import dev.fastbus.store.Expectation;
+import dev.fastbus.store.LogException;
+import dev.fastbus.support.Backoff;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.LastFailure;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -3,8 +3,8 @@ package dev.fastbus.broadcast;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.DiscardReason;
 import dev.fastbus.broadcast.BroadcastSettings.Retry;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LogException;
+import dev.fastbus.store.LogException;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -6,11 +6,11 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 import dev.fastbus.broadcast.Lane.Drain;
-import dev.fastbus.log.Backoff;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.FailureTracker;
-import dev.fastbus.log.LastFailure;
-import dev.fastbus.log.Loop;
+import dev.fastbus.support.Backoff;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.FailureTracker;
+import dev.fastbus.support.LastFailure;
+import dev.fastbus.support.Loop;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

@@ -5,13 +5,13 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
 
-import dev.fastbus.log.Append;
-import dev.fastbus.log.AppendResult;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Fence;
-import dev.fastbus.log.LogAppender;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.LogMessage;
+import dev.fastbus.store.Append;
+import dev.fastbus.store.AppendResult;
+import dev.fastbus.store.Fence;
+import dev.fastbus.store.LogAppender;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**

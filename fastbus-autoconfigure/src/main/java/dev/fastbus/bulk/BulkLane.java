@@ -14,7 +14,7 @@ import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.MessageEncoder;
 import dev.fastbus.broadcast.Rejections;
-import dev.fastbus.log.Deadline;
+import dev.fastbus.support.Deadline;
 
 /**
  * Opens bulks, and stands for all of them in flushes, meters and shutdown.

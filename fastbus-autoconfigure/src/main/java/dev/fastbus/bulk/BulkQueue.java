@@ -17,8 +17,8 @@ import dev.fastbus.broadcast.Occupancy;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.broadcast.UnitQueue;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Locks;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.Locks;
 import org.jspecify.annotations.Nullable;
 
 /**

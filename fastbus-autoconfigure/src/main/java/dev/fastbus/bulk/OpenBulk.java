@@ -22,7 +22,7 @@ import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.MessageEncoder;
 import dev.fastbus.broadcast.Rejections;
 import dev.fastbus.broadcast.Unit;
-import dev.fastbus.log.Deadline;
+import dev.fastbus.support.Deadline;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 

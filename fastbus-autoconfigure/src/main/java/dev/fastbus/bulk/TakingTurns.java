@@ -4,8 +4,8 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LogException;
+import dev.fastbus.store.LogException;
+import dev.fastbus.support.Deadline;
 
 /**
  * Lets one call at a time reach the log, first come first served. However many bulks are

@@ -15,7 +15,7 @@ import dev.fastbus.DeliveryMode;
 import dev.fastbus.InvalidSettingException;
 import dev.fastbus.broadcast.LoggingErrorHandler;
 import dev.fastbus.json.JacksonPayloadCodec;
-import dev.fastbus.log.Store;
+import dev.fastbus.store.Store;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import org.jspecify.annotations.Nullable;

@@ -15,13 +15,13 @@ import dev.fastbus.InvalidSettingException;
 import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.broadcast.ModeRules;
-import dev.fastbus.log.Backoff;
-import dev.fastbus.log.ChannelPattern;
-import dev.fastbus.log.RetentionSettings;
 import dev.fastbus.receive.DurableSettings;
 import dev.fastbus.receive.HistorySettings;
 import dev.fastbus.receive.ReceiveSettings;
+import dev.fastbus.retention.RetentionSettings;
 import dev.fastbus.spool.SpoolSettings;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.support.Backoff;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -11,9 +11,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
 import dev.fastbus.Bus;
-import dev.fastbus.log.DatabaseSetupException;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Threads;
+import dev.fastbus.store.DatabaseSetupException;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.Threads;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

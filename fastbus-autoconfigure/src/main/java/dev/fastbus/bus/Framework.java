@@ -8,10 +8,10 @@ import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.Lanes;
 import dev.fastbus.broadcast.SendTracer;
 import dev.fastbus.broadcast.Transactions;
-import dev.fastbus.log.ListenerTransactions;
-import dev.fastbus.log.Store;
 import dev.fastbus.receive.HandlerDecorator;
+import dev.fastbus.receive.ListenerTransactions;
 import dev.fastbus.staging.StagingRelay;
+import dev.fastbus.store.Store;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -8,8 +8,6 @@ import java.util.List;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.Lanes;
-import dev.fastbus.log.LastFailure;
-import dev.fastbus.log.Store;
 import dev.fastbus.receive.DurableStatus;
 import dev.fastbus.receive.DurableSubscriptions;
 import dev.fastbus.receive.ReceiveStatus;
@@ -17,6 +15,8 @@ import dev.fastbus.receive.ReceiveStatus.ReaderState;
 import dev.fastbus.receive.Subscriptions;
 import dev.fastbus.spool.SpoolOutbox;
 import dev.fastbus.spool.SpoolStatus;
+import dev.fastbus.store.Store;
+import dev.fastbus.support.LastFailure;
 import org.jspecify.annotations.Nullable;
 
 /**

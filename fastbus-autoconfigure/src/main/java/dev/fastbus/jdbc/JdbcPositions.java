@@ -3,8 +3,8 @@ package dev.fastbus.jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
 
-import dev.fastbus.log.DurableStore;
-import dev.fastbus.log.DurableStore.Advance;
+import dev.fastbus.store.DurableStore;
+import dev.fastbus.store.DurableStore.Advance;
 
 /**
  * Saves durable listeners' positions in the application's own transactions.

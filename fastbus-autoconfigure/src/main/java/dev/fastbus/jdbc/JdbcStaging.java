@@ -3,10 +3,10 @@ package dev.fastbus.jdbc;
 import java.time.Duration;
 import java.util.List;
 
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.Staging;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.store.Staging;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**

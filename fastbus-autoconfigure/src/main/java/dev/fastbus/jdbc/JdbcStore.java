@@ -2,8 +2,8 @@ package dev.fastbus.jdbc;
 
 import java.util.Optional;
 
-import dev.fastbus.log.Staging;
-import dev.fastbus.log.Store;
+import dev.fastbus.store.Staging;
+import dev.fastbus.store.Store;
 
 /**
  * A store in a SQL database, which the application's own transactions may be on.

@@ -4,9 +4,9 @@ import java.lang.reflect.Type;
 import java.nio.charset.StandardCharsets;
 import java.util.function.Supplier;
 
-import dev.fastbus.log.PayloadCodec;
-import dev.fastbus.log.Text;
-import dev.fastbus.log.UndecodablePayloadException;
+import dev.fastbus.support.PayloadCodec;
+import dev.fastbus.support.Text;
+import dev.fastbus.support.UndecodablePayloadException;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.TokenStreamLocation;
 import tools.jackson.databind.DeserializationFeature;

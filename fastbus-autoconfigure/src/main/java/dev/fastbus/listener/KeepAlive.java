@@ -3,8 +3,8 @@ package dev.fastbus.listener;
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
 
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Threads;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.Threads;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -7,7 +7,7 @@ import dev.fastbus.BroadcastHandler;
 import dev.fastbus.Gap;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.bus.DefaultBus;
-import dev.fastbus.log.ChannelPattern;
+import dev.fastbus.store.ChannelPattern;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

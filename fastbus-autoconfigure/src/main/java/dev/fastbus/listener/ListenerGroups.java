@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.Objects;
 
 import dev.fastbus.bus.DefaultBus;
-import dev.fastbus.log.ChannelPattern;
+import dev.fastbus.store.ChannelPattern;
 import org.jspecify.annotations.Nullable;
 
 /**

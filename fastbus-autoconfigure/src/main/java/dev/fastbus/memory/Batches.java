@@ -15,18 +15,18 @@ import java.util.TreeMap;
 import java.util.concurrent.ThreadLocalRandom;
 
 import dev.fastbus.Position;
-import dev.fastbus.log.ChannelPattern;
-import dev.fastbus.log.LogHistory;
-import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.LogRange;
-import dev.fastbus.log.LogReader.Seek;
-import dev.fastbus.log.LogTrimmer.Limits;
-import dev.fastbus.log.LogTrimmer.Step;
-import dev.fastbus.log.LossNotice;
-import dev.fastbus.log.Page;
-import dev.fastbus.log.Page.Continuity;
-import dev.fastbus.log.Read;
-import dev.fastbus.log.StoredBatch;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.LogHistory;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.store.LogRange;
+import dev.fastbus.store.LogReader.Seek;
+import dev.fastbus.store.LogTrimmer.Limits;
+import dev.fastbus.store.LogTrimmer.Step;
+import dev.fastbus.store.LossNotice;
+import dev.fastbus.store.Page;
+import dev.fastbus.store.Page.Continuity;
+import dev.fastbus.store.Read;
+import dev.fastbus.store.StoredBatch;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -12,19 +12,19 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
 import dev.fastbus.Position;
-import dev.fastbus.log.Append;
-import dev.fastbus.log.AppendResult;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Expectation;
-import dev.fastbus.log.Fence;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.LogHistory;
-import dev.fastbus.log.LogRange;
-import dev.fastbus.log.LogTrimmer;
-import dev.fastbus.log.MessageLog;
-import dev.fastbus.log.Page;
-import dev.fastbus.log.Read;
-import dev.fastbus.log.StoredBatch;
+import dev.fastbus.store.Append;
+import dev.fastbus.store.AppendResult;
+import dev.fastbus.store.Expectation;
+import dev.fastbus.store.Fence;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogHistory;
+import dev.fastbus.store.LogRange;
+import dev.fastbus.store.LogTrimmer;
+import dev.fastbus.store.MessageLog;
+import dev.fastbus.store.Page;
+import dev.fastbus.store.Read;
+import dev.fastbus.store.StoredBatch;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**

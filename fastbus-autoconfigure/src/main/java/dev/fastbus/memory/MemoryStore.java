@@ -3,11 +3,11 @@ package dev.fastbus.memory;
 import java.util.function.Consumer;
 
 import dev.fastbus.InvalidSettingException;
-import dev.fastbus.log.DurableStore;
-import dev.fastbus.log.LogHistory;
-import dev.fastbus.log.LogIdentity;
-import dev.fastbus.log.LogTrimmer;
-import dev.fastbus.log.Store;
+import dev.fastbus.store.DurableStore;
+import dev.fastbus.store.LogHistory;
+import dev.fastbus.store.LogIdentity;
+import dev.fastbus.store.LogTrimmer;
+import dev.fastbus.store.Store;
 
 /**
  * A store for tests. Its messages reach no other process, and end with this one.

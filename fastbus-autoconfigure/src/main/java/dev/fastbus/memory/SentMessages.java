@@ -5,11 +5,11 @@ import java.util.List;
 
 import dev.fastbus.FastbusException;
 import dev.fastbus.ReceivedMessage;
-import dev.fastbus.log.ChannelPattern;
-import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.PayloadCodec;
-import dev.fastbus.log.StoredBatch;
 import dev.fastbus.receive.StoredMessage;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.store.StoredBatch;
+import dev.fastbus.support.PayloadCodec;
 
 /**
  * Remembers what a log stores, apart from the log, so that a provoked gap erases none of

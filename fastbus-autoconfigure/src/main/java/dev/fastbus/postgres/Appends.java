@@ -9,12 +9,12 @@ import java.util.Map;
 import java.util.UUID;
 
 import dev.fastbus.Position;
-import dev.fastbus.log.Append;
-import dev.fastbus.log.AppendResult;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Expectation;
-import dev.fastbus.log.Fence;
-import dev.fastbus.log.LossNotice;
+import dev.fastbus.store.Append;
+import dev.fastbus.store.AppendResult;
+import dev.fastbus.store.Expectation;
+import dev.fastbus.store.Fence;
+import dev.fastbus.store.LossNotice;
+import dev.fastbus.support.Deadline;
 
 /**
  * The statements that write to the log.

@@ -8,7 +8,7 @@ import java.util.Properties;
 
 import javax.sql.DataSource;
 
-import dev.fastbus.log.Deadline;
+import dev.fastbus.support.Deadline;
 
 /**
  * Takes connections from a data source whose settings can't be copied.

@@ -4,7 +4,7 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.stream.Collectors;
 
-import dev.fastbus.log.ChannelPattern;
+import dev.fastbus.store.ChannelPattern;
 import org.jspecify.annotations.Nullable;
 
 /**

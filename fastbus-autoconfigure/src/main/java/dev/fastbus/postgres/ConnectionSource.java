@@ -8,7 +8,7 @@ import java.util.function.Supplier;
 
 import javax.sql.DataSource;
 
-import dev.fastbus.log.Deadline;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**

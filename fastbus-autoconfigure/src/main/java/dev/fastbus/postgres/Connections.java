@@ -11,9 +11,9 @@ import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.LogException.Kind;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogException.Kind;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -11,11 +11,11 @@ import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
-import dev.fastbus.log.DatabaseSetupException;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.LogException.Kind;
-import dev.fastbus.log.Threads;
+import dev.fastbus.store.DatabaseSetupException;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogException.Kind;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.Threads;
 import org.jspecify.annotations.Nullable;
 
 /**

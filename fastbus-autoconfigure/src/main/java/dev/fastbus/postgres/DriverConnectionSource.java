@@ -11,8 +11,8 @@ import java.util.Properties;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 
-import dev.fastbus.log.DatabaseSetupException;
-import dev.fastbus.log.Deadline;
+import dev.fastbus.store.DatabaseSetupException;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.Driver;
 import org.postgresql.PGProperty;

@@ -6,9 +6,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.Text;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.support.Text;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.util.ByteStreamWriter;
 

@@ -8,8 +8,8 @@ import java.time.Duration;
 import java.util.concurrent.atomic.AtomicReference;
 
 import dev.fastbus.FastbusException;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Threads;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.Threads;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 import org.postgresql.core.BaseConnection;

@@ -5,12 +5,12 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 
-import dev.fastbus.log.Backoff;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.FailureTracker;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.LogReader.Watch;
-import dev.fastbus.log.Loop;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogReader.Watch;
+import dev.fastbus.support.Backoff;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.FailureTracker;
+import dev.fastbus.support.Loop;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 import org.slf4j.Logger;

@@ -8,13 +8,13 @@ import java.util.function.Consumer;
 
 import dev.fastbus.FastbusException;
 import dev.fastbus.Position;
-import dev.fastbus.log.Backoff;
-import dev.fastbus.log.DatabaseSetupException;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.FailureTracker;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.LogReader.Watch;
-import dev.fastbus.log.Loop;
+import dev.fastbus.store.DatabaseSetupException;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogReader.Watch;
+import dev.fastbus.support.Backoff;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.FailureTracker;
+import dev.fastbus.support.Loop;
 import org.jspecify.annotations.Nullable;
 
 /**

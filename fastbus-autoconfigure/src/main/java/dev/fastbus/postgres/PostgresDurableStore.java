@@ -7,8 +7,8 @@ import java.util.List;
 import java.util.UUID;
 
 import dev.fastbus.Position;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.DurableStore;
+import dev.fastbus.store.DurableStore;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -9,10 +9,10 @@ import java.util.List;
 import java.util.Map;
 
 import dev.fastbus.Position;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LogHistory;
-import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.Page;
+import dev.fastbus.store.LogHistory;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.store.Page;
+import dev.fastbus.support.Deadline;
 
 /**
  * Finds latest messages in one call of the SQL function {@code latest}.

@@ -4,8 +4,8 @@ import java.nio.charset.StandardCharsets;
 import java.util.UUID;
 import java.util.regex.Pattern;
 
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LogIdentity;
+import dev.fastbus.store.LogIdentity;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -7,15 +7,15 @@ import java.util.UUID;
 import java.util.concurrent.CompletionStage;
 
 import dev.fastbus.Position;
-import dev.fastbus.log.Append;
-import dev.fastbus.log.AppendResult;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Fence;
-import dev.fastbus.log.LogRange;
-import dev.fastbus.log.LogTrimmer;
-import dev.fastbus.log.MessageLog;
-import dev.fastbus.log.Page;
-import dev.fastbus.log.Read;
+import dev.fastbus.store.Append;
+import dev.fastbus.store.AppendResult;
+import dev.fastbus.store.Fence;
+import dev.fastbus.store.LogRange;
+import dev.fastbus.store.LogTrimmer;
+import dev.fastbus.store.MessageLog;
+import dev.fastbus.store.Page;
+import dev.fastbus.store.Read;
+import dev.fastbus.support.Deadline;
 
 /**
  * The log in PostgreSQL. Each call is one autocommitted call of a SQL function, so no

@@ -8,7 +8,7 @@ import java.util.Objects;
 import java.util.Set;
 
 import dev.fastbus.jdbc.JdbcPositions;
-import dev.fastbus.log.DurableStore.Advance;
+import dev.fastbus.store.DurableStore.Advance;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 

@@ -12,9 +12,9 @@ import java.util.stream.Stream;
 
 import dev.fastbus.jdbc.CallerConnection;
 import dev.fastbus.jdbc.JdbcStaging;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.LogMessage;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**

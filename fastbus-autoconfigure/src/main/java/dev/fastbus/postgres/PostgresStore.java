@@ -12,11 +12,11 @@ import dev.fastbus.InvalidSettingException;
 import dev.fastbus.jdbc.JdbcPositions;
 import dev.fastbus.jdbc.JdbcStaging;
 import dev.fastbus.jdbc.JdbcStore;
-import dev.fastbus.log.DurableStore;
-import dev.fastbus.log.LogHistory;
-import dev.fastbus.log.LogIdentity;
-import dev.fastbus.log.LogTrimmer;
-import dev.fastbus.log.MessageLog;
+import dev.fastbus.store.DurableStore;
+import dev.fastbus.store.LogHistory;
+import dev.fastbus.store.LogIdentity;
+import dev.fastbus.store.LogTrimmer;
+import dev.fastbus.store.MessageLog;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -15,13 +15,13 @@ import java.util.Map;
 import java.util.Set;
 
 import dev.fastbus.Position;
-import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.LogRange;
-import dev.fastbus.log.LogReader.Seek;
-import dev.fastbus.log.LossNotice;
-import dev.fastbus.log.Page;
-import dev.fastbus.log.Read;
-import dev.fastbus.log.StoredBatch;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.store.LogRange;
+import dev.fastbus.store.LogReader.Seek;
+import dev.fastbus.store.LossNotice;
+import dev.fastbus.store.Page;
+import dev.fastbus.store.Read;
+import dev.fastbus.store.StoredBatch;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -9,7 +9,7 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-import dev.fastbus.log.LogException;
+import dev.fastbus.store.LogException;
 import org.postgresql.PGConnection;
 
 /**

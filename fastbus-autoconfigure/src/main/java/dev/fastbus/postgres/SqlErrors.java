@@ -5,9 +5,9 @@ import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.util.Set;
 
-import dev.fastbus.log.DatabaseSetupException;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.LogException.Kind;
+import dev.fastbus.store.DatabaseSetupException;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogException.Kind;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.util.PSQLException;
 import org.postgresql.util.PSQLWarning;

@@ -7,10 +7,10 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
 import dev.fastbus.Position;
-import dev.fastbus.log.Backoff;
-import dev.fastbus.log.DatabaseSetupException;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LogException;
+import dev.fastbus.store.DatabaseSetupException;
+import dev.fastbus.store.LogException;
+import dev.fastbus.support.Backoff;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

@@ -7,10 +7,10 @@ import java.util.List;
 import java.util.Map;
 
 import dev.fastbus.Position;
-import dev.fastbus.log.ChannelPattern;
-import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.LossNotice;
-import dev.fastbus.log.StoredBatch;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.store.LossNotice;
+import dev.fastbus.store.StoredBatch;
 import org.jspecify.annotations.Nullable;
 
 /**

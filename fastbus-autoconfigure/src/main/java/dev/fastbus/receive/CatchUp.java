@@ -3,12 +3,12 @@ package dev.fastbus.receive;
 import java.util.concurrent.TimeUnit;
 
 import dev.fastbus.Position;
-import dev.fastbus.log.ChannelPattern;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.LogReader;
-import dev.fastbus.log.Page;
-import dev.fastbus.log.Read;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogReader;
+import dev.fastbus.store.Page;
+import dev.fastbus.store.Read;
+import dev.fastbus.support.Deadline;
 
 /**
  * Waits until a cursor has passed the head of the log as it is now.

@@ -14,11 +14,11 @@ import dev.fastbus.FastbusException;
 import dev.fastbus.Gap;
 import dev.fastbus.Position;
 import dev.fastbus.Subscription;
-import dev.fastbus.log.ChannelPattern;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.PayloadCodec;
 import dev.fastbus.receive.Replays.Backlog;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.PayloadCodec;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -3,7 +3,7 @@ package dev.fastbus.receive;
 import java.time.Duration;
 import java.util.function.Function;
 
-import dev.fastbus.log.Backoff;
+import dev.fastbus.support.Backoff;
 
 /**
  * How durable listeners run.

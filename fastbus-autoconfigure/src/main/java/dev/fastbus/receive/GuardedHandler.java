@@ -5,7 +5,7 @@ import java.util.OptionalLong;
 import dev.fastbus.BroadcastHandler;
 import dev.fastbus.Gap;
 import dev.fastbus.ReceivedMessage;
-import dev.fastbus.log.UndecodablePayloadException;
+import dev.fastbus.support.UndecodablePayloadException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

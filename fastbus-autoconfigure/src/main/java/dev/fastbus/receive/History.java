@@ -17,12 +17,12 @@ import dev.fastbus.Position;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.Replay;
 import dev.fastbus.StartPosition;
-import dev.fastbus.log.ChannelPattern;
-import dev.fastbus.log.LogHistory;
-import dev.fastbus.log.LogRange;
-import dev.fastbus.log.LogReader;
-import dev.fastbus.log.Page;
-import dev.fastbus.log.PayloadCodec;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.LogHistory;
+import dev.fastbus.store.LogRange;
+import dev.fastbus.store.LogReader;
+import dev.fastbus.store.Page;
+import dev.fastbus.support.PayloadCodec;
 import org.jspecify.annotations.Nullable;
 
 /**

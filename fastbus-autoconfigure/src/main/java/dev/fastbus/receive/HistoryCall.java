@@ -5,8 +5,8 @@ import java.util.function.Function;
 
 import dev.fastbus.HistoryException;
 import dev.fastbus.HistoryException.Reason;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LogException;
+import dev.fastbus.store.LogException;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**

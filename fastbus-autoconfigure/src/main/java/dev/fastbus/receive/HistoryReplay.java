@@ -10,8 +10,8 @@ import dev.fastbus.FastbusException;
 import dev.fastbus.Gap;
 import dev.fastbus.Position;
 import dev.fastbus.Replay;
-import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.PayloadCodec;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.support.PayloadCodec;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -10,13 +10,13 @@ import dev.fastbus.Gap;
 import dev.fastbus.HistoryException;
 import dev.fastbus.Position;
 import dev.fastbus.StartPosition;
-import dev.fastbus.log.ChannelPattern;
-import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.LogReader;
-import dev.fastbus.log.LossNotice;
-import dev.fastbus.log.Page;
-import dev.fastbus.log.Read;
-import dev.fastbus.log.StoredBatch;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.store.LogReader;
+import dev.fastbus.store.LossNotice;
+import dev.fastbus.store.Page;
+import dev.fastbus.store.Read;
+import dev.fastbus.store.StoredBatch;
 
 /**
  * Walks the log from a start to the head that it had when the walk began, holding one

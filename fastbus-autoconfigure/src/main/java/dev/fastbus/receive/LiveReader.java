@@ -10,14 +10,14 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
 
 import dev.fastbus.Position;
-import dev.fastbus.log.ChannelPattern;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.FailureTracker;
-import dev.fastbus.log.LogRange;
-import dev.fastbus.log.LogReader;
-import dev.fastbus.log.Loop;
-import dev.fastbus.log.Page;
-import dev.fastbus.log.Read;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.LogRange;
+import dev.fastbus.store.LogReader;
+import dev.fastbus.store.Page;
+import dev.fastbus.store.Read;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.FailureTracker;
+import dev.fastbus.support.Loop;
 import org.jspecify.annotations.Nullable;
 
 /**

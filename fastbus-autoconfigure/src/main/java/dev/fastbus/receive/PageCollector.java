@@ -9,8 +9,8 @@ import dev.fastbus.Gap;
 import dev.fastbus.HistoryPage;
 import dev.fastbus.Position;
 import dev.fastbus.ReceivedMessage;
-import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.PayloadCodec;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.support.PayloadCodec;
 import org.jspecify.annotations.Nullable;
 
 /**

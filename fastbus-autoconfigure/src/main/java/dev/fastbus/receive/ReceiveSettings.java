@@ -2,7 +2,7 @@ package dev.fastbus.receive;
 
 import java.time.Duration;
 
-import dev.fastbus.log.Backoff;
+import dev.fastbus.support.Backoff;
 
 /**
  * The limits of receiving.

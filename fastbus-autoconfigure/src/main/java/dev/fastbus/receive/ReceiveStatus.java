@@ -4,7 +4,7 @@ import java.time.Instant;
 import java.util.List;
 
 import dev.fastbus.Position;
-import dev.fastbus.log.LogRange;
+import dev.fastbus.store.LogRange;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -10,11 +10,11 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 import dev.fastbus.Gap;
 import dev.fastbus.Position;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.FailureTracker;
-import dev.fastbus.log.LogReader;
-import dev.fastbus.log.Page;
-import dev.fastbus.log.Read;
+import dev.fastbus.store.LogReader;
+import dev.fastbus.store.Page;
+import dev.fastbus.store.Read;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.FailureTracker;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -6,9 +6,9 @@ import java.util.OptionalLong;
 import dev.fastbus.Gap;
 import dev.fastbus.Position;
 import dev.fastbus.StartPosition;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LogRange;
-import dev.fastbus.log.LogReader;
+import dev.fastbus.store.LogRange;
+import dev.fastbus.store.LogReader;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**

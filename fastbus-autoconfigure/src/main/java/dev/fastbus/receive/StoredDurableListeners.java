@@ -14,11 +14,11 @@ import dev.fastbus.FastbusException;
 import dev.fastbus.Position;
 import dev.fastbus.StartPosition;
 import dev.fastbus.Subscription;
-import dev.fastbus.log.ChannelPattern;
-import dev.fastbus.log.DurableStore;
-import dev.fastbus.log.DurableStore.Entry;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.Text;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.DurableStore;
+import dev.fastbus.store.DurableStore.Entry;
+import dev.fastbus.store.LogException;
+import dev.fastbus.support.Text;
 
 /**
  * {@link DurableListeners} on a {@link DurableStore}.

@@ -8,9 +8,9 @@ import java.util.Map;
 
 import dev.fastbus.Position;
 import dev.fastbus.ReceivedMessage;
-import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.PayloadCodec;
-import dev.fastbus.log.UndecodablePayloadException;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.support.PayloadCodec;
+import dev.fastbus.support.UndecodablePayloadException;
 
 /**
  * A message as receivers see it. It doesn't refer to its batch, so keeping one keeps only

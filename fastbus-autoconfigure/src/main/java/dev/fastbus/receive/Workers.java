@@ -7,8 +7,8 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.TimeUnit;
 
-import dev.fastbus.log.FailureTracker;
-import dev.fastbus.log.Loop;
+import dev.fastbus.support.FailureTracker;
+import dev.fastbus.support.Loop;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -1,5 +1,6 @@
 package dev.fastbus.spool;
 
+import dev.fastbus.BusSetting.Fsync;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.broadcast.BroadcastObserver;
 import dev.fastbus.broadcast.Delivery;
@@ -9,8 +10,7 @@ import dev.fastbus.broadcast.LossNotices;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.broadcast.WritePolicy;
 import dev.fastbus.broadcast.Writer;
-import dev.fastbus.log.LastFailure;
-import dev.fastbus.BusSetting.Fsync;
+import dev.fastbus.support.LastFailure;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 

@@ -7,7 +7,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 
 import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.Lane.Drain;
-import dev.fastbus.log.Deadline;
+import dev.fastbus.support.Deadline;
 
 /**
  * Drains the slots that dead processes left, each with a writer of its own, and unlocks

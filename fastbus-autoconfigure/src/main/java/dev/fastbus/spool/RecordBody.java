@@ -13,8 +13,8 @@ import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 
 import dev.fastbus.broadcast.Unit;
-import dev.fastbus.log.Expectation;
-import dev.fastbus.log.LogMessage;
+import dev.fastbus.store.Expectation;
+import dev.fastbus.store.LogMessage;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -3,7 +3,7 @@ package dev.fastbus.spool;
 import java.io.IOException;
 import java.util.List;
 
-import dev.fastbus.log.FailureTracker;
+import dev.fastbus.support.FailureTracker;
 import org.jspecify.annotations.Nullable;
 
 /**

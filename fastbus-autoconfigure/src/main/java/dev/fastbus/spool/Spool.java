@@ -15,9 +15,9 @@ import dev.fastbus.Outcome;
 import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.Settlement;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.FailureTracker;
-import dev.fastbus.log.Locks;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.FailureTracker;
+import dev.fastbus.support.Locks;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -9,6 +9,7 @@ import java.util.stream.Stream;
 
 import dev.fastbus.BroadcastRejectedException;
 import dev.fastbus.BroadcastRejectedException.Reason;
+import dev.fastbus.BusSetting.Fsync;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.DiscardReason;
 import dev.fastbus.FastbusException;
@@ -23,14 +24,13 @@ import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.broadcast.Rejections;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
-import dev.fastbus.log.Backoff;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.FailureTracker;
-import dev.fastbus.log.LastFailure;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.LogIdentity;
-import dev.fastbus.log.Loop;
-import dev.fastbus.BusSetting.Fsync;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogIdentity;
+import dev.fastbus.support.Backoff;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.FailureTracker;
+import dev.fastbus.support.LastFailure;
+import dev.fastbus.support.Loop;
 import org.jspecify.annotations.Nullable;
 
 /**

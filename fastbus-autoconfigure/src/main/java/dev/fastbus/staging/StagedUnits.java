@@ -20,10 +20,10 @@ import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.Occupancy;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Locks;
-import dev.fastbus.log.Staging.MoveResult;
-import dev.fastbus.log.Staging.Ref;
+import dev.fastbus.store.Staging.MoveResult;
+import dev.fastbus.store.Staging.Ref;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.Locks;
 
 /**
  * The units that this instance's transactions have committed to the staging table, until

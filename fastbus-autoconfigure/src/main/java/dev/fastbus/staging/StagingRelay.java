@@ -12,8 +12,8 @@ import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.Rejections;
 import dev.fastbus.broadcast.Unit;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Staging;
+import dev.fastbus.store.Staging;
+import dev.fastbus.support.Deadline;
 
 /**
  * Looks after {@code sync} messages between their transaction's commit and their place in

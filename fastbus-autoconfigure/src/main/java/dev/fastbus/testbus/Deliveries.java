@@ -8,12 +8,12 @@ import java.util.concurrent.locks.LockSupport;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Position;
 import dev.fastbus.broadcast.Lanes;
-import dev.fastbus.log.Deadline;
 import dev.fastbus.memory.MemoryLog;
 import dev.fastbus.receive.DurableStatus;
 import dev.fastbus.receive.DurableSubscriptions;
 import dev.fastbus.receive.ReceiveStatus.SubscriptionStatus;
 import dev.fastbus.receive.Subscriptions;
+import dev.fastbus.support.Deadline;
 
 /**
  * Waits for an instance's queues and subscriptions to come to rest.

@@ -7,14 +7,14 @@ import java.util.UUID;
 
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.bus.DefaultBus;
-import dev.fastbus.log.Append;
-import dev.fastbus.log.ChannelPattern;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LossNotice;
-import dev.fastbus.log.PayloadCodec;
 import dev.fastbus.memory.MemoryLog;
 import dev.fastbus.memory.MemoryStore;
 import dev.fastbus.memory.SentMessages;
+import dev.fastbus.store.Append;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.LossNotice;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.PayloadCodec;
 import dev.fastbus.test.TestBus;
 
 /**

@@ -2,7 +2,7 @@ package dev.fastbus.transaction;
 
 import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.broadcast.Unit;
-import dev.fastbus.log.Staging;
+import dev.fastbus.store.Staging;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -11,10 +11,10 @@ import javax.sql.DataSource;
 
 import dev.fastbus.FastbusException;
 import dev.fastbus.jdbc.JdbcPositions;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.DurableStore;
-import dev.fastbus.log.DurableStore.Advance;
-import dev.fastbus.log.ListenerTransactions;
+import dev.fastbus.receive.ListenerTransactions;
+import dev.fastbus.store.DurableStore;
+import dev.fastbus.store.DurableStore.Advance;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

@@ -11,10 +11,10 @@ import dev.fastbus.jdbc.CallerConnection;
 import dev.fastbus.jdbc.JdbcStaging;
 import dev.fastbus.jdbc.JdbcStaging.ServerTransaction;
 import dev.fastbus.jdbc.JdbcStaging.TransactionStatus;
-import dev.fastbus.log.Backoff;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.Staging;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.Staging;
+import dev.fastbus.support.Backoff;
+import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**

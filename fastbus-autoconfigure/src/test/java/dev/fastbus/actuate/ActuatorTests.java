@@ -14,7 +14,7 @@ import dev.fastbus.actuate.BusDescriptor.ChannelRule;
 import dev.fastbus.actuate.BusDescriptor.Log;
 import dev.fastbus.broadcast.Lane.Status;
 import dev.fastbus.health.BusHealth;
-import dev.fastbus.log.LastFailure;
+import dev.fastbus.support.LastFailure;
 import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;

@@ -3,7 +3,7 @@ package dev.fastbus.broadcast;
 import java.time.Instant;
 
 import dev.fastbus.FastbusException;
-import dev.fastbus.log.LastFailure;
+import dev.fastbus.support.LastFailure;
 import org.junit.jupiter.api.Test;
 
 import static org.assertj.core.api.Assertions.assertThat;

@@ -6,7 +6,7 @@ import dev.fastbus.Outcome;
 import dev.fastbus.Position;
 import dev.fastbus.TestInstance;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
-import dev.fastbus.log.Deadline;
+import dev.fastbus.support.Deadline;
 import org.junit.jupiter.api.Test;
 
 import static org.assertj.core.api.Assertions.assertThat;

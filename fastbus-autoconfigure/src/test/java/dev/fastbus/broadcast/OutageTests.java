@@ -13,7 +13,7 @@ import dev.fastbus.Outcome;
 import dev.fastbus.OutgoingMessage;
 import dev.fastbus.Receipt;
 import dev.fastbus.TestInstance;
-import dev.fastbus.log.LastFailure;
+import dev.fastbus.support.LastFailure;
 import dev.fastbus.testbed.PostgresServer;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;

@@ -3,7 +3,7 @@ package dev.fastbus.broadcast;
 import java.util.List;
 import java.util.Map;
 
-import dev.fastbus.log.LogMessage;
+import dev.fastbus.store.LogMessage;
 
 final class Units {
 

@@ -4,8 +4,8 @@ import java.time.Duration;
 
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.DiscardReason;
-import dev.fastbus.log.Backoff;
-import dev.fastbus.log.LogException;
+import dev.fastbus.store.LogException;
+import dev.fastbus.support.Backoff;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 

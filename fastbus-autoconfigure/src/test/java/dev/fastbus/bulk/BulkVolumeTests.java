@@ -6,14 +6,13 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
-
 import dev.fastbus.Bulk;
 import dev.fastbus.BulkResult;
 import dev.fastbus.TestInstance;
-import dev.fastbus.log.Deadline;
+import dev.fastbus.support.Deadline;
 import dev.fastbus.testbed.Fault;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

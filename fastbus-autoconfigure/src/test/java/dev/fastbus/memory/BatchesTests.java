@@ -4,10 +4,10 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 
-import dev.fastbus.log.LogTrimmer.Limits;
+import dev.fastbus.store.LogTrimmer.Limits;
 import org.junit.jupiter.api.Test;
 
-import static dev.fastbus.log.LogFixtures.message;
+import static dev.fastbus.store.LogFixtures.message;
 import static org.assertj.core.api.Assertions.assertThat;
 
 class BatchesTests {

@@ -1,6 +1,6 @@
 package dev.fastbus.memory;
 
-import dev.fastbus.log.MessageLogContract;
+import dev.fastbus.store.MessageLogContract;
 
 class MemoryLogTests extends MessageLogContract<MemoryLog> {
 

@@ -10,8 +10,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 import dev.fastbus.ConnectionLostEvent;
 import dev.fastbus.ConnectionRestoredEvent;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.Threads;
+import dev.fastbus.store.LogException;
+import dev.fastbus.support.Threads;
 import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
@@ -22,9 +22,9 @@ import org.junit.jupiter.api.Test;
 import org.mockito.MockedStatic;
 import org.mockito.Mockito;
 
-import static dev.fastbus.log.LogFixtures.message;
-import static dev.fastbus.log.LogFixtures.soon;
-import static dev.fastbus.log.LogFixtures.store;
+import static dev.fastbus.store.LogFixtures.message;
+import static dev.fastbus.store.LogFixtures.soon;
+import static dev.fastbus.store.LogFixtures.store;
 import static dev.fastbus.postgres.LinkFixtures.after;
 import static dev.fastbus.postgres.LinkFixtures.await;
 import static dev.fastbus.postgres.LinkFixtures.inBackground;

@@ -7,23 +7,23 @@ import java.util.Map;
 import java.util.UUID;
 
 import dev.fastbus.Position;
-import dev.fastbus.log.Append;
-import dev.fastbus.log.AppendResult;
-import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.Retention;
-import dev.fastbus.log.RetentionSettings;
-import dev.fastbus.log.StoredBatch;
+import dev.fastbus.retention.Retention;
+import dev.fastbus.retention.RetentionSettings;
+import dev.fastbus.store.Append;
+import dev.fastbus.store.AppendResult;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.store.StoredBatch;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-import static dev.fastbus.log.LogFixtures.batches;
-import static dev.fastbus.log.LogFixtures.message;
-import static dev.fastbus.log.LogFixtures.soon;
-import static dev.fastbus.log.LogFixtures.store;
-import static dev.fastbus.log.LogFixtures.texts;
+import static dev.fastbus.store.LogFixtures.batches;
+import static dev.fastbus.store.LogFixtures.message;
+import static dev.fastbus.store.LogFixtures.soon;
+import static dev.fastbus.store.LogFixtures.store;
+import static dev.fastbus.store.LogFixtures.texts;
 import static org.assertj.core.api.Assertions.assertThat;
 
 /**

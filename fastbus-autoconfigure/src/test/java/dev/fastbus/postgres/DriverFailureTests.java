@@ -10,8 +10,8 @@ import java.util.concurrent.atomic.AtomicReference;
 
 import javax.net.SocketFactory;
 
-import dev.fastbus.log.Append;
-import dev.fastbus.log.LogException.Kind;
+import dev.fastbus.store.Append;
+import dev.fastbus.store.LogException.Kind;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.AfterEach;
@@ -19,11 +19,11 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-import static dev.fastbus.log.LogFixtures.batch;
-import static dev.fastbus.log.LogFixtures.message;
-import static dev.fastbus.log.LogFixtures.soon;
-import static dev.fastbus.log.LogFixtures.store;
-import static dev.fastbus.log.LogFixtures.texts;
+import static dev.fastbus.store.LogFixtures.batch;
+import static dev.fastbus.store.LogFixtures.message;
+import static dev.fastbus.store.LogFixtures.soon;
+import static dev.fastbus.store.LogFixtures.store;
+import static dev.fastbus.store.LogFixtures.texts;
 import static dev.fastbus.postgres.LinkFixtures.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;

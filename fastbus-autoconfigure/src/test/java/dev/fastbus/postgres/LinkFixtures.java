@@ -4,9 +4,9 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.LogException.Kind;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogException.Kind;
+import dev.fastbus.support.Deadline;
 import dev.fastbus.testbed.TestDatabase;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.awaitility.Awaitility;

@@ -3,7 +3,7 @@ package dev.fastbus.postgres;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicInteger;
 
-import dev.fastbus.log.MessageLogContract;
+import dev.fastbus.store.MessageLogContract;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.AfterAll;

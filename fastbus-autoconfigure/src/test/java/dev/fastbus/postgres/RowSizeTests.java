@@ -6,10 +6,10 @@ import java.util.List;
 import java.util.Random;
 import java.util.UUID;
 
-import dev.fastbus.log.Append;
-import dev.fastbus.log.AppendResult;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.LogMessage;
+import dev.fastbus.store.Append;
+import dev.fastbus.store.AppendResult;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogMessage;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.AfterAll;
@@ -18,9 +18,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-import static dev.fastbus.log.LogFixtures.message;
-import static dev.fastbus.log.LogFixtures.soon;
-import static dev.fastbus.log.LogFixtures.store;
+import static dev.fastbus.store.LogFixtures.message;
+import static dev.fastbus.store.LogFixtures.soon;
+import static dev.fastbus.store.LogFixtures.store;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 

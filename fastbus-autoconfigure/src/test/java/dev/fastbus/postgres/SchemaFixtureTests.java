@@ -23,8 +23,8 @@ import dev.fastbus.Position;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.StartPosition;
 import dev.fastbus.TestInstance;
-import dev.fastbus.log.AppendResult;
-import dev.fastbus.log.MessageLog;
+import dev.fastbus.store.AppendResult;
+import dev.fastbus.store.MessageLog;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.flywaydb.core.Flyway;
@@ -34,9 +34,9 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-import static dev.fastbus.log.LogFixtures.batch;
-import static dev.fastbus.log.LogFixtures.message;
-import static dev.fastbus.log.LogFixtures.soon;
+import static dev.fastbus.store.LogFixtures.batch;
+import static dev.fastbus.store.LogFixtures.message;
+import static dev.fastbus.store.LogFixtures.soon;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 

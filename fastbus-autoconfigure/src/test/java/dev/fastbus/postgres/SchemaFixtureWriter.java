@@ -10,19 +10,19 @@ import java.util.Set;
 import java.util.UUID;
 
 import dev.fastbus.Position;
-import dev.fastbus.log.Append;
-import dev.fastbus.log.AppendResult;
-import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.LogTrimmer.Limits;
-import dev.fastbus.log.LossNotice;
+import dev.fastbus.store.Append;
+import dev.fastbus.store.AppendResult;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.store.LogTrimmer.Limits;
+import dev.fastbus.store.LossNotice;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 
-import static dev.fastbus.log.LogFixtures.batch;
-import static dev.fastbus.log.LogFixtures.message;
-import static dev.fastbus.log.LogFixtures.soon;
+import static dev.fastbus.store.LogFixtures.batch;
+import static dev.fastbus.store.LogFixtures.message;
+import static dev.fastbus.store.LogFixtures.soon;
 import static org.assertj.core.api.Assertions.assertThat;
 
 /**

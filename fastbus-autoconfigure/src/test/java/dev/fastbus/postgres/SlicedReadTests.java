@@ -8,20 +8,20 @@ import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
 import dev.fastbus.Position;
-import dev.fastbus.log.ChannelPattern;
-import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.Page;
-import dev.fastbus.log.Read;
-import dev.fastbus.log.StoredBatch;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.store.Page;
+import dev.fastbus.store.Read;
+import dev.fastbus.store.StoredBatch;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-import static dev.fastbus.log.LogFixtures.message;
-import static dev.fastbus.log.LogFixtures.soon;
-import static dev.fastbus.log.LogFixtures.store;
+import static dev.fastbus.store.LogFixtures.message;
+import static dev.fastbus.store.LogFixtures.soon;
+import static dev.fastbus.store.LogFixtures.store;
 import static org.assertj.core.api.Assertions.assertThat;
 
 @Tag("storage")

@@ -1,7 +1,7 @@
 package dev.fastbus.postgres;
 
-import dev.fastbus.log.LogException.Kind;
 import dev.fastbus.postgres.SqlErrors.Phase;
+import dev.fastbus.store.LogException.Kind;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.postgresql.util.PSQLException;

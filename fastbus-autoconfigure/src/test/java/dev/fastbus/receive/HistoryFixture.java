@@ -14,12 +14,12 @@ import dev.fastbus.Gap;
 import dev.fastbus.Position;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.TestInstance;
-import dev.fastbus.log.Append;
-import dev.fastbus.log.AppendResult;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LogMessage;
-import dev.fastbus.log.LogTrimmer;
-import dev.fastbus.log.LossNotice;
+import dev.fastbus.store.Append;
+import dev.fastbus.store.AppendResult;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.store.LogTrimmer;
+import dev.fastbus.store.LossNotice;
+import dev.fastbus.support.Deadline;
 
 /**
  * Writes batches of an exact shape, which the broadcaster would not promise.

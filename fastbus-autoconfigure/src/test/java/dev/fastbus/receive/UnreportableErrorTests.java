@@ -8,16 +8,16 @@ import java.util.concurrent.atomic.AtomicInteger;
 import dev.fastbus.StartPosition;
 import dev.fastbus.TestInstance;
 import dev.fastbus.json.JacksonPayloadCodec;
-import dev.fastbus.log.LogReader;
-import dev.fastbus.log.Read;
 import dev.fastbus.memory.MemoryLog;
+import dev.fastbus.store.LogReader;
+import dev.fastbus.store.Read;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.json.JsonMapper;
 
-import static dev.fastbus.log.LogFixtures.message;
-import static dev.fastbus.log.LogFixtures.store;
+import static dev.fastbus.store.LogFixtures.message;
+import static dev.fastbus.store.LogFixtures.store;
 import static org.assertj.core.api.Assertions.assertThat;
 
 /**

@@ -5,8 +5,8 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
 
 import dev.fastbus.TestInstance;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Threads;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.Threads;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 

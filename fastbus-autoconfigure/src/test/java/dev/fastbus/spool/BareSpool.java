@@ -16,7 +16,7 @@ import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.LossNotices;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
-import dev.fastbus.log.Deadline;
+import dev.fastbus.support.Deadline;
 
 import static dev.fastbus.TestInstance.TIMEOUT;
 

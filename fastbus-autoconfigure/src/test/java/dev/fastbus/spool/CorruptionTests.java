@@ -11,8 +11,8 @@ import java.util.Random;
 import java.util.stream.IntStream;
 
 import dev.fastbus.broadcast.Unit;
-import dev.fastbus.log.Expectation;
-import dev.fastbus.log.LogMessage;
+import dev.fastbus.store.Expectation;
+import dev.fastbus.store.LogMessage;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 

@@ -7,8 +7,8 @@ import java.util.List;
 import java.util.Map;
 
 import dev.fastbus.broadcast.Unit;
-import dev.fastbus.log.Expectation;
-import dev.fastbus.log.LogMessage;
+import dev.fastbus.store.Expectation;
+import dev.fastbus.store.LogMessage;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;

@@ -18,15 +18,15 @@ import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.FailureReporter;
 import dev.fastbus.broadcast.ReceiptCallbacks;
 import dev.fastbus.broadcast.Unit;
-import dev.fastbus.log.Append;
-import dev.fastbus.log.AppendResult;
-import dev.fastbus.log.Backoff;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.Fence;
-import dev.fastbus.log.LogAppender;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.LogIdentity;
-import dev.fastbus.log.LogMessage;
+import dev.fastbus.store.Append;
+import dev.fastbus.store.AppendResult;
+import dev.fastbus.store.Fence;
+import dev.fastbus.store.LogAppender;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogIdentity;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.support.Backoff;
+import dev.fastbus.support.Deadline;
 
 import static dev.fastbus.TestInstance.TIMEOUT;
 

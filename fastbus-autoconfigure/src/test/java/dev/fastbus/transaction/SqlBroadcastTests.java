@@ -10,8 +10,8 @@ import java.util.Random;
 
 import dev.fastbus.StartPosition;
 import dev.fastbus.TestInstance;
-import dev.fastbus.log.ChannelPattern;
-import dev.fastbus.log.Deadline;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.support.Deadline;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;

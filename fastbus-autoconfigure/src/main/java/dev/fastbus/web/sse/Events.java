@@ -11,7 +11,7 @@ import dev.fastbus.Gap;
 import dev.fastbus.Position;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.json.EventJson;
-import dev.fastbus.log.PayloadCodec;
+import dev.fastbus.support.PayloadCodec;
 import org.jspecify.annotations.Nullable;
 
 /**

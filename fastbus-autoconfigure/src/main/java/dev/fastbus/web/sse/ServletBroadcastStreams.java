@@ -16,12 +16,12 @@ import java.util.function.Supplier;
 
 import dev.fastbus.Position;
 import dev.fastbus.Receiver;
-import dev.fastbus.log.ChannelPattern;
-import dev.fastbus.log.Deadline;
-import dev.fastbus.log.LogException;
-import dev.fastbus.log.LogReader;
-import dev.fastbus.log.PayloadCodec;
-import dev.fastbus.log.Threads;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogReader;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.PayloadCodec;
+import dev.fastbus.support.Threads;
 import dev.fastbus.web.BroadcastStreams;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;

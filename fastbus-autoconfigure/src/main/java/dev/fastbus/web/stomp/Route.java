@@ -7,8 +7,8 @@ import java.util.Collection;
 import java.util.List;
 import java.util.regex.Pattern;
 
-import dev.fastbus.log.ChannelPattern;
-import dev.fastbus.log.Text;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.support.Text;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -8,8 +8,8 @@ import dev.fastbus.Gap;
 import dev.fastbus.Position;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.json.EventJson;
-import dev.fastbus.log.LogReader;
 import dev.fastbus.receive.Subscriptions;
+import dev.fastbus.store.LogReader;
 
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.messaging.simp.SimpMessageHeaderAccessor;

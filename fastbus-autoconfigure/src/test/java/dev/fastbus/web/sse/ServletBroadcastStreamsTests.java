@@ -7,8 +7,8 @@ import java.time.Duration;
 
 import dev.fastbus.Position;
 import dev.fastbus.Receiver;
-import dev.fastbus.log.LogRange;
-import dev.fastbus.log.LogReader;
+import dev.fastbus.store.LogRange;
+import dev.fastbus.store.LogReader;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.ServletOutputStream;
 import jakarta.servlet.WriteListener;

@@ -2,7 +2,7 @@ package dev.fastbus.web.stomp;
 
 import java.util.List;
 
-import dev.fastbus.log.ChannelPattern;
+import dev.fastbus.store.ChannelPattern;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 

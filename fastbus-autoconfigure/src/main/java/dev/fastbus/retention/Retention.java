@@ -1,0 +1,160 @@
+package dev.fastbus.retention;
+
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
+
+import dev.fastbus.BroadcastRetention;
+import dev.fastbus.BusSetting;
+import dev.fastbus.Position;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.LogRange;
+import dev.fastbus.store.LogReader;
+import dev.fastbus.store.LogTrimmer;
+import dev.fastbus.store.LogTrimmer.Limits;
+import dev.fastbus.store.LogTrimmer.Step;
+import dev.fastbus.store.Page;
+import dev.fastbus.store.Read;
+import dev.fastbus.support.Backoff;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.FailureTracker;
+import dev.fastbus.support.Loop;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Keeps a log within its limits, one bounded step after another.
+ */
+public final class Retention implements BroadcastRetention {
+
+	private static final Logger logger = LoggerFactory.getLogger(Retention.class);
+
+	private static final Duration STEP_TIMEOUT = Duration.ofSeconds(30);
+
+	private static final Duration RECLAIM_TIMEOUT = Duration.ofMinutes(10);
+
+	private static final Duration STOP_TIMEOUT = Duration.ofSeconds(2);
+
+	private static final Backoff BACKOFF = new Backoff(Duration.ofSeconds(1), Duration.ofMinutes(1));
+
+	private static final long BYTES_WORTH_RECLAIMING = 4L * 1024 * 1024;
+
+	private static final int MAX_STEPS = 10_000;
+
+	private final LogReader reader;
+
+	private final LogTrimmer trimmer;
+
+	private final Limits limits;
+
+	private final RetentionSettings settings;
+
+	private final ClockCheck clock;
+
+	private final AtomicLong unreclaimedBytes = new AtomicLong();
+
+	private final FailureTracker failures = new FailureTracker("Trimming the log");
+
+	private @Nullable Loop loop;
+
+	public Retention(LogReader reader, LogTrimmer trimmer, RetentionSettings settings) {
+		this(reader, trimmer, settings, InstantSource.system());
+	}
+
+	public Retention(LogReader reader, LogTrimmer trimmer, RetentionSettings settings, InstantSource ownClock) {
+		this.clock = new ClockCheck(ownClock);
+		this.reader = reader;
+		this.trimmer = trimmer;
+		this.settings = settings;
+		Duration maxAge = Objects.requireNonNullElse(settings.maxAge(), Duration.ofDays(1));
+		this.limits = new Limits(maxAge.equals(BusSetting.ANY_AGE) ? null : maxAge,
+				Objects.requireNonNullElse(settings.maxBytes(), BusSetting.ANY_SIZE), 0);
+	}
+
+	@Override
+	public long trim() {
+		Duration error = this.clock.error(this.trimmer.now(Deadline.after(STEP_TIMEOUT)));
+		if (error.compareTo(Duration.ZERO) > 0) {
+			return trimTo(this.limits.olderBy(error));
+		}
+		if (error.isZero()) {
+			repeat(this.trimmer::redate);
+		}
+		long removed = trimTo(this.limits);
+		repeat(this.trimmer::purge);
+		return removed;
+	}
+
+	private static void repeat(Predicate<Deadline> step) {
+		int steps = 1;
+		while (step.test(Deadline.after(STEP_TIMEOUT)) && steps < MAX_STEPS) {
+			steps++;
+		}
+	}
+
+	@Override
+	public long trimThrough(Position position) {
+		if (position == null) {
+			throw new IllegalArgumentException("The position must not be null");
+		}
+		Page page = this.reader.read(new Read(position, 0, ChannelPattern.ALL, 1, false), Deadline.after(STEP_TIMEOUT));
+		if (page.continuity() == Page.Continuity.RESET) {
+			throw new IllegalArgumentException("The position (sequence " + position.sequence()
+					+ ") is not in this log's history: it comes from another log, or from before a restore. "
+					+ "Nothing was removed.");
+		}
+		return trimTo(Limits.through(position.sequence()));
+	}
+
+	/**
+	 * Trims in the background until {@link #stop()}. The first pause comes first, so that
+	 * after a long stop listeners can catch up on what is about to go.
+	 */
+	public synchronized void start() {
+		if (this.loop == null && this.settings.automatic()) {
+			AtomicBoolean waited = new AtomicBoolean();
+			this.loop = new Loop("retention", this.failures, BACKOFF, () -> {
+				if (waited.getAndSet(true)) {
+					long removed = trim();
+					logger.debug("Trimmed {} entries", removed);
+				}
+				return this.settings.trimInterval();
+			}).start();
+		}
+	}
+
+	public synchronized void stop() {
+		if (this.loop != null) {
+			this.loop.abort();
+			this.loop.join(Deadline.after(STOP_TIMEOUT));
+			this.loop = null;
+		}
+	}
+
+	private long trimTo(Limits limits) {
+		long removed = 0;
+		// Senders could keep a pass going for ever, so it ends after what is there now.
+		long retained = -1;
+		Step step;
+		do {
+			step = this.trimmer.trim(limits, Deadline.after(STEP_TIMEOUT));
+			removed += step.entries();
+			this.unreclaimedBytes.addAndGet(step.bytes());
+			if (step.more() && retained < 0) {
+				LogRange range = this.reader.range(Deadline.after(STEP_TIMEOUT));
+				retained = removed + range.head().sequence() - range.floor().sequence();
+			}
+		}
+		while (step.more() && removed < retained);
+		if (this.unreclaimedBytes.get() >= BYTES_WORTH_RECLAIMING) {
+			this.unreclaimedBytes.set(0);
+			this.trimmer.reclaim(Deadline.after(RECLAIM_TIMEOUT));
+		}
+		return removed;
+	}
+
+}

@@ -1,0 +1,88 @@
+package dev.fastbus.store;
+
+import java.time.Duration;
+import java.time.Instant;
+
+import dev.fastbus.support.Deadline;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The upkeep of a {@link MessageLog}. Calls do bounded work, don't hold up appends, and
+ * may run on many instances at once.
+ */
+public interface LogTrimmer {
+
+	/**
+	 * Removes some of the oldest batches, whole and in order, and moves the floor past
+	 * them.
+	 * @param limits a batch is removed if it is beyond any of them
+	 * @param deadline when to give up
+	 * @return what was removed
+	 */
+	Step trim(Limits limits, Deadline deadline);
+
+	/**
+	 * Forgets some expired idempotency keys, and writers that are not permanent and have
+	 * been idle for 30 days.
+	 * @param deadline when to give up
+	 * @return whether more may be left
+	 */
+	boolean purge(Deadline deadline);
+
+	/**
+	 * Reads the clock by which the log dates its batches.
+	 * @param deadline when to give up
+	 * @return the time
+	 */
+	default Instant now(Deadline deadline) {
+		return Instant.now();
+	}
+
+	/**
+	 * Gives the present time to some of the batches that were stored while the log's
+	 * clock was ahead. The caller knows the clock to be right.
+	 * @param deadline when to give up
+	 * @return whether more may be left
+	 */
+	default boolean redate(Deadline deadline) {
+		return false;
+	}
+
+	/**
+	 * Makes the space of removed batches fit for reuse, in a log where that is a separate
+	 * step.
+	 * @param deadline when to give up
+	 */
+	default void reclaim(Deadline deadline) {
+	}
+
+	/**
+	 * What a log may keep.
+	 *
+	 * @param maxAge the age of its oldest batch, or {@code null} for any
+	 * @param maxBytes the total {@link StoredBatch#size() size} of its batches
+	 * @param through no batch that ends at or before this sequence
+	 */
+	record Limits(@Nullable Duration maxAge, long maxBytes, long through) {
+
+		public static Limits through(long sequence) {
+			return new Limits(null, Long.MAX_VALUE, sequence);
+		}
+
+		public Limits olderBy(Duration time) {
+			return new Limits((this.maxAge != null) ? this.maxAge.plus(time) : null, this.maxBytes, this.through);
+		}
+
+	}
+
+	/**
+	 * The result of one call to {@link LogTrimmer#trim}.
+	 *
+	 * @param entries how many entries it removed
+	 * @param bytes the total size of their batches
+	 * @param more whether it stopped at its own bound, so that more may be due
+	 */
+	record Step(long entries, long bytes, boolean more) {
+	}
+
+}
