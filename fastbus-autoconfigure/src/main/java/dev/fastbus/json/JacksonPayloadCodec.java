@@ -7,13 +7,12 @@ import java.util.function.Supplier;
 import dev.fastbus.support.PayloadCodec;
 import dev.fastbus.support.Text;
 import dev.fastbus.support.UndecodablePayloadException;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.TokenStreamLocation;
 import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.module.SimpleModule;
-
-import org.springframework.util.function.SingletonSupplier;
 
 /**
  * A {@link PayloadCodec} on a copy of the application's {@link JsonMapper}. Sender and
@@ -23,10 +22,22 @@ public final class JacksonPayloadCodec implements PayloadCodec {
 
 	private final FieldNames fields = new FieldNames();
 
-	private final Supplier<JsonMapper> mapper;
+	private final Supplier<JsonMapper> source;
 
-	public JacksonPayloadCodec(Supplier<JsonMapper> mapper) {
-		this.mapper = SingletonSupplier.of(() -> adapt(mapper.get()));
+	private volatile @Nullable JsonMapper mapper;
+
+	public JacksonPayloadCodec(Supplier<JsonMapper> source) {
+		this.source = source;
+	}
+
+	// No lock, since the source may create beans. Threads that race make equal copies.
+	private JsonMapper mapper() {
+		JsonMapper mapper = this.mapper;
+		if (mapper == null) {
+			mapper = adapt(this.source.get());
+			this.mapper = mapper;
+		}
+		return mapper;
 	}
 
 	// The modifiers of earlier modules run later, so the application's see no wrappers.
@@ -46,7 +57,7 @@ public final class JacksonPayloadCodec implements PayloadCodec {
 	@Override
 	public byte[] encode(Object value) {
 		try {
-			String json = this.mapper.get().writeValueAsString(value);
+			String json = mapper().writeValueAsString(value);
 			return Text.requireWellFormed(json, "payload's JSON").getBytes(StandardCharsets.UTF_8);
 		}
 		catch (JacksonException ex) {
@@ -57,7 +68,7 @@ public final class JacksonPayloadCodec implements PayloadCodec {
 
 	@Override
 	public Object decode(byte[] json, Type type) {
-		JsonMapper mapper = this.mapper.get();
+		JsonMapper mapper = mapper();
 		Object value;
 		try {
 			value = mapper.readValue(json, mapper.constructType(type));

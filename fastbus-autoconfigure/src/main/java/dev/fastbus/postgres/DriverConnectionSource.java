@@ -17,10 +17,6 @@ import org.jspecify.annotations.Nullable;
 import org.postgresql.Driver;
 import org.postgresql.PGProperty;
 
-import org.springframework.beans.BeanUtils;
-import org.springframework.core.NestedExceptionUtils;
-import org.springframework.util.ClassUtils;
-
 /**
  * Opens connections with the application's settings, but outside its pool. It goes
  * through a URL's hosts itself, because the driver lets a silent one use up the time of
@@ -120,7 +116,7 @@ final class DriverConnectionSource implements ConnectionSource {
 				}
 				catch (SQLException ex) {
 					this.firstHost.compareAndSet(host, (host + 1) % hosts.size());
-					metSilence |= NestedExceptionUtils.getMostSpecificCause(ex) instanceof SocketTimeoutException;
+					metSilence |= ex.getCause() instanceof SocketTimeoutException;
 					failure = (failure != null && isRefusal(failure)) ? failure : ex;
 				}
 			}
@@ -179,10 +175,21 @@ final class DriverConnectionSource implements ConnectionSource {
 		}
 		catch (SQLException ex) {
 			String name = this.pool.driverClassName();
-			if (name == null || !ClassUtils.isPresent(name, null)) {
+			if (name == null) {
 				throw notPostgres(url, ex);
 			}
-			return BeanUtils.instantiateClass(ClassUtils.resolveClassName(name, null), java.sql.Driver.class);
+			return instantiate(name, url);
+		}
+	}
+
+	private static java.sql.Driver instantiate(String driver, JdbcUrl url) {
+		try {
+			ClassLoader loader = Objects.requireNonNullElse(Thread.currentThread().getContextClassLoader(),
+					DriverConnectionSource.class.getClassLoader());
+			return Class.forName(driver, true, loader).asSubclass(java.sql.Driver.class).getConstructor().newInstance();
+		}
+		catch (ReflectiveOperationException ex) {
+			throw notPostgres(url, ex);
 		}
 	}
 

@@ -1,7 +1,6 @@
 package dev.fastbus.postgres;
 
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
 import java.net.URL;
@@ -12,19 +11,17 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.Collections;
 import java.util.Enumeration;
+import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.SortedSet;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 
 import dev.fastbus.store.DatabaseSetupException;
 import org.flywaydb.core.Flyway;
 import org.flywaydb.core.api.FlywayException;
 import org.flywaydb.core.api.MigrationVersion;
-
-import org.springframework.core.io.Resource;
-import org.springframework.core.io.support.PathMatchingResourcePatternResolver;
-import org.springframework.jdbc.datasource.SingleConnectionDataSource;
+import org.postgresql.ds.PGSimpleDataSource;
 
 /**
  * Checks the schema's version and migrates it, with a private Flyway that shares nothing
@@ -33,6 +30,11 @@ import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 final class Migrations {
 
 	static final String LOCATION = "dev/fastbus/postgres/migration";
+
+	// Those of the scripts, so that a start with nothing to migrate scans no class path.
+	static final List<MigrationVersion> VERSIONS = Stream.of("1", "2", "3", "4", "4.2", "4.3", "4.5")
+		.map(MigrationVersion::fromVersion)
+		.toList();
 
 	private static final String HISTORY = "fastbus_schema_history";
 
@@ -45,7 +47,7 @@ final class Migrations {
 
 	private final Schema schema;
 
-	private final SortedSet<MigrationVersion> known = findVersions();
+	private final SortedSet<MigrationVersion> known = new TreeSet<>(VERSIONS);
 
 	Migrations(Schema schema) {
 		this.schema = schema;
@@ -160,7 +162,7 @@ final class Migrations {
 	private void runFlyway(Connection connection) throws SQLException {
 		try {
 			Flyway.configure(new WithoutCallbacks())
-				.dataSource(new SingleConnectionDataSource(connection, true))
+				.dataSource(new OneConnection(connection))
 				.schemas(this.schema.name())
 				.table(HISTORY)
 				.locations("classpath:" + LOCATION)
@@ -193,7 +195,7 @@ final class Migrations {
 						return switch (method.getName()) {
 							case "commit" -> control.execute("RELEASE flyway; SAVEPOINT flyway");
 							case "rollback" -> control.execute("ROLLBACK TO flyway");
-							case "setAutoCommit" -> null;
+							case "setAutoCommit", "close" -> null;
 							default -> method.invoke(connection, arguments);
 						};
 					}
@@ -203,22 +205,23 @@ final class Migrations {
 				});
 	}
 
-	private static SortedSet<MigrationVersion> findVersions() {
-		try {
-			SortedSet<MigrationVersion> versions = new TreeSet<>();
-			for (Resource script : new PathMatchingResourcePatternResolver(Migrations.class.getClassLoader())
-				.getResources("classpath*:" + LOCATION + "/V*__*.sql")) {
-				String name = Objects.requireNonNull(script.getFilename());
-				versions.add(MigrationVersion.fromVersion(name.substring(1, name.indexOf("__"))));
-			}
-			if (versions.isEmpty()) {
-				throw new IllegalStateException("fastbus's migrations are missing from the class path: " + LOCATION);
-			}
-			return versions;
+	/**
+	 * Lends Flyway the connection of the migration's transaction.
+	 */
+	@SuppressWarnings("serial")
+	private static final class OneConnection extends PGSimpleDataSource {
+
+		private final Connection connection;
+
+		OneConnection(Connection connection) {
+			this.connection = connection;
 		}
-		catch (IOException ex) {
-			throw new UncheckedIOException(ex);
+
+		@Override
+		public Connection getConnection() {
+			return this.connection;
 		}
+
 	}
 
 	/**
