@@ -18,7 +18,10 @@
 	</licenses>
 
 	<modules>
+		<module>fastbus-core</module>
 		<module>fastbus-testbed</module>
+		<module>fastbus-jdbc</module>
+		<module>fastbus-postgres</module>
 		<module>fastbus-autoconfigure</module>
 		<module>fastbus-starter</module>
 		<module>compatibility</module>
@@ -59,6 +62,21 @@
 			</dependency>
 			<dependency>
 				<groupId>dev.fastbus</groupId>
+				<artifactId>fastbus-core</artifactId>
+				<version>${project.version}</version>
+			</dependency>
+			<dependency>
+				<groupId>dev.fastbus</groupId>
+				<artifactId>fastbus-jdbc</artifactId>
+				<version>${project.version}</version>
+			</dependency>
+			<dependency>
+				<groupId>dev.fastbus</groupId>
+				<artifactId>fastbus-postgres</artifactId>
+				<version>${project.version}</version>
+			</dependency>
+			<dependency>
+				<groupId>dev.fastbus</groupId>
 				<artifactId>fastbus-autoconfigure</artifactId>
 				<version>${project.version}</version>
 			</dependency>
@@ -81,6 +99,10 @@
 				<plugin>
 					<artifactId>maven-clean-plugin</artifactId>
 					<version>3.5.0</version>
+				</plugin>
+				<plugin>
+					<artifactId>maven-enforcer-plugin</artifactId>
+					<version>3.7.0</version>
 				</plugin>
 				<plugin>
 					<artifactId>maven-resources-plugin</artifactId>

@@ -11,13 +11,21 @@
 
 	<artifactId>fastbus-autoconfigure</artifactId>
 	<name>fastbus-autoconfigure</name>
-	<description>The fastbus API, its implementation and its Spring Boot auto-configuration.</description>
+	<description>What fastbus adds to Spring Boot: properties, wiring, listeners, transactions, web and Actuator.</description>
 
 	<properties>
 		<maven.deploy.skip>false</maven.deploy.skip>
 	</properties>
 
 	<dependencies>
+		<dependency>
+			<groupId>dev.fastbus</groupId>
+			<artifactId>fastbus-core</artifactId>
+		</dependency>
+		<dependency>
+			<groupId>dev.fastbus</groupId>
+			<artifactId>fastbus-postgres</artifactId>
+		</dependency>
 		<dependency>
 			<groupId>org.springframework.boot</groupId>
 			<artifactId>spring-boot-autoconfigure</artifactId>
@@ -37,41 +45,6 @@
 		<dependency>
 			<groupId>com.zaxxer</groupId>
 			<artifactId>HikariCP</artifactId>
-		</dependency>
-		<dependency>
-			<groupId>org.postgresql</groupId>
-			<artifactId>postgresql</artifactId>
-		</dependency>
-		<dependency>
-			<groupId>org.flywaydb</groupId>
-			<artifactId>flyway-core</artifactId>
-		</dependency>
-		<dependency>
-			<groupId>org.flywaydb</groupId>
-			<artifactId>flyway-database-postgresql</artifactId>
-		</dependency>
-		<dependency>
-			<groupId>io.micrometer</groupId>
-			<artifactId>micrometer-core</artifactId>
-		</dependency>
-		<dependency>
-			<groupId>tools.jackson.core</groupId>
-			<artifactId>jackson-databind</artifactId>
-		</dependency>
-		<dependency>
-			<groupId>org.slf4j</groupId>
-			<artifactId>slf4j-api</artifactId>
-		</dependency>
-		<dependency>
-			<groupId>org.jspecify</groupId>
-			<artifactId>jspecify</artifactId>
-		</dependency>
-		<!-- The driver's classes carry these annotations, and javac warns unless it can read them. -->
-		<dependency>
-			<groupId>org.checkerframework</groupId>
-			<artifactId>checker-qual</artifactId>
-			<version>3.55.1</version>
-			<scope>provided</scope>
 		</dependency>
 
 		<dependency>

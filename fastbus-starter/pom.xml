@@ -23,6 +23,10 @@
 			<artifactId>fastbus-autoconfigure</artifactId>
 		</dependency>
 		<dependency>
+			<groupId>dev.fastbus</groupId>
+			<artifactId>fastbus-postgres</artifactId>
+		</dependency>
+		<dependency>
 			<groupId>org.springframework.boot</groupId>
 			<artifactId>spring-boot-starter</artifactId>
 		</dependency>

@@ -107,7 +107,8 @@ class SchemaFixtureTests {
 
 		assertThat(this.database.queryStrings(
 				"SELECT script FROM fastbus_log.fastbus_schema_history " + "WHERE success AND version IS NOT NULL"))
-			.containsExactlyInAnyOrder(new File("src/main/resources/" + Migrations.LOCATION).list());
+			.containsExactlyInAnyOrder(
+					new File("../fastbus-postgres/src/main/resources/" + Migrations.LOCATION).list());
 	}
 
 	@ParameterizedTest
