@@ -10,6 +10,7 @@ import java.util.Objects;
 import java.util.Properties;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 import dev.fastbus.store.DatabaseSetupException;
 import dev.fastbus.support.Deadline;
@@ -116,7 +117,8 @@ final class DriverConnectionSource implements ConnectionSource {
 				}
 				catch (SQLException ex) {
 					this.firstHost.compareAndSet(host, (host + 1) % hosts.size());
-					metSilence |= ex.getCause() instanceof SocketTimeoutException;
+					metSilence |= Stream.<Throwable>iterate(ex, Objects::nonNull, Throwable::getCause)
+						.anyMatch(SocketTimeoutException.class::isInstance);
 					failure = (failure != null && isRefusal(failure)) ? failure : ex;
 				}
 			}
