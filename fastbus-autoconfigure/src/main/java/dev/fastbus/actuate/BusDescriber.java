@@ -18,7 +18,7 @@ import dev.fastbus.actuate.BusDescriptor.Log;
 import dev.fastbus.actuate.BusDescriptor.Queue;
 import dev.fastbus.actuate.BusDescriptor.Reader;
 import dev.fastbus.actuate.BusDescriptor.Spool;
-import dev.fastbus.broadcast.Lane;
+import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.bus.DefaultBus;
 import dev.fastbus.health.BusHealth;
 import dev.fastbus.metrics.BusMeters;
@@ -66,8 +66,8 @@ final class BusDescriber {
 	private Map<String, Queue> queues() {
 		Map<String, Queue> queues = new LinkedHashMap<>();
 		for (DeliveryMode mode : DeliveryMode.values()) {
-			if (this.bus.lanes().supports(mode)) {
-				Lane.Status status = this.bus.lanes().status(mode);
+			if (this.bus.outboxes().supports(mode)) {
+				Outbox.Status status = this.bus.outboxes().status(mode);
 				LastFailure lastFailure = status.lastFailure();
 				queues.put(mode.label(),
 						new Queue(status.messages(), status.bytes(), status.oldestAge().toMillis(),

@@ -66,7 +66,7 @@ final class SendingLifecycle implements SmartLifecycle, BeanNameAware, Disposabl
 			return;
 		}
 		orderDestruction(this.context.getBeanFactory());
-		this.buses.together((bus) -> bus.lanes().prepareStop());
+		this.buses.together((bus) -> bus.outboxes().prepareStop());
 		// A lazy bean can't be created once destruction has begun.
 		this.context.getBeanProvider(JsonMapper.class).getIfUnique();
 	}

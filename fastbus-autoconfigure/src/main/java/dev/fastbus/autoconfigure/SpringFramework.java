@@ -4,8 +4,8 @@ import java.util.List;
 
 import dev.fastbus.BroadcastErrorHandler;
 import dev.fastbus.BroadcastHandler;
-import dev.fastbus.broadcast.Delivery;
-import dev.fastbus.broadcast.Lanes;
+import dev.fastbus.broadcast.Outboxes;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.SendTracer;
 import dev.fastbus.broadcast.Transactions;
 import dev.fastbus.bus.Framework;
@@ -14,7 +14,7 @@ import dev.fastbus.listener.AsyncMethods;
 import dev.fastbus.metrics.MessageObservations;
 import dev.fastbus.receive.HandlerDecorator;
 import dev.fastbus.receive.ListenerTransactions;
-import dev.fastbus.staging.StagingRelay;
+import dev.fastbus.staging.StagingOutbox;
 import dev.fastbus.store.Store;
 import dev.fastbus.transaction.SpringListenerTransactions;
 import dev.fastbus.transaction.SpringTransactions;
@@ -58,8 +58,9 @@ final class SpringFramework implements Framework, SmartInitializingSingleton {
 	}
 
 	@Override
-	public Transactions transactions(Store store, Delivery delivery, Lanes lanes, @Nullable StagingRelay staging) {
-		SpringTransactions transactions = new SpringTransactions(delivery, lanes, PostgresStores.CONNECTIONS,
+	public Transactions transactions(Store store, SendContext sending, Outboxes outboxes,
+			@Nullable StagingOutbox staging) {
+		SpringTransactions transactions = new SpringTransactions(sending, outboxes, PostgresStores.CONNECTIONS,
 				(store instanceof JdbcStore jdbc) ? jdbc.jdbcStaging() : null, staging);
 		this.watcher.reportTo(transactions);
 		return transactions;

@@ -10,10 +10,10 @@ import dev.fastbus.BroadcastRejectedException;
 import dev.fastbus.Receipt;
 import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
-import dev.fastbus.broadcast.Delivery;
+import dev.fastbus.broadcast.ModeOutbox;
 import dev.fastbus.broadcast.Occupancy;
-import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.broadcast.Rejections;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.jdbc.CallerConnection;
 import dev.fastbus.jdbc.JdbcStaging;
@@ -62,7 +62,7 @@ final class HeldBroadcasts {
 		this.holder = holder;
 		this.watched = watched;
 		this.readOnly = readOnly;
-		this.occupancy = new Occupancy(parts.delivery().settings().queue(), OVERHEAD);
+		this.occupancy = new Occupancy(parts.context().settings().queue(), OVERHEAD);
 	}
 
 	boolean isWatched() {
@@ -73,8 +73,8 @@ final class HeldBroadcasts {
 		return this.ended;
 	}
 
-	Receipt hold(Unit unit, Outbox outbox, boolean stage) {
-		BroadcastSettings settings = this.parts.delivery().settings();
+	Receipt hold(Unit unit, ModeOutbox outbox, boolean stage) {
+		BroadcastSettings settings = this.parts.context().settings();
 		Limits limits = settings.queue();
 		Rejections.requireFit(unit,
 				new Limits(limits.messages(), Math.min(limits.bytes(), BroadcastSettings.MAX_UNIT_BYTES)));
@@ -91,7 +91,7 @@ final class HeldBroadcasts {
 					? this.parts.inspector().inspect(this.holder.getConnection()) : null;
 			this.connection = new TransactionConnection(caller, this.readOnly, this.parts.staging(), settings);
 		}
-		HeldReceipt receipt = new HeldReceipt(this.parts.delivery().callbacks());
+		HeldReceipt receipt = new HeldReceipt(this.parts.context().callbacks());
 		this.held.add(new HeldUnit(unit, outbox, receipt, stage ? this.connection.stage(unit) : null));
 		this.occupancy.add(unit);
 		return receipt;
@@ -166,12 +166,12 @@ final class HeldBroadcasts {
 	/**
 	 * What all the transactions of one broadcaster share.
 	 *
-	 * @param delivery the settings and the receipts' threads
+	 * @param context the settings and the receipts' threads
 	 * @param inspector looks inside their connections
 	 * @param staging the staging table, if the store has one
 	 * @param dispatcher takes their units at the end
 	 */
-	record Parts(Delivery delivery, CallerConnection.Inspector inspector, @Nullable JdbcStaging staging,
+	record Parts(SendContext context, CallerConnection.Inspector inspector, @Nullable JdbcStaging staging,
 			HeldUnitDispatcher dispatcher) {
 	}
 

@@ -1,6 +1,6 @@
 package dev.fastbus.transaction;
 
-import dev.fastbus.broadcast.Outbox;
+import dev.fastbus.broadcast.ModeOutbox;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.store.Staging;
 import org.jspecify.annotations.Nullable;
@@ -13,5 +13,5 @@ import org.jspecify.annotations.Nullable;
  * @param receipt the caller's receipt
  * @param staged its row in the staging table, or {@code null} if it is only in memory
  */
-record HeldUnit(Unit unit, Outbox outbox, HeldReceipt receipt, Staging.@Nullable Ref staged) {
+record HeldUnit(Unit unit, ModeOutbox outbox, HeldReceipt receipt, Staging.@Nullable Ref staged) {
 }

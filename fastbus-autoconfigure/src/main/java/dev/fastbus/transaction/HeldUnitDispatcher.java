@@ -12,11 +12,11 @@ import dev.fastbus.DeliveryMode;
 import dev.fastbus.DiscardReason;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
-import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.FailureReport;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.SettableReceipt;
 import dev.fastbus.broadcast.Unit;
-import dev.fastbus.staging.StagingRelay;
+import dev.fastbus.staging.StagingOutbox;
 import dev.fastbus.store.Staging;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -30,13 +30,13 @@ final class HeldUnitDispatcher {
 
 	private static final Logger logger = LoggerFactory.getLogger(HeldUnitDispatcher.class);
 
-	private final Delivery delivery;
+	private final SendContext context;
 
-	private final @Nullable StagingRelay relay;
+	private final @Nullable StagingOutbox stagingOutbox;
 
-	HeldUnitDispatcher(Delivery delivery, @Nullable StagingRelay relay) {
-		this.delivery = delivery;
-		this.relay = relay;
+	HeldUnitDispatcher(SendContext context, @Nullable StagingOutbox stagingOutbox) {
+		this.context = context;
+		this.stagingOutbox = stagingOutbox;
 	}
 
 	void ended(List<HeldUnit> units, TransactionResult result) {
@@ -65,9 +65,9 @@ final class HeldUnitDispatcher {
 				queued.add(held);
 			}
 		}
-		if (this.relay != null && !staged.isEmpty()) {
+		if (this.stagingOutbox != null && !staged.isEmpty()) {
 			try {
-				this.relay.committed(staged);
+				this.stagingOutbox.committed(staged);
 			}
 			catch (RuntimeException | Error ex) {
 				logger.error("The sync messages of a committed transaction will be stored, but may get no outcome", ex);
@@ -92,8 +92,8 @@ final class HeldUnitDispatcher {
 	private @Nullable BroadcastRejectedException offer(HeldUnit held) {
 		SettableReceipt receipt = held.receipt().release();
 		try {
-			if (this.relay != null && held.outbox().mode() == DeliveryMode.SYNC) {
-				this.relay.awaitThreadsUnits();
+			if (this.stagingOutbox != null && held.outbox().mode() == DeliveryMode.SYNC) {
+				this.stagingOutbox.awaitThreadsUnits();
 			}
 			held.receipt().follow(held.outbox().accept(held.unit()));
 			return null;
@@ -139,11 +139,11 @@ final class HeldUnitDispatcher {
 	private void inDoubt(HeldUnit held, Throwable cause) {
 		Unit unit = held.unit();
 		DeliveryMode mode = held.outbox().mode();
-		if (held.staged() == null && !held.outbox().announceLoss(unit) && this.relay != null) {
-			this.relay.giveNotice(unit);
+		if (held.staged() == null && !held.outbox().announceLoss(unit) && this.stagingOutbox != null) {
+			this.stagingOutbox.giveNotice(unit);
 		}
-		this.delivery.observer().accepted(mode, unit.count());
-		this.delivery.failures().report(FailureReport.of(mode, List.of(unit), new Outcome.InDoubt(), cause, 0));
+		this.context.observer().accepted(mode, unit.count());
+		this.context.failures().report(FailureReport.of(mode, List.of(unit), new Outcome.InDoubt(), cause, 0));
 		held.receipt().release().settle(new Outcome.InDoubt(), cause);
 	}
 

@@ -2,15 +2,15 @@ package dev.fastbus.transaction;
 
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.Receipt;
-import dev.fastbus.broadcast.Delivery;
-import dev.fastbus.broadcast.Lanes;
-import dev.fastbus.broadcast.Outbox;
+import dev.fastbus.broadcast.ModeOutbox;
+import dev.fastbus.broadcast.Outboxes;
 import dev.fastbus.broadcast.Rejections;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Transactions;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.jdbc.CallerConnection;
 import dev.fastbus.jdbc.JdbcStaging;
-import dev.fastbus.staging.StagingRelay;
+import dev.fastbus.staging.StagingOutbox;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,46 +22,46 @@ public final class SpringTransactions implements Transactions {
 
 	private final ReactiveTransactions reactive = new ReactiveTransactions();
 
-	private final Lanes lanes;
+	private final Outboxes outboxes;
 
-	private final @Nullable StagingRelay relay;
+	private final @Nullable StagingOutbox stagingOutbox;
 
 	/**
 	 * Creates the transactions of one broadcaster.
-	 * @param delivery the shared parts
-	 * @param lanes its lanes
+	 * @param context the shared parts
+	 * @param outboxes its outboxes
 	 * @param inspector looks inside the transactions' connections
 	 * @param staging the staging table; without one {@code sync} is held in memory too
-	 * @param relay the relay that empties that table
+	 * @param stagingOutbox moves what that table holds into the log
 	 */
-	public SpringTransactions(Delivery delivery, Lanes lanes, CallerConnection.Inspector inspector,
-			@Nullable JdbcStaging staging, @Nullable StagingRelay relay) {
+	public SpringTransactions(SendContext context, Outboxes outboxes, CallerConnection.Inspector inspector,
+			@Nullable JdbcStaging staging, @Nullable StagingOutbox stagingOutbox) {
 		this.stack = new TransactionStack(
-				new HeldBroadcasts.Parts(delivery, inspector, staging, new HeldUnitDispatcher(delivery, relay)));
-		this.lanes = lanes;
-		this.relay = relay;
+				new HeldBroadcasts.Parts(context, inspector, staging, new HeldUnitDispatcher(context, stagingOutbox)));
+		this.outboxes = outboxes;
+		this.stagingOutbox = stagingOutbox;
 	}
 
 	@Override
-	public @Nullable Receipt hold(Unit unit, Outbox outbox) {
-		StagingRelay relay = (outbox.mode() == DeliveryMode.SYNC) ? this.relay : null;
+	public @Nullable Receipt hold(Unit unit, ModeOutbox outbox) {
+		StagingOutbox stagingOutbox = (outbox.mode() == DeliveryMode.SYNC) ? this.stagingOutbox : null;
 		HeldBroadcasts transaction = this.stack.current();
 		if (transaction == null) {
 			this.reactive.rejectIfInside();
-			if (relay != null) {
-				relay.awaitThreadsUnits();
+			if (stagingOutbox != null) {
+				stagingOutbox.awaitThreadsUnits();
 			}
 			return null;
 		}
-		if (!this.lanes.isRunning()) {
+		if (!this.outboxes.isRunning()) {
 			throw Rejections.stopped();
 		}
 		// One that was not watched may be over already. A row staged then might never be
 		// committed, whereas a unit held in memory is right either way.
-		if (relay == null || (!transaction.isWatched() && TransactionStack.isInCompletionCallback())) {
+		if (stagingOutbox == null || (!transaction.isWatched() && TransactionStack.isInCompletionCallback())) {
 			return transaction.hold(unit, outbox, false);
 		}
-		relay.awaitRoom(unit);
+		stagingOutbox.awaitRoom(unit);
 		return transaction.hold(unit, outbox, true);
 	}
 

@@ -12,7 +12,7 @@ import dev.fastbus.OutgoingMessage;
 import dev.fastbus.TestInstance;
 import dev.fastbus.actuate.BusDescriptor.ChannelRule;
 import dev.fastbus.actuate.BusDescriptor.Log;
-import dev.fastbus.broadcast.Lane.Status;
+import dev.fastbus.broadcast.Outbox.Status;
 import dev.fastbus.health.BusHealth;
 import dev.fastbus.support.LastFailure;
 import dev.fastbus.testbed.FaultProxy;

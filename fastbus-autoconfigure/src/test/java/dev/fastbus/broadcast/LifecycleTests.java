@@ -56,12 +56,12 @@ class LifecycleTests extends BroadcastTestCase {
 	@Test
 	void shutdownRightAfterTheLastMessageNeedsNoTimeout() {
 		Broadcaster broadcaster = start("fastbus.shutdown-timeout=1h");
-		Lanes lanes = this.instance.bus().lanes();
+		Outboxes outboxes = this.instance.bus().outboxes();
 		for (int round = 0; round < 200; round++) {
 			Receipt receipt = broadcaster.broadcast("orders", "m");
-			lanes.stop();
+			outboxes.stop();
 			assertThat(receipt.await(Duration.ZERO)).isInstanceOf(Outcome.Stored.class);
-			lanes.start();
+			outboxes.start();
 		}
 	}
 
@@ -119,7 +119,8 @@ class LifecycleTests extends BroadcastTestCase {
 		refusePayloadsWith("poison");
 		SmartLifecycle lifecycle = this.instance.context().getBean("fastbusSendingLifecycle", SmartLifecycle.class);
 		storeAMessageAndANotice(broadcaster);
-		// A checkpoint on refresh is taken while the lanes run, and no stop precedes it.
+		// A checkpoint on refresh is taken while the outboxes run, and no stop precedes
+		// it.
 		lifecycle.start();
 		storeAMessageAndANotice(broadcaster);
 		lifecycle.stop();

@@ -23,7 +23,7 @@ class MemoryQueueTests {
 	void flushRightAfterTheLastMessageNeverMissesItsAcknowledgement() throws Exception {
 		Thread writer = new Thread(() -> {
 			while (!this.queue.isClosed()) {
-				Backlog.Slice slice = this.queue.take(LIMITS, Deadline.after(Duration.ofHours(1)));
+				BatchSource.Slice slice = this.queue.take(LIMITS, Deadline.after(Duration.ofHours(1)));
 				if (slice != null) {
 					this.queue.settle(slice.units(), STORED);
 				}
@@ -52,7 +52,7 @@ class MemoryQueueTests {
 	@Test
 	void laterMessagesDoNotExtendAFlush() throws Exception {
 		this.queue.offer(Units.of("before"), 0);
-		Lane.Flush flush = this.queue.beginFlush();
+		Outbox.Flush flush = this.queue.beginFlush();
 		this.queue.offer(Units.of("after"), 0);
 		Deadline now = Deadline.after(Duration.ZERO);
 		assertThat(flush.await(now)).isOne();

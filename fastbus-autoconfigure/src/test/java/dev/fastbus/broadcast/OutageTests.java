@@ -194,7 +194,7 @@ class OutageTests extends BroadcastTestCase {
 	}
 
 	private void assertLastFailure(String sqlState) {
-		LastFailure lastFailure = this.instance.bus().lanes().status(DeliveryMode.RETRY).lastFailure();
+		LastFailure lastFailure = this.instance.bus().outboxes().status(DeliveryMode.RETRY).lastFailure();
 		assertThat(lastFailure).isNotNull();
 		assertThat(lastFailure.cause()).hasMessageContaining(sqlState);
 	}

@@ -30,16 +30,16 @@ class PublishingFailureTests extends BroadcastTestCase {
 	@ValueSource(strings = { "fine", "poison" })
 	void outcomeIsPublishedOnceAlthoughEachStepFailsOnce(String payload) throws Exception {
 		AtomicBoolean full = new AtomicBoolean(true);
-		Delivery delivery = delivery(() -> failOnce(full));
+		SendContext context = context(() -> failOnce(full));
 		refusePayloadsWith("poison");
-		MemoryQueue queue = new MemoryQueue(delivery.settings().queue(), Duration.ZERO, new LossNotices());
-		Writer writer = new Writer("test", delivery, WritePolicy.of(DeliveryMode.RETRY, delivery.settings()),
+		MemoryQueue queue = new MemoryQueue(context.settings().queue(), Duration.ZERO, new LossNotices());
+		Writer writer = new Writer("test", context, WritePolicy.of(DeliveryMode.RETRY, context.settings()),
 				new FailingOnce(queue), new LossNotices());
 		writer.start();
 		try {
 			for (String text : List.of(payload, "next")) {
 				Unit unit = unit(text);
-				unit.setReceipt(new SettableReceipt(delivery.callbacks()));
+				unit.setReceipt(new SettableReceipt(context.callbacks()));
 				queue.offer(unit, 0);
 				assertThat(unit.receipt().await(Duration.ofSeconds(10)) instanceof Outcome.Stored)
 					.isEqualTo(!text.equals("poison"));
@@ -49,9 +49,9 @@ class PublishingFailureTests extends BroadcastTestCase {
 		}
 		finally {
 			queue.close();
-			writer.close(new Lane.Drain(Deadline.after(Duration.ZERO), Deadline.after(TIMEOUT)));
+			writer.close(new Outbox.Drain(Deadline.after(Duration.ZERO), Deadline.after(TIMEOUT)));
 			writer.finish();
-			delivery.failures().drain(Deadline.after(TIMEOUT));
+			context.failures().drain(Deadline.after(TIMEOUT));
 		}
 		assertThat(this.counted).hasValue(2);
 		assertThat(this.reported).hasSize(2 - stored().size());
@@ -59,24 +59,24 @@ class PublishingFailureTests extends BroadcastTestCase {
 
 	@Test
 	void meterThatAlwaysThrowsStopsNoMode() {
-		Lanes lanes = new Lanes(delivery(() -> {
+		Outboxes outboxes = new Outboxes(context(() -> {
 			throw new IllegalStateException("broken meter");
 		}), List.of());
-		lanes.start();
+		outboxes.start();
 		try {
 			for (DeliveryMode mode : List.of(DeliveryMode.RETRY, DeliveryMode.SYNC)) {
-				assertThat(lanes.outbox(mode).accept(unit("m")).await(Duration.ofSeconds(10)))
+				assertThat(outboxes.outbox(mode).accept(unit("m")).await(Duration.ofSeconds(10)))
 					.isInstanceOf(Outcome.Stored.class);
 			}
 		}
 		finally {
-			lanes.stop();
+			outboxes.stop();
 		}
 	}
 
-	private Delivery delivery(Runnable beforeCounting) {
+	private SendContext context(Runnable beforeCounting) {
 		start();
-		Delivery real = this.instance.bus().lanes().delivery();
+		SendContext real = this.instance.bus().outboxes().context();
 		BroadcastObserver observer = new BroadcastObserver() {
 
 			@Override
@@ -86,7 +86,7 @@ class PublishingFailureTests extends BroadcastTestCase {
 			}
 
 		};
-		return new Delivery(real.log(), real.settings(), observer,
+		return new SendContext(real.log(), real.settings(), observer,
 				new FailureReporter(() -> List.of(this.reported::add), observer, real.settings().queue()),
 				real.callbacks());
 	}
@@ -103,9 +103,9 @@ class PublishingFailureTests extends BroadcastTestCase {
 		}
 	}
 
-	private record FailingOnce(Backlog backlog, AtomicBoolean before, AtomicBoolean after) implements Backlog {
+	private record FailingOnce(BatchSource backlog, AtomicBoolean before, AtomicBoolean after) implements BatchSource {
 
-		FailingOnce(Backlog backlog) {
+		FailingOnce(BatchSource backlog) {
 			this(backlog, new AtomicBoolean(true), new AtomicBoolean(true));
 		}
 

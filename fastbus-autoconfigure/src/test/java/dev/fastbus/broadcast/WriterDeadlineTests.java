@@ -29,7 +29,7 @@ class WriterDeadlineTests extends BroadcastTestCase {
 				"fastbus.retry.max-backoff=1h");
 		this.proxy.refuse();
 		Receipt older = broadcaster.broadcast("orders", "older");
-		eventually(() -> assertThat(this.instance.bus().lanes().status(DeliveryMode.RETRY))
+		eventually(() -> assertThat(this.instance.bus().outboxes().status(DeliveryMode.RETRY))
 			.matches((status) -> status.messages() == 0 || status.oldestAge().compareTo(Duration.ofMillis(200)) > 0));
 		List<Receipt> receipts = new ArrayList<>(List.of(older));
 		receipts.add(broadcaster.broadcast("orders", "younger"));

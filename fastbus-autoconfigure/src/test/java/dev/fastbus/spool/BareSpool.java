@@ -10,10 +10,10 @@ import java.util.concurrent.atomic.AtomicLong;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.Outcome;
 import dev.fastbus.Position;
-import dev.fastbus.broadcast.Backlog;
+import dev.fastbus.broadcast.BatchSource;
 import dev.fastbus.broadcast.BroadcastObserver;
-import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.LossNotices;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.support.Deadline;
@@ -31,7 +31,7 @@ final class BareSpool implements AutoCloseable {
 
 	final Spool spool;
 
-	final SpoolBacklog backlog;
+	final SpoolSource backlog;
 
 	long heaviestBatch;
 
@@ -44,7 +44,7 @@ final class BareSpool implements AutoCloseable {
 	}
 
 	BareSpool(Path directory, long maxSize, boolean mapped, Disk disk) throws IOException {
-		Delivery delivery = TestSpools.delivery(new TestSpools.NoLog(), new BroadcastObserver() {
+		SendContext context = TestSpools.context(new TestSpools.NoLog(), new BroadcastObserver() {
 			@Override
 			public void settled(DeliveryMode mode, Outcome outcome, long messages) {
 				BareSpool.this.discarded.addAndGet((outcome instanceof Outcome.Discarded) ? messages : 0);
@@ -55,9 +55,9 @@ final class BareSpool implements AutoCloseable {
 		Slots slots = new Slots(directory, disk);
 		Slots.Claim claim = slots.claim(destination);
 		this.slot = claim.slot();
-		this.spool = new Spool(claim, destination, maxSize, mapped, delivery);
-		this.backlog = new SpoolBacklog(this.spool, this.slot, slots, delivery,
-				new RecordingAppender(delivery.log(), this.slot, this.spool.label(), false), new LossNotices(), false);
+		this.spool = new Spool(claim, destination, maxSize, mapped, context);
+		this.backlog = new SpoolSource(this.spool, this.slot, slots, context,
+				new RecordingAppender(context.log(), this.slot, this.spool.label(), false), new LossNotices(), false);
 	}
 
 	ReceiptRegistry.Issued append(Unit unit) throws IOException, InterruptedException {
@@ -66,7 +66,7 @@ final class BareSpool implements AutoCloseable {
 
 	List<Unit> drain() {
 		List<Unit> units = new ArrayList<>();
-		Backlog.Slice slice;
+		BatchSource.Slice slice;
 		while ((slice = this.backlog.take(TestSpools.BATCH, Deadline.after(Duration.ZERO))) != null) {
 			units.addAll(slice.units());
 			this.batches++;

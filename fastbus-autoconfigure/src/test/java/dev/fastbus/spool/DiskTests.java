@@ -21,7 +21,7 @@ import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
 import dev.fastbus.Receipt;
 import dev.fastbus.broadcast.BroadcastObserver;
-import dev.fastbus.broadcast.Lane.Drain;
+import dev.fastbus.broadcast.Outbox.Drain;
 import dev.fastbus.memory.MemoryLog;
 import dev.fastbus.store.Append;
 import dev.fastbus.store.AppendResult;
@@ -219,7 +219,7 @@ class DiskTests {
 	private void start(Fsync fsync, LogAppender log, Disk disk) {
 		Duration often = Duration.ofMillis(5);
 		this.outbox = new SpoolOutbox(new SpoolSettings(this.directory, 1 << 20, fsync, often, often),
-				TestSpools.delivery(log, BroadcastObserver.NONE, Duration.ZERO), TestSpools.BUS, disk);
+				TestSpools.context(log, BroadcastObserver.NONE, Duration.ZERO), TestSpools.BUS, disk);
 		this.outbox.start();
 	}
 

@@ -19,7 +19,7 @@ import dev.fastbus.BusSetting.Fsync;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.Outcome;
 import dev.fastbus.broadcast.BroadcastObserver;
-import dev.fastbus.broadcast.Delivery;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.postgres.PostgresDatabase;
 import dev.fastbus.postgres.PostgresLogIdentity;
@@ -83,7 +83,7 @@ final class Sender {
 				StartupMode.BACKGROUND, TIMEOUT, PostgresSettings.DEFAULTS.listenMode());
 		PostgresDatabase database = TestLogs.open(TestLogs.source(args[2], args[3], args[4]), settings);
 		LogAppender log = new PostgresMessageLog(database);
-		Delivery delivery = TestSpools.delivery(freezing(log, scenario), new BroadcastObserver() {
+		SendContext context = TestSpools.context(freezing(log, scenario), new BroadcastObserver() {
 			@Override
 			public void settled(DeliveryMode mode, Outcome outcome, long messages) {
 				freezeIf(scenario == Scenario.FREEZE_AT_REFUSAL && outcome instanceof Outcome.Discarded);
@@ -91,7 +91,7 @@ final class Sender {
 		}, Duration.ofSeconds(9));
 		SpoolOutbox outbox = new SpoolOutbox(
 				new SpoolSettings(directory, 4L << 30, Fsync.NEVER, Duration.ofSeconds(1), Duration.ofSeconds(1)),
-				delivery, new PostgresLogIdentity(database));
+				context, new PostgresLogIdentity(database));
 		outbox.start();
 		switch (scenario) {
 			case STREAM -> stream(outbox, directory, number);

@@ -25,9 +25,9 @@ import dev.fastbus.Outcome;
 import dev.fastbus.Position;
 import dev.fastbus.Receipt;
 import dev.fastbus.ReceiptTimeoutException;
-import dev.fastbus.broadcast.Backlog;
+import dev.fastbus.broadcast.BatchSource;
 import dev.fastbus.broadcast.BroadcastObserver;
-import dev.fastbus.broadcast.Lane.Drain;
+import dev.fastbus.broadcast.Outbox.Drain;
 import dev.fastbus.broadcast.ReceiptCallbacks;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
@@ -59,7 +59,7 @@ class SpoolTests {
 		try (BareSpool bare = new BareSpool(this.directory, 256 * 1024, true)) {
 			CompletableFuture<Void> acknowledger = CompletableFuture.runAsync(() -> {
 				for (long ticket = 0; ticket < count && !bare.spool.isClosed();) {
-					Backlog.Slice slice = bare.backlog.take(TestSpools.BATCH, Deadline.after(TIMEOUT));
+					BatchSource.Slice slice = bare.backlog.take(TestSpools.BATCH, Deadline.after(TIMEOUT));
 					if (slice != null) {
 						Outcome stored = new Outcome.Stored(Position.of(ticket + 1, 1), false);
 						ticket += slice.units().size();
@@ -149,7 +149,7 @@ class SpoolTests {
 			}
 		};
 		SpoolOutbox outbox = new SpoolOutbox(new SpoolSettings(this.directory, 1 << 20, Fsync.NEVER, TIMEOUT, TIMEOUT),
-				TestSpools.delivery(log, BroadcastObserver.NONE, Duration.ZERO), TestSpools.BUS);
+				TestSpools.context(log, BroadcastObserver.NONE, Duration.ZERO), TestSpools.BUS);
 		outbox.start();
 		try {
 			outbox.accept(TestSpools.unit("1"));
@@ -243,7 +243,7 @@ class SpoolTests {
 	void fsyncFollowsItsSettingAndItsFailureShows(Fsync fsync) {
 		SpoolSettings settings = new SpoolSettings(this.directory, 1 << 20, fsync, Duration.ofMillis(5), TIMEOUT);
 		SpoolOutbox outbox = new SpoolOutbox(settings,
-				TestSpools.delivery(new TestSpools.NoLog(), BroadcastObserver.NONE, Duration.ZERO), TestSpools.BUS,
+				TestSpools.context(new TestSpools.NoLog(), BroadcastObserver.NONE, Duration.ZERO), TestSpools.BUS,
 				(file) -> {
 					throw new IOException("Input/output error");
 				});

@@ -14,9 +14,9 @@ import java.util.stream.Stream;
 import dev.fastbus.broadcast.BroadcastObserver;
 import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
-import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.FailureReporter;
 import dev.fastbus.broadcast.ReceiptCallbacks;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.store.Append;
 import dev.fastbus.store.AppendResult;
@@ -42,12 +42,12 @@ final class TestSpools {
 	private TestSpools() {
 	}
 
-	static Delivery delivery(LogAppender log, BroadcastObserver observer, Duration linger) {
+	static SendContext context(LogAppender log, BroadcastObserver observer, Duration linger) {
 		Limits queue = new Limits(100_000, 64 << 20);
 		BroadcastSettings settings = new BroadcastSettings(BATCH, linger, queue, TIMEOUT, TIMEOUT,
 				new BroadcastSettings.Retry(1, TIMEOUT, new Backoff(Duration.ofMillis(10), Duration.ofMillis(50))),
 				Duration.ofMillis(50), TIMEOUT);
-		return new Delivery(log, settings, observer, new FailureReporter(List::of, observer, queue),
+		return new SendContext(log, settings, observer, new FailureReporter(List::of, observer, queue),
 				new ReceiptCallbacks());
 	}
 

@@ -10,8 +10,8 @@ import dev.fastbus.broadcast.BroadcastObserver;
 import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.broadcast.BroadcastSettings.Retry;
-import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.ReceiptCallbacks;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.SettableReceipt;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.store.LogMessage;
@@ -40,7 +40,7 @@ class MoverTests {
 
 	private final BroadcastObserver observer = mock();
 
-	private StagingRelay relay;
+	private StagingOutbox relay;
 
 	@BeforeEach
 	void createRelay() {
@@ -48,7 +48,7 @@ class MoverTests {
 		Retry retry = new Retry(1, TIMEOUT, new Backoff(Duration.ofMillis(1), Duration.ofMillis(1)));
 		BroadcastSettings settings = new BroadcastSettings(limits, Duration.ZERO, limits, TIMEOUT, TIMEOUT, retry,
 				TIMEOUT, TIMEOUT);
-		this.relay = new StagingRelay(this.staging, new Delivery(null, settings, this.observer, null, null),
+		this.relay = new StagingOutbox(this.staging, new SendContext(null, settings, this.observer, null, null),
 				Duration.ofMillis(10));
 	}
 

@@ -10,10 +10,10 @@ import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
 import dev.fastbus.Position;
 import dev.fastbus.broadcast.BroadcastObserver;
-import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.FailureReporter;
-import dev.fastbus.broadcast.Outbox;
+import dev.fastbus.broadcast.ModeOutbox;
 import dev.fastbus.broadcast.ReceiptCallbacks;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.SettableReceipt;
 import dev.fastbus.broadcast.Unit;
 import org.junit.jupiter.api.BeforeEach;
@@ -31,7 +31,7 @@ class HeldUnitDispatcherTests {
 
 	private final ReceiptCallbacks callbacks = new ReceiptCallbacks();
 
-	private final Outbox outbox = mock();
+	private final ModeOutbox outbox = mock();
 
 	private final FailureReporter failures = mock();
 
@@ -81,7 +81,7 @@ class HeldUnitDispatcherTests {
 	}
 
 	private void commit() {
-		new HeldUnitDispatcher(new Delivery(null, null, BroadcastObserver.NONE, this.failures, null), null)
+		new HeldUnitDispatcher(new SendContext(null, null, BroadcastObserver.NONE, this.failures, null), null)
 			.ended(this.units, TransactionResult.COMMITTED);
 	}
 

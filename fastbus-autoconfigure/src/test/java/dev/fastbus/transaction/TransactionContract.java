@@ -71,7 +71,7 @@ abstract class TransactionContract extends TransactionTestCase {
 	}
 
 	Stream<DeliveryMode> modes() {
-		return Stream.of(DeliveryMode.values()).filter(this.app.bus().lanes()::supports);
+		return Stream.of(DeliveryMode.values()).filter(this.app.bus().outboxes()::supports);
 	}
 
 	@ParameterizedTest

@@ -96,14 +96,14 @@ class TransactionFaultTests extends TransactionTestCase {
 
 		List<Receipt> receipts = commit(() -> {
 			List<Receipt> held = List.of(send(SYNC, "staged"), send(RETRY, "queued"));
-			this.app.bus().lanes().stop();
+			this.app.bus().outboxes().stop();
 			assertRejected(Reason.STOPPED, "stopped", () -> send(RETRY, "too late"));
 			return held;
 		});
 
 		assertThat(receipts).extracting((receipt) -> receipt.await(TIMEOUT))
 			.containsExactly(new Outcome.Deferred(), new Outcome.Discarded(DiscardReason.SHUTDOWN));
-		this.app.bus().lanes().start();
+		this.app.bus().outboxes().start();
 		eventually(() -> assertThat(inLog()).containsExactly("staged"));
 	}
 

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class BatchedBroadcaster implements Broadcaster {
 
-	private final Lanes lanes;
+	private final Outboxes outboxes;
 
 	private final Limits unitLimits;
 
@@ -39,15 +39,15 @@ public final class BatchedBroadcaster implements Broadcaster {
 
 	private final @Nullable DeliveryMode chosenMode;
 
-	public BatchedBroadcaster(Lanes lanes, MessageEncoder encoder, ModeRules modes, Transactions transactions,
+	public BatchedBroadcaster(Outboxes outboxes, MessageEncoder encoder, ModeRules modes, Transactions transactions,
 			BroadcastObserver observer, Function<BulkOptions, Bulk> bulks) {
-		this(lanes, encoder, modes, transactions, observer, bulks, null);
+		this(outboxes, encoder, modes, transactions, observer, bulks, null);
 	}
 
-	private BatchedBroadcaster(Lanes lanes, MessageEncoder encoder, ModeRules modes, Transactions transactions,
+	private BatchedBroadcaster(Outboxes outboxes, MessageEncoder encoder, ModeRules modes, Transactions transactions,
 			BroadcastObserver observer, Function<BulkOptions, Bulk> bulks, @Nullable DeliveryMode chosenMode) {
-		this.lanes = lanes;
-		this.unitLimits = lanes.unitLimits();
+		this.outboxes = outboxes;
+		this.unitLimits = outboxes.unitLimits();
 		this.encoder = encoder;
 		this.modes = modes;
 		this.transactions = transactions;
@@ -95,7 +95,7 @@ public final class BatchedBroadcaster implements Broadcaster {
 
 	private Receipt send(Unit unit, DeliveryMode mode) {
 		try {
-			Outbox outbox = this.lanes.outbox(mode);
+			ModeOutbox outbox = this.outboxes.outbox(mode);
 			Receipt held = this.transactions.hold(unit, outbox);
 			return (held != null) ? held : outbox.accept(unit);
 		}
@@ -122,7 +122,7 @@ public final class BatchedBroadcaster implements Broadcaster {
 		if (mode == null) {
 			throw new IllegalArgumentException("The mode must not be null");
 		}
-		return new BatchedBroadcaster(this.lanes, this.encoder, ModeRules.always(mode), this.transactions,
+		return new BatchedBroadcaster(this.outboxes, this.encoder, ModeRules.always(mode), this.transactions,
 				this.observer, this.bulks, mode);
 	}
 
@@ -131,7 +131,7 @@ public final class BatchedBroadcaster implements Broadcaster {
 		if (timeout == null) {
 			throw new IllegalArgumentException("The timeout must not be null");
 		}
-		return this.lanes.flush(Deadline.after(timeout));
+		return this.outboxes.flush(Deadline.after(timeout));
 	}
 
 }

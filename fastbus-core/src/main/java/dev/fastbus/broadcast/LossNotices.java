@@ -15,9 +15,9 @@ import dev.fastbus.support.Ids;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Remembers the channels on which a lane lost messages until the log has a notice of it.
- * Any thread may add a loss; one writer sends. Notices have a writer id and tickets of
- * their own, so a notice can be sent again without being stored twice.
+ * Remembers the channels on which an outbox lost messages until the log has a notice of
+ * it. Any thread may add a loss; one writer sends. Notices have a writer id and tickets
+ * of their own, so a notice can be sent again without being stored twice.
  */
 public final class LossNotices {
 

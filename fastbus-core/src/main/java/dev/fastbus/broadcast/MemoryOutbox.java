@@ -19,11 +19,11 @@ import dev.fastbus.support.Deadline;
  * The outbox of the modes that queue in memory. They differ in what a full queue means,
  * and in whether the caller waits for the outcome.
  */
-final class MemoryOutbox implements Outbox {
+final class MemoryOutbox implements ModeOutbox {
 
 	private final DeliveryMode mode;
 
-	private final Delivery delivery;
+	private final SendContext context;
 
 	private final Limits unitLimits;
 
@@ -33,10 +33,10 @@ final class MemoryOutbox implements Outbox {
 
 	private volatile Run run;
 
-	MemoryOutbox(DeliveryMode mode, Delivery delivery) {
-		BroadcastSettings settings = delivery.settings();
+	MemoryOutbox(DeliveryMode mode, SendContext context) {
+		BroadcastSettings settings = context.settings();
 		this.mode = mode;
-		this.delivery = delivery;
+		this.context = context;
 		this.unitLimits = settings.unit();
 		this.maxWaitNanos = (mode == DeliveryMode.REPORT_AND_DISCARD) ? 0 : settings.maxWait().toNanos();
 		this.run = newRun();
@@ -51,7 +51,7 @@ final class MemoryOutbox implements Outbox {
 	@Override
 	public Receipt accept(Unit unit) {
 		Rejections.requireFit(unit, this.unitLimits);
-		SettableReceipt receipt = new SettableReceipt(this.delivery.callbacks());
+		SettableReceipt receipt = new SettableReceipt(this.context.callbacks());
 		unit.setReceipt(receipt);
 		Run run = this.run;
 		MemoryQueue queue = run.queue();
@@ -78,7 +78,7 @@ final class MemoryOutbox implements Outbox {
 			return false;
 		}
 		run.writer().writeOnCaller(() -> {
-			Backlog.Slice slice = run.queue().offerAndTake(unit);
+			BatchSource.Slice slice = run.queue().offerAndTake(unit);
 			countIf(slice != null, unit);
 			return slice;
 		});
@@ -87,7 +87,7 @@ final class MemoryOutbox implements Outbox {
 
 	private boolean countIf(boolean accepted, Unit unit) {
 		if (accepted) {
-			this.delivery.observer().accepted(this.mode, unit.count());
+			this.context.observer().accepted(this.mode, unit.count());
 		}
 		return accepted;
 	}
@@ -106,7 +106,7 @@ final class MemoryOutbox implements Outbox {
 		return String.format(Locale.ROOT,
 				"No room in the %s queue after %dms: %,d messages (%,d bytes, in %,d of heap) are waiting and %s",
 				this.mode.label(), Duration.ofNanos(this.maxWaitNanos).toMillis(), status.messages(), status.bytes(),
-				this.run.queue().weight(), Lane.describe(status.lastFailure()));
+				this.run.queue().weight(), Outbox.describe(status.lastFailure()));
 	}
 
 	/**
@@ -114,7 +114,7 @@ final class MemoryOutbox implements Outbox {
 	 * the writer's own deadlines bound the wait.
 	 */
 	private void awaitStored(MemoryQueue queue, Unit unit, SettableReceipt receipt) {
-		Duration timeout = this.delivery.settings().writeTimeout();
+		Duration timeout = this.context.settings().writeTimeout();
 		boolean interrupted = false;
 		Outcome outcome = null;
 		while (outcome == null) {
@@ -122,7 +122,7 @@ final class MemoryOutbox implements Outbox {
 				outcome = receipt.poll(Deadline.after(timeout));
 				if (outcome == null) {
 					withdraw(queue, unit, DiscardReason.TIMED_OUT, "Still unsent after fastbus.write-timeout ("
-							+ timeout.toMillis() + "ms): " + Lane.describe(status().lastFailure()));
+							+ timeout.toMillis() + "ms): " + Outbox.describe(status().lastFailure()));
 				}
 			}
 			catch (InterruptedException ex) {
@@ -145,7 +145,7 @@ final class MemoryOutbox implements Outbox {
 	@Override
 	public void acceptAndDiscard(Unit unit, DiscardReason reason, Throwable cause) {
 		announceLoss(unit);
-		this.delivery.observer().accepted(this.mode, unit.count());
+		this.context.observer().accepted(this.mode, unit.count());
 		discard(unit, reason, cause);
 	}
 
@@ -157,7 +157,7 @@ final class MemoryOutbox implements Outbox {
 
 	private void discard(Unit unit, DiscardReason reason, Throwable cause) {
 		Outcome outcome = new Outcome.Discarded(reason);
-		this.delivery.failures().report(FailureReport.of(this.mode, List.of(unit), outcome, cause, 0));
+		this.context.failures().report(FailureReport.of(this.mode, List.of(unit), outcome, cause, 0));
 		new Settlement(outcome, cause).settleReceipts(List.of(unit));
 	}
 
@@ -175,10 +175,10 @@ final class MemoryOutbox implements Outbox {
 	}
 
 	private Run newRun() {
-		BroadcastSettings settings = this.delivery.settings();
+		BroadcastSettings settings = this.context.settings();
 		MemoryQueue queue = new MemoryQueue(settings.queue(), settings.linger(), this.losses);
 		return new Run(queue,
-				new Writer(this.mode.label(), this.delivery, WritePolicy.of(this.mode, settings), queue, this.losses));
+				new Writer(this.mode.label(), this.context, WritePolicy.of(this.mode, settings), queue, this.losses));
 	}
 
 	@Override

@@ -11,10 +11,10 @@ import dev.fastbus.support.Locks;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A backlog in memory, bounded by count, size and heap, for one run of one writer. Units
+ * A source in memory, bounded by count, size and heap, for one run of one writer. Units
  * take up room until they are settled.
  */
-final class MemoryQueue implements Backlog {
+final class MemoryQueue implements BatchSource {
 
 	// A receipt with its future, and a stage that waits for it.
 	private static final int RECEIPT_WEIGHT = 200;
@@ -204,7 +204,7 @@ final class MemoryQueue implements Backlog {
 		});
 	}
 
-	Lane.Flush beginFlush() {
+	Outbox.Flush beginFlush() {
 		this.lock.lock();
 		try {
 			long ticket = this.units.lastTicket();
@@ -237,7 +237,7 @@ final class MemoryQueue implements Backlog {
 		}
 	}
 
-	Lane.Status status() {
+	Outbox.Status status() {
 		this.lock.lock();
 		try {
 			return this.units.status();

@@ -12,7 +12,7 @@ import dev.fastbus.store.LogMessage;
  * Losses whose notices must wait for the units that were accepted before them. A notice
  * that overtook those would have receivers reload, and then apply older messages.
  * <p>
- * A backlog ends each slice at {@link #firstPlace()}, and calls {@link #release} as units
+ * A source ends each slice at {@link #firstPlace()}, and calls {@link #release} as units
  * are settled, so that the writer sends each notice just where its loss happened. There
  * is at most one entry for each waiting unit, and a bounded number of channels in all.
  * Not thread-safe.

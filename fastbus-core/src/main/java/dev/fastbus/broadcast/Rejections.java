@@ -7,7 +7,7 @@ import dev.fastbus.BroadcastRejectedException.Reason;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 
 /**
- * The rejections that every lane words alike.
+ * The rejections that every outbox words alike.
  */
 public final class Rejections {
 

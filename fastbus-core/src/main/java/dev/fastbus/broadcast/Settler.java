@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Makes a writer's outcomes known: to the meters, the error handlers, the receivers and
- * last the backlog, so that whoever sees a receipt also sees it counted.
+ * last the source, so that whoever sees a receipt also sees it counted.
  * <p>
  * A writer stuck past the end of a shutdown has its units settled by the stopping thread.
  * This class's lock sees to it that each unit still gets only one outcome.
@@ -21,15 +21,15 @@ import org.jspecify.annotations.Nullable;
  */
 final class Settler {
 
-	private final Delivery delivery;
+	private final SendContext context;
 
 	private final WritePolicy policy;
 
-	private final Backlog backlog;
+	private final BatchSource source;
 
 	private final LossNotices losses;
 
-	private final Window window;
+	private final InFlight window;
 
 	private @Nullable Publication unpublished;
 
@@ -42,10 +42,10 @@ final class Settler {
 
 	private int attempts;
 
-	Settler(Delivery delivery, WritePolicy policy, Backlog backlog, LossNotices losses, Window window) {
-		this.delivery = delivery;
+	Settler(SendContext context, WritePolicy policy, BatchSource source, LossNotices losses, InFlight window) {
+		this.context = context;
 		this.policy = policy;
-		this.backlog = backlog;
+		this.source = source;
 		this.losses = losses;
 		this.window = window;
 	}
@@ -101,7 +101,7 @@ final class Settler {
 			count(publication.units, publication.settlement, publication.attempts);
 			publication.counted = true;
 		}
-		this.backlog.settle(publication.units, publication.settlement);
+		this.source.settle(publication.units, publication.settlement);
 		this.unpublished = null;
 		return true;
 	}
@@ -114,7 +114,7 @@ final class Settler {
 	private void count(List<Unit> units, Settlement settlement, int attempts) {
 		Outcome outcome = settlement.outcome();
 		if (settlement.cause() == null) {
-			this.delivery.observer().settled(this.policy.mode(), outcome, Unit.count(units));
+			this.context.observer().settled(this.policy.mode(), outcome, Unit.count(units));
 			return;
 		}
 		// A failed expectation is an answer that the sender asked for, not a loss.
@@ -123,12 +123,12 @@ final class Settler {
 		if (this.policy.givesNotice() && !unexpected) {
 			this.losses.add(units);
 		}
-		this.delivery.failures()
+		this.context.failures()
 			.report(FailureReport.of(this.policy.mode(), units, outcome, settlement.cause(), attempts));
 	}
 
 	/**
-	 * Settles everything that is left, for good. A durable backlog keeps what was not
+	 * Settles everything that is left, for good. A durable source keeps what was not
 	 * taken. If this throws, the next call goes on.
 	 */
 	synchronized void close(Supplier<List<Unit>> unanswered, Throwable cause, int attempts) {
@@ -154,7 +154,7 @@ final class Settler {
 			decide(this.window.all(), discarded, this.attempts);
 			this.attempts = 0;
 			publish();
-			Backlog.Slice slice = this.backlog.take(this.delivery.settings().batch(), Deadline.after(Duration.ZERO));
+			BatchSource.Slice slice = this.source.take(this.context.settings().batch(), Deadline.after(Duration.ZERO));
 			if (slice == null) {
 				return;
 			}

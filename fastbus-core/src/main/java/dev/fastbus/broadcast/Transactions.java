@@ -17,6 +17,6 @@ public interface Transactions {
 	 * @param outbox the outbox of its mode
 	 * @return its receipt, or {@code null} outside a transaction
 	 */
-	@Nullable Receipt hold(Unit unit, Outbox outbox);
+	@Nullable Receipt hold(Unit unit, ModeOutbox outbox);
 
 }

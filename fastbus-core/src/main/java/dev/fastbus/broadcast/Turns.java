@@ -11,16 +11,16 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Decides which thread runs a {@link WriteLoop}. The writer's thread has the turn during
- * a step, except while it waits for its backlog. Otherwise a caller may borrow it.
+ * a step, except while it waits for its source. Otherwise a caller may borrow it.
  */
-final class Turns implements Backlog {
+final class Turns implements BatchSource {
 
 	private final ReentrantLock turn = new ReentrantLock();
 
-	private final Backlog backlog;
+	private final BatchSource source;
 
-	Turns(Backlog backlog) {
-		this.backlog = backlog;
+	Turns(BatchSource source) {
+		this.source = source;
 	}
 
 	boolean run(BooleanSupplier step) {
@@ -60,11 +60,11 @@ final class Turns implements Backlog {
 	@Override
 	public @Nullable Slice take(Limits limits, Deadline deadline) {
 		if (deadline.hasPassed()) {
-			return this.backlog.take(limits, deadline);
+			return this.source.take(limits, deadline);
 		}
 		this.turn.unlock();
 		try {
-			return this.backlog.take(limits, deadline);
+			return this.source.take(limits, deadline);
 		}
 		finally {
 			regain();
@@ -73,12 +73,12 @@ final class Turns implements Backlog {
 
 	@Override
 	public void wake() {
-		this.backlog.wake();
+		this.source.wake();
 	}
 
 	@Override
 	public void settle(List<Unit> units, Settlement settlement) {
-		this.backlog.settle(units, settlement);
+		this.source.settle(units, settlement);
 	}
 
 }

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The encoded messages of one call. They are never split, and share one ticket and one
  * outcome. A unit is filled in by the caller's thread and then handed to a writer through
- * its backlog's lock.
+ * its source's lock.
  */
 public final class Unit {
 
@@ -107,7 +107,7 @@ public final class Unit {
 	}
 
 	/**
-	 * Numbers the unit. A backlog does this before its writer can see the unit.
+	 * Numbers the unit. A source does this before its writer can see the unit.
 	 * @param ticket higher than that of every earlier unit of the same writer id
 	 * @param nanoTime when the unit was accepted
 	 */

@@ -67,8 +67,8 @@ public final class UnitQueue {
 	/**
 	 * Adds a unit to an empty queue, as taken.
 	 */
-	Backlog.Slice addTaken(Unit unit, long nanoTime) {
-		Backlog.Slice slice = new Backlog.Slice(this.writer, List.of(unit));
+	BatchSource.Slice addTaken(Unit unit, long nanoTime) {
+		BatchSource.Slice slice = new BatchSource.Slice(this.writer, List.of(unit));
 		add(unit, nanoTime);
 		this.firstWaiting = null;
 		return slice;
@@ -89,7 +89,7 @@ public final class UnitQueue {
 	 * @param lastTicket the last unit that may follow the first
 	 * @return the units, unless there is no {@link #hasNextSlice next slice}
 	 */
-	public Backlog.@Nullable Slice take(Limits batch, long lastTicket) {
+	public BatchSource.@Nullable Slice take(Limits batch, long lastTicket) {
 		if (!hasNextSlice()) {
 			return null;
 		}
@@ -105,7 +105,7 @@ public final class UnitQueue {
 			}
 			units.add(unit);
 		}
-		Backlog.Slice slice = new Backlog.Slice(this.writer, units);
+		BatchSource.Slice slice = new BatchSource.Slice(this.writer, units);
 		this.firstWaiting = unit;
 		return slice;
 	}
@@ -188,10 +188,10 @@ public final class UnitQueue {
 		return count;
 	}
 
-	public Lane.Status status() {
+	public Outbox.Status status() {
 		Unit oldest = (this.occupancy.messages() > 0) ? this.oldest : null;
 		long age = (oldest != null) ? System.nanoTime() - oldest.acceptedAt() : 0;
-		return new Lane.Status(this.occupancy.messages(), this.occupancy.bytes(), Duration.ofNanos(age), null);
+		return new Outbox.Status(this.occupancy.messages(), this.occupancy.bytes(), Duration.ofNanos(age), null);
 	}
 
 }

@@ -19,7 +19,7 @@ import dev.fastbus.support.LastFailure;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes units from a backlog to their outcomes, one step per {@link #turn()}.
+ * Takes units from a source to their outcomes, one step per {@link #turn()}.
  * <p>
  * Two rules keep outcomes true. Units are settled strictly in order. And while an attempt
  * is unanswered its batch is only ever sent again unchanged, which the log's ticket check
@@ -31,11 +31,11 @@ final class WriteLoop {
 
 	private static final Backoff FENCE_BACKOFF = new Backoff(Duration.ofMillis(20), Duration.ofMillis(500));
 
-	private final Delivery delivery;
+	private final SendContext context;
 
 	private final WritePolicy policy;
 
-	private final Backlog backlog;
+	private final BatchSource source;
 
 	private final LogLink log;
 
@@ -45,7 +45,7 @@ final class WriteLoop {
 
 	private final Settler settler;
 
-	private final Window window = new Window();
+	private final InFlight window = new InFlight();
 
 	private volatile WriterSession session;
 
@@ -60,15 +60,15 @@ final class WriteLoop {
 	// How an attempt that a caller made failed, until the writer's thread deals with it.
 	private @Nullable LogException callersFailure;
 
-	WriteLoop(Delivery delivery, WritePolicy policy, Backlog backlog, LossNotices losses, LogLink log,
+	WriteLoop(SendContext context, WritePolicy policy, BatchSource source, LossNotices losses, LogLink log,
 			WriterClock clock) {
-		this.delivery = delivery;
+		this.context = context;
 		this.policy = policy;
-		this.backlog = backlog;
+		this.source = source;
 		this.log = log;
 		this.clock = clock;
 
-		this.settler = new Settler(delivery, policy, backlog, losses, this.window);
+		this.settler = new Settler(context, policy, source, losses, this.window);
 		this.session = newSession(this.writer);
 		this.notices = new NoticeSender(losses, log, policy.retry().backoff(),
 				(deadline) -> this.session.fenceIfInDoubt(deadline));
@@ -104,8 +104,8 @@ final class WriteLoop {
 	 * Makes one unit's first attempt on its caller's thread. Anything but success is left
 	 * to the writer's thread, which may pause and is safe from the caller's interrupts.
 	 */
-	void writeOnCaller(Supplier<Backlog.@Nullable Slice> claim) {
-		Backlog.Slice slice = this.settler.isIdle() ? claim.get() : null;
+	void writeOnCaller(Supplier<BatchSource.@Nullable Slice> claim) {
+		BatchSource.Slice slice = this.settler.isIdle() ? claim.get() : null;
 		if (slice == null) {
 			return;
 		}
@@ -124,7 +124,7 @@ final class WriteLoop {
 		}
 		finally {
 			if (!this.settler.isIdle()) {
-				this.backlog.wake();
+				this.source.wake();
 			}
 		}
 	}
@@ -150,7 +150,7 @@ final class WriteLoop {
 	private boolean take() {
 		boolean closing = isClosing();
 		Deadline wait = closing ? Deadline.after(Duration.ZERO) : this.notices.due(Deadline.after(IDLE_WAIT));
-		Backlog.Slice slice = this.backlog.take(this.delivery.settings().batch(), wait);
+		BatchSource.Slice slice = this.source.take(this.context.settings().batch(), wait);
 		if (slice == null) {
 			if (!closing) {
 				this.notices.sendIfDue(this.clock.forAttempt());
@@ -161,7 +161,7 @@ final class WriteLoop {
 		return true;
 	}
 
-	private void begin(Backlog.Slice slice) {
+	private void begin(BatchSource.Slice slice) {
 		this.writer = slice.writer();
 		this.settler.fill(slice.units());
 	}
@@ -229,7 +229,7 @@ final class WriteLoop {
 			return this.session.append(batch, deadline);
 		}
 		finally {
-			this.delivery.observer().attempted(this.policy.mode(), Unit.count(batch), System.nanoTime() - start);
+			this.context.observer().attempted(this.policy.mode(), Unit.count(batch), System.nanoTime() - start);
 		}
 	}
 
@@ -271,7 +271,7 @@ final class WriteLoop {
 		}
 		DiscardReason reason = this.policy.giveUp(cause.kind(), this.attempts);
 		if (reason == null) {
-			this.delivery.observer().retried(this.policy.mode());
+			this.context.observer().retried(this.policy.mode());
 			backOff();
 		}
 		else if (!settleUnanswered(cause)) {
@@ -370,17 +370,17 @@ final class WriteLoop {
 
 	private FastbusException stopped() {
 		return withLastFailure("Not stored within fastbus.shutdown-timeout ("
-				+ this.delivery.settings().shutdownTimeout().toMillis() + "ms)");
+				+ this.context.settings().shutdownTimeout().toMillis() + "ms)");
 	}
 
 	private FastbusException withLastFailure(String message) {
 		LastFailure lastFailure = this.log.lastFailure();
-		return new FastbusException(message + ": " + Lane.describe(lastFailure),
+		return new FastbusException(message + ": " + Outbox.describe(lastFailure),
 				(lastFailure != null && lastFailure.ongoing()) ? lastFailure.cause() : null);
 	}
 
 	private WriterSession newSession(UUID id) {
-		return new WriterSession(id, this.log, this.policy.isDurable(), this.delivery.settings().idempotencyWindow());
+		return new WriterSession(id, this.log, this.policy.isDurable(), this.context.settings().idempotencyWindow());
 	}
 
 }

@@ -5,7 +5,7 @@ import java.util.Objects;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
-import dev.fastbus.broadcast.Lane.Drain;
+import dev.fastbus.broadcast.Outbox.Drain;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.FailureTracker;
@@ -16,8 +16,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The thread that empties one {@link Backlog} into the log, in every mode. A writer runs
- * once, and stops in the three steps of a {@link Lane}.
+ * The thread that empties one {@link BatchSource} into the log, in every mode. A writer
+ * runs once, and stops in the three steps of an {@link Outbox}.
  */
 public final class Writer {
 
@@ -47,18 +47,18 @@ public final class Writer {
 	/**
 	 * Creates a writer.
 	 * @param name names its thread and its log lines
-	 * @param delivery the shared parts
+	 * @param context the shared parts
 	 * @param policy how long it persists
-	 * @param backlog what it writes
-	 * @param losses the losses that it announces; whoever else adds one wakes the backlog
+	 * @param source what it writes
+	 * @param losses the losses that it announces; whoever else adds one wakes the source
 	 */
-	public Writer(String name, Delivery delivery, WritePolicy policy, Backlog backlog, LossNotices losses) {
+	public Writer(String name, SendContext context, WritePolicy policy, BatchSource source, LossNotices losses) {
 		this.name = name;
 		this.failures = new FailureTracker("A step of the " + name + " writer");
-		this.turns = new Turns(backlog);
-		this.log = new LogLink(name, delivery.log());
-		this.clock = new WriterClock(delivery.settings().writeTimeout());
-		this.loop = new WriteLoop(delivery, policy, this.turns, losses, this.log, this.clock);
+		this.turns = new Turns(source);
+		this.log = new LogLink(name, context.log());
+		this.clock = new WriterClock(context.settings().writeTimeout());
+		this.loop = new WriteLoop(context, policy, this.turns, losses, this.log, this.clock);
 		this.thread = new Loop("writer-" + name, this.failures, BACKOFF,
 				() -> this.turns.run(this.turn) ? Duration.ZERO : null);
 	}
@@ -70,9 +70,9 @@ public final class Writer {
 	/**
 	 * Lets a caller that waits anyway make the first attempt itself, if the writer is
 	 * idle. That saves waking one thread and being woken by it.
-	 * @param claim takes the caller's unit from the backlog, if nothing is ahead of it
+	 * @param claim takes the caller's unit from the source, if nothing is ahead of it
 	 */
-	void writeOnCaller(Supplier<Backlog.@Nullable Slice> claim) {
+	void writeOnCaller(Supplier<BatchSource.@Nullable Slice> claim) {
 		this.turns.runIfIdle(() -> this.loop.writeOnCaller(claim));
 	}
 
@@ -81,7 +81,7 @@ public final class Writer {
 	}
 
 	/**
-	 * Makes the writer end once its backlog, which must have stopped accepting, is empty.
+	 * Makes the writer end once its source, which must have stopped accepting, is empty.
 	 * @param drain when to end regardless
 	 */
 	public void close(Drain drain) {

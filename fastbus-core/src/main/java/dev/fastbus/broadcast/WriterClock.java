@@ -4,7 +4,7 @@ import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 
-import dev.fastbus.broadcast.Lane.Drain;
+import dev.fastbus.broadcast.Outbox.Drain;
 import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 

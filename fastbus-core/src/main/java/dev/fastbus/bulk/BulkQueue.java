@@ -10,10 +10,10 @@ import dev.fastbus.BulkLoss;
 import dev.fastbus.BulkOptions;
 import dev.fastbus.BulkProgress;
 import dev.fastbus.BulkResult;
-import dev.fastbus.broadcast.Backlog;
+import dev.fastbus.broadcast.BatchSource;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
-import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.Occupancy;
+import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.broadcast.UnitQueue;
@@ -79,7 +79,7 @@ final class BulkQueue {
 	/**
 	 * Hands the oldest units to the writer, or none after the deadline or a wake.
 	 */
-	Backlog.@Nullable Slice take(Limits batch, Deadline deadline) {
+	BatchSource.@Nullable Slice take(Limits batch, Deadline deadline) {
 		this.lock.lock();
 		try {
 			while (!this.units.hasNextSlice() && !this.woken && !deadline.hasPassed()) {
@@ -143,7 +143,7 @@ final class BulkQueue {
 		return get(() -> this.end != null && pending() == 0);
 	}
 
-	Lane.Flush beginFlush() {
+	Outbox.Flush beginFlush() {
 		long index = get(this.units::lastTicket);
 		return (deadline) -> get(() -> awaitSettled(index, deadline));
 	}
@@ -172,7 +172,7 @@ final class BulkQueue {
 		return get(this.tally::takeUntold);
 	}
 
-	Lane.Status status() {
+	Outbox.Status status() {
 		return get(this.units::status);
 	}
 

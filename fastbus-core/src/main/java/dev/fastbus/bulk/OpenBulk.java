@@ -18,8 +18,8 @@ import dev.fastbus.EmptyBulkException;
 import dev.fastbus.FastbusException;
 import dev.fastbus.OutgoingMessage;
 import dev.fastbus.broadcast.BroadcastObserver;
-import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.MessageEncoder;
+import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.broadcast.Rejections;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.support.Deadline;
@@ -33,7 +33,7 @@ final class OpenBulk implements Bulk {
 
 	private static final Logger logger = LoggerFactory.getLogger(OpenBulk.class);
 
-	private final BulkBacklog backlog;
+	private final BulkSource source;
 
 	private final BulkQueue queue;
 
@@ -45,9 +45,9 @@ final class OpenBulk implements Bulk {
 
 	private volatile boolean closed;
 
-	OpenBulk(BulkBacklog backlog, BulkOptions options, MessageEncoder encoder, BroadcastObserver observer) {
-		this.backlog = backlog;
-		this.queue = backlog.queue();
+	OpenBulk(BulkSource source, BulkOptions options, MessageEncoder encoder, BroadcastObserver observer) {
+		this.source = source;
+		this.queue = source.queue();
 		this.options = options;
 		this.encoder = encoder;
 		this.observer = observer;
@@ -69,12 +69,12 @@ final class OpenBulk implements Bulk {
 			if (progress == null) {
 				throw rejection();
 			}
-			this.observer.accepted(BulkLane.MODE, 1);
+			this.observer.accepted(BulkOutbox.MODE, 1);
 			return progress;
 		}
 		catch (InterruptedException ex) {
 			Thread.currentThread().interrupt();
-			this.observer.rejected(BulkLane.MODE, Reason.INTERRUPTED, 1);
+			this.observer.rejected(BulkOutbox.MODE, Reason.INTERRUPTED, 1);
 			throw new BulkTimeoutException("Interrupted while the bulk was stalled. The message was not accepted.", ex);
 		}
 		finally {
@@ -87,21 +87,21 @@ final class OpenBulk implements Bulk {
 			return encoding.get();
 		}
 		catch (IllegalArgumentException ex) {
-			this.observer.rejected(BulkLane.MODE, null, 1);
+			this.observer.rejected(BulkOutbox.MODE, null, 1);
 			throw ex;
 		}
 	}
 
 	private FastbusException rejection() {
 		BulkQueue.End end = this.queue.end();
-		this.observer.rejected(BulkLane.MODE, (end != null) ? Reason.STOPPED : Reason.QUEUE_FULL, 1);
+		this.observer.rejected(BulkOutbox.MODE, (end != null) ? Reason.STOPPED : Reason.QUEUE_FULL, 1);
 		if (end == null) {
-			Lane.Status status = this.backlog.status();
+			Outbox.Status status = this.source.status();
 			return new BulkTimeoutException(String.format(Locale.ROOT,
 					"The bulk stalled for %dms: %,d messages (%,d bytes) have no outcome yet and %s. The message was "
 							+ "not accepted. Add it again, or raise BulkOptions.withMaxStall.",
 					this.options.maxStall().toMillis(), status.messages(), status.bytes(),
-					Lane.describe(status.lastFailure())), null);
+					Outbox.describe(status.lastFailure())), null);
 		}
 		if (this.closed || end == BulkQueue.End.CLOSED) {
 			return new BulkClosedException();

@@ -1,6 +1,6 @@
 /**
  * Bulk ingest: each bulk is a small queue with a writer of its own, and all bulks share
- * one lane and one connection. Not public API.
+ * one outbox and one connection. Not public API.
  */
 @NullMarked
 package dev.fastbus.bulk;

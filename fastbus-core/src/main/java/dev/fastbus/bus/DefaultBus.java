@@ -17,14 +17,14 @@ import dev.fastbus.DurableListeners;
 import dev.fastbus.Receiver;
 import dev.fastbus.broadcast.BatchedBroadcaster;
 import dev.fastbus.broadcast.BroadcastSettings;
-import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.FailureReporter;
-import dev.fastbus.broadcast.Lane;
-import dev.fastbus.broadcast.Lanes;
 import dev.fastbus.broadcast.MessageEncoder;
 import dev.fastbus.broadcast.ModeRules;
+import dev.fastbus.broadcast.Outbox;
+import dev.fastbus.broadcast.Outboxes;
 import dev.fastbus.broadcast.ReceiptCallbacks;
-import dev.fastbus.bulk.BulkLane;
+import dev.fastbus.broadcast.SendContext;
+import dev.fastbus.bulk.BulkOutbox;
 import dev.fastbus.health.BusHealth;
 import dev.fastbus.metrics.BusMeters;
 import dev.fastbus.receive.DurableSubscriptions;
@@ -33,7 +33,7 @@ import dev.fastbus.receive.StoredDurableListeners;
 import dev.fastbus.receive.Subscriptions;
 import dev.fastbus.retention.Retention;
 import dev.fastbus.spool.SpoolOutbox;
-import dev.fastbus.staging.StagingRelay;
+import dev.fastbus.staging.StagingOutbox;
 import dev.fastbus.store.Store;
 import dev.fastbus.support.PayloadCodec;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -55,7 +55,7 @@ public final class DefaultBus implements Bus {
 
 	private final ModeRules modes;
 
-	private final Lanes lanes;
+	private final Outboxes outboxes;
 
 	private final @Nullable SpoolOutbox spool;
 
@@ -81,19 +81,20 @@ public final class DefaultBus implements Bus {
 		BusMeters meters = new BusMeters(application.registry(), name);
 
 		BroadcastSettings sending = settings.broadcast();
-		Delivery delivery = new Delivery(store.log(), sending, meters.sending(),
+		SendContext context = new SendContext(store.log(), sending, meters.sending(),
 				new FailureReporter(application.errorHandlers(), meters.sending(), sending.queue()),
 				new ReceiptCallbacks());
 		MessageEncoder encoder = new MessageEncoder(application.codec(), settings.get(BusSetting.MAX_MESSAGE_SIZE),
 				framework.sendTracer(name));
-		BulkLane bulks = new BulkLane(delivery, encoder, settings.get(BusSetting.BULK_MAX_OPEN));
-		StagingRelay staging = store.staging()
-			.map((staged) -> new StagingRelay(staged, delivery, settings.get(BusSetting.POLL_INTERVAL)))
+		BulkOutbox bulks = new BulkOutbox(context, encoder, settings.get(BusSetting.BULK_MAX_OPEN));
+		StagingOutbox staging = store.staging()
+			.map((staged) -> new StagingOutbox(staged, context, settings.get(BusSetting.POLL_INTERVAL)))
 			.orElse(null);
-		this.spool = settings.spool().map((spool) -> new SpoolOutbox(spool, delivery, store.identity())).orElse(null);
-		this.lanes = new Lanes(delivery, Stream.<Lane>of(bulks, this.spool, staging).filter(Objects::nonNull).toList());
-		this.broadcaster = new BatchedBroadcaster(this.lanes, encoder, this.modes,
-				framework.transactions(store, delivery, this.lanes, staging), delivery.observer(), bulks::open);
+		this.spool = settings.spool().map((spool) -> new SpoolOutbox(spool, context, store.identity())).orElse(null);
+		this.outboxes = new Outboxes(context,
+				Stream.<Outbox>of(bulks, this.spool, staging).filter(Objects::nonNull).toList());
+		this.broadcaster = new BatchedBroadcaster(this.outboxes, encoder, this.modes,
+				framework.transactions(store, context, this.outboxes, staging), context.observer(), bulks::open);
 
 		this.subscriptions = new Subscriptions(store.log(), application.codec(), settings.receive(), meters.receiving(),
 				framework.handlerDecorator(name));
@@ -103,8 +104,8 @@ public final class DefaultBus implements Bus {
 		this.history = new History(store.log(), store.history(), application.codec(), settings.history());
 		this.retention = new Retention(store.log(), store.trimmer(), settings.retention());
 
-		this.health = new BusHealth(store, this.lanes, this.subscriptions, this.durable, this.spool);
-		meters.watch(this.lanes, this.spool, this.subscriptions, this.durable, this.health);
+		this.health = new BusHealth(store, this.outboxes, this.subscriptions, this.durable, this.spool);
+		meters.watch(this.outboxes, this.spool, this.subscriptions, this.durable, this.health);
 	}
 
 	/**
@@ -112,7 +113,7 @@ public final class DefaultBus implements Bus {
 	 */
 	public void open() {
 		this.store.start(this::publish);
-		this.lanes.start();
+		this.outboxes.start();
 	}
 
 	/**
@@ -141,7 +142,7 @@ public final class DefaultBus implements Bus {
 	public void stop() {
 		try {
 			stopReceiving();
-			this.lanes.stop();
+			this.outboxes.stop();
 		}
 		finally {
 			this.store.stop();
@@ -209,8 +210,8 @@ public final class DefaultBus implements Bus {
 		return this.modes;
 	}
 
-	public Lanes lanes() {
-		return this.lanes;
+	public Outboxes outboxes() {
+		return this.outboxes;
 	}
 
 	public @Nullable SpoolOutbox spool() {

@@ -4,13 +4,13 @@ import java.util.List;
 
 import dev.fastbus.BroadcastErrorHandler;
 import dev.fastbus.BroadcastHandler;
-import dev.fastbus.broadcast.Delivery;
-import dev.fastbus.broadcast.Lanes;
+import dev.fastbus.broadcast.Outboxes;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.SendTracer;
 import dev.fastbus.broadcast.Transactions;
 import dev.fastbus.receive.HandlerDecorator;
 import dev.fastbus.receive.ListenerTransactions;
-import dev.fastbus.staging.StagingRelay;
+import dev.fastbus.staging.StagingOutbox;
 import dev.fastbus.store.Store;
 import org.jspecify.annotations.Nullable;
 
@@ -36,12 +36,13 @@ public interface Framework {
 	/**
 	 * Ties a bus's broadcasts to the framework's transactions.
 	 * @param store the bus's store
-	 * @param delivery what its outboxes share
-	 * @param lanes its outboxes
+	 * @param context what its outboxes share
+	 * @param outboxes its outboxes
 	 * @param staging moves staged messages, if the store can stage
 	 * @return what holds broadcasts back
 	 */
-	default Transactions transactions(Store store, Delivery delivery, Lanes lanes, @Nullable StagingRelay staging) {
+	default Transactions transactions(Store store, SendContext context, Outboxes outboxes,
+			@Nullable StagingOutbox staging) {
 		return Transactions.NONE;
 	}
 

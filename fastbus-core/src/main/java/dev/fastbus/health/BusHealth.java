@@ -6,8 +6,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 import dev.fastbus.DeliveryMode;
-import dev.fastbus.broadcast.Lane;
-import dev.fastbus.broadcast.Lanes;
+import dev.fastbus.broadcast.Outbox;
+import dev.fastbus.broadcast.Outboxes;
 import dev.fastbus.receive.DurableStatus;
 import dev.fastbus.receive.DurableSubscriptions;
 import dev.fastbus.receive.ReceiveStatus;
@@ -30,7 +30,7 @@ public final class BusHealth {
 	// back.
 	private static final Duration IDLE_FAILURE_COUNTS = Duration.ofSeconds(10);
 
-	private final Lanes lanes;
+	private final Outboxes outboxes;
 
 	private final Subscriptions subscriptions;
 
@@ -40,17 +40,17 @@ public final class BusHealth {
 
 	private final Store store;
 
-	public BusHealth(Store store, Lanes lanes, Subscriptions subscriptions, DurableSubscriptions durable,
+	public BusHealth(Store store, Outboxes outboxes, Subscriptions subscriptions, DurableSubscriptions durable,
 			@Nullable SpoolOutbox spool) {
 		this.store = store;
-		this.lanes = lanes;
+		this.outboxes = outboxes;
 		this.subscriptions = subscriptions;
 		this.durable = durable;
 		this.spool = spool;
 	}
 
 	public boolean isRunning() {
-		return this.lanes.isRunning();
+		return this.outboxes.isRunning();
 	}
 
 	public boolean has(Part part) {
@@ -81,7 +81,7 @@ public final class BusHealth {
 		return warnings;
 	}
 
-	public static boolean isFailing(Lane.Status status, Instant now) {
+	public static boolean isFailing(Outbox.Status status, Instant now) {
 		LastFailure lastFailure = status.lastFailure();
 		return lastFailure != null && lastFailure.ongoing()
 				&& (status.messages() > 0 || now.isBefore(lastFailure.at().plus(IDLE_FAILURE_COUNTS)));
@@ -90,10 +90,10 @@ public final class BusHealth {
 	private List<String> writeProblems() {
 		List<String> problems = new ArrayList<>(startupProblems());
 		for (DeliveryMode mode : List.of(DeliveryMode.SYNC, DeliveryMode.RETRY, DeliveryMode.REPORT_AND_DISCARD)) {
-			Lane.Status status = this.lanes.status(mode);
+			Outbox.Status status = this.outboxes.status(mode);
 			if (isFailing(status, Instant.now())) {
 				problems.add(mode.label() + " has " + status.messages() + " pending, and "
-						+ Lane.describe(status.lastFailure()));
+						+ Outbox.describe(status.lastFailure()));
 			}
 		}
 		return problems;

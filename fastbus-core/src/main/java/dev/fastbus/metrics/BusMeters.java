@@ -5,8 +5,8 @@ import java.util.function.Supplier;
 
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.broadcast.BroadcastObserver;
-import dev.fastbus.broadcast.Lane;
-import dev.fastbus.broadcast.Lanes;
+import dev.fastbus.broadcast.Outbox;
+import dev.fastbus.broadcast.Outboxes;
 import dev.fastbus.health.BusHealth;
 import dev.fastbus.receive.DurableStatus;
 import dev.fastbus.receive.DurableSubscriptions;
@@ -53,10 +53,10 @@ public final class BusMeters {
 		return this.receiving;
 	}
 
-	public void watch(Lanes lanes, @Nullable SpoolOutbox spool, Subscriptions subscriptions,
+	public void watch(Outboxes outboxes, @Nullable SpoolOutbox spool, Subscriptions subscriptions,
 			DurableSubscriptions durable, BusHealth health) {
 		for (DeliveryMode mode : DeliveryMode.values()) {
-			watchMode(this.meters.with("mode", mode.label()), () -> lanes.status(mode));
+			watchMode(this.meters.with("mode", mode.label()), () -> outboxes.status(mode));
 		}
 		if (spool != null) {
 			watchSpool(spool::spoolStatus);
@@ -72,7 +72,7 @@ public final class BusMeters {
 		}
 	}
 
-	private static void watchMode(TaggedMeters meters, Supplier<Lane.Status> status) {
+	private static void watchMode(TaggedMeters meters, Supplier<Outbox.Status> status) {
 		meters.gauge("messages.pending", "Accepted messages that have no outcome yet", () -> status.get().messages());
 		meters.bytes("queue.size", "The size of the pending messages", () -> status.get().bytes());
 		meters.age("queue.oldest.age", "How long ago the oldest pending message was accepted",

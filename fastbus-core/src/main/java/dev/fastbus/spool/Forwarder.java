@@ -3,10 +3,10 @@ package dev.fastbus.spool;
 import dev.fastbus.BusSetting.Fsync;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.broadcast.BroadcastObserver;
-import dev.fastbus.broadcast.Delivery;
-import dev.fastbus.broadcast.Lane;
-import dev.fastbus.broadcast.Lane.Drain;
 import dev.fastbus.broadcast.LossNotices;
+import dev.fastbus.broadcast.Outbox;
+import dev.fastbus.broadcast.Outbox.Drain;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.broadcast.WritePolicy;
 import dev.fastbus.broadcast.Writer;
@@ -16,7 +16,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * One locked slot with the writer that empties it, whether it is this process's own or an
- * orphan. It runs once, and stops in the three steps of a {@link Lane}.
+ * orphan. It runs once, and stops in the three steps of an {@link Outbox}.
  */
 final class Forwarder {
 
@@ -34,22 +34,22 @@ final class Forwarder {
 
 	private final RecordingAppender log;
 
-	private final SpoolBacklog backlog;
+	private final SpoolSource source;
 
 	private final Writer writer;
 
-	Forwarder(Slots.Claim claim, Slots slots, Destination destination, SpoolSettings settings, Delivery delivery) {
+	Forwarder(Slots.Claim claim, Slots slots, Destination destination, SpoolSettings settings, SendContext context) {
 		boolean sync = settings.fsync() != Fsync.NEVER;
 		this.slot = claim.slot();
-		this.observer = delivery.observer();
+		this.observer = context.observer();
 		this.spool = new Spool(claim, destination, settings.maxSize(), SpoolFiles.isMappable(this.slot.directory()),
-				delivery);
-		this.log = new RecordingAppender(delivery.log(), this.slot, this.spool.label(), sync);
-		this.backlog = new SpoolBacklog(this.spool, this.slot, slots, delivery, this.log, this.losses, sync);
-		Delivery watched = new Delivery(this.log, delivery.settings(), delivery.observer(), delivery.failures(),
-				delivery.callbacks());
+				context);
+		this.log = new RecordingAppender(context.log(), this.slot, this.spool.label(), sync);
+		this.source = new SpoolSource(this.spool, this.slot, slots, context, this.log, this.losses, sync);
+		SendContext watched = new SendContext(this.log, context.settings(), context.observer(), context.failures(),
+				context.callbacks());
 		this.writer = new Writer(MODE.label() + "-" + SpoolFiles.name(this.slot.directory()), watched,
-				WritePolicy.of(MODE, delivery.settings()), this.backlog, this.losses);
+				WritePolicy.of(MODE, context.settings()), this.source, this.losses);
 	}
 
 	void start() {
@@ -59,7 +59,7 @@ final class Forwarder {
 			this.observer.recovered(MODE, recovered);
 		}
 		if (this.log.owesNotice()) {
-			this.backlog.heldLosses().addRecovered();
+			this.source.heldLosses().addRecovered();
 		}
 		this.writer.start();
 	}
@@ -72,22 +72,22 @@ final class Forwarder {
 	 * Owes receivers a notice of a unit that never reached the spool.
 	 */
 	void announceLoss(Unit unit) {
-		this.backlog.heldLosses().add(unit);
+		this.source.heldLosses().add(unit);
 	}
 
 	boolean isDrained() {
 		return this.spool.pending() == 0 && !this.log.owesNotice();
 	}
 
-	Lane.Status status() {
+	Outbox.Status status() {
 		long pending = this.spool.pending();
-		LastFailure reading = this.backlog.lastFailure();
-		return new Lane.Status(pending, (pending > 0) ? this.spool.size() : 0, this.backlog.oldestAge(),
+		LastFailure reading = this.source.lastFailure();
+		return new Outbox.Status(pending, (pending > 0) ? this.spool.size() : 0, this.source.oldestAge(),
 				(reading != null) ? reading : this.writer.lastFailure());
 	}
 
 	void close(Drain drain) {
-		this.backlog.close(drain.attempts());
+		this.source.close(drain.attempts());
 		this.spool.close();
 		this.writer.close(drain);
 	}
@@ -102,7 +102,7 @@ final class Forwarder {
 	void finish() {
 		try {
 			this.writer.finish();
-			this.backlog.abandon();
+			this.source.abandon();
 		}
 		finally {
 			this.slot.unlock();

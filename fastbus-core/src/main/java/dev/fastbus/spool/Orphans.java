@@ -5,8 +5,8 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 
-import dev.fastbus.broadcast.Delivery;
-import dev.fastbus.broadcast.Lane.Drain;
+import dev.fastbus.broadcast.Outbox.Drain;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.support.Deadline;
 
 /**
@@ -23,17 +23,17 @@ final class Orphans {
 
 	private final SpoolSettings settings;
 
-	private final Delivery delivery;
+	private final SendContext context;
 
 	private final List<Forwarder> forwarders = new CopyOnWriteArrayList<>();
 
 	private boolean closed;
 
-	Orphans(Slots slots, Destination destination, SpoolSettings settings, Delivery delivery) {
+	Orphans(Slots slots, Destination destination, SpoolSettings settings, SendContext context) {
 		this.slots = slots;
 		this.destination = destination;
 		this.settings = settings;
-		this.delivery = delivery;
+		this.context = context;
 	}
 
 	List<Forwarder> forwarders() {
@@ -57,7 +57,7 @@ final class Orphans {
 	private void drain(Slots.Claim claim) {
 		Forwarder forwarder = null;
 		try {
-			forwarder = new Forwarder(claim, this.slots, this.destination, this.settings, this.delivery);
+			forwarder = new Forwarder(claim, this.slots, this.destination, this.settings, this.context);
 			this.forwarders.add(forwarder);
 			forwarder.start();
 		}
@@ -70,7 +70,7 @@ final class Orphans {
 	}
 
 	private void release(Forwarder forwarder) {
-		Deadline deadline = Deadline.after(this.delivery.settings().writeTimeout());
+		Deadline deadline = Deadline.after(this.context.settings().writeTimeout());
 		forwarder.close(new Drain(deadline, deadline));
 		forwarder.finish();
 		this.forwarders.remove(forwarder);

@@ -12,8 +12,8 @@ import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 
 import dev.fastbus.Outcome;
-import dev.fastbus.broadcast.Delivery;
-import dev.fastbus.broadcast.Lane;
+import dev.fastbus.broadcast.Outbox;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.FailureTracker;
@@ -87,12 +87,12 @@ final class Spool {
 
 	private volatile boolean closed;
 
-	Spool(Slots.Claim claim, Destination destination, long maxSize, boolean mapped, Delivery delivery) {
+	Spool(Slots.Claim claim, Destination destination, long maxSize, boolean mapped, SendContext context) {
 		this.slot = claim.slot();
 		this.maxSize = maxSize;
 		this.mapped = mapped;
-		this.linger = new Linger(delivery.settings());
-		this.receipts = new ReceiptRegistry(delivery.callbacks());
+		this.linger = new Linger(context.settings());
+		this.receipts = new ReceiptRegistry(context.callbacks());
 		this.deletions = new FailureTracker("Deleting a forwarded segment in " + this.slot.directory());
 		this.live = Journal.after(claim.journals(), this.slot.directory());
 		this.journals = new ArrayDeque<>(claim.journals());
@@ -352,7 +352,7 @@ final class Spool {
 		});
 	}
 
-	Lane.Flush beginFlush() {
+	Outbox.Flush beginFlush() {
 		long target = this.entered;
 		Locks.run(this.lock, this::hurry);
 		return (deadline) -> awaitSettled(target, deadline);

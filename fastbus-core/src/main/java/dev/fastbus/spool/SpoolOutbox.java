@@ -17,11 +17,11 @@ import dev.fastbus.Outcome;
 import dev.fastbus.Receipt;
 import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
-import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.FailureReport;
-import dev.fastbus.broadcast.Lane;
+import dev.fastbus.broadcast.ModeOutbox;
 import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.broadcast.Rejections;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.store.LogException;
@@ -37,7 +37,7 @@ import org.jspecify.annotations.Nullable;
  * The outbox of {@code store-and-forward}: a call returns once its unit is in this
  * process's slot of the spool.
  */
-public final class SpoolOutbox implements Outbox {
+public final class SpoolOutbox implements ModeOutbox {
 
 	// Leaves room for the largest unit's channels and lengths.
 	private static final long MAX_RECORD_SIZE = 1L << 30;
@@ -49,7 +49,7 @@ public final class SpoolOutbox implements Outbox {
 
 	private final SpoolSettings settings;
 
-	private final Delivery delivery;
+	private final SendContext context;
 
 	private final LogIdentity identity;
 
@@ -65,19 +65,19 @@ public final class SpoolOutbox implements Outbox {
 
 	private volatile @Nullable IOException writeFailure;
 
-	public SpoolOutbox(SpoolSettings settings, Delivery delivery, LogIdentity identity) {
-		this(settings, delivery, identity, Disk.LOCAL);
+	public SpoolOutbox(SpoolSettings settings, SendContext context, LogIdentity identity) {
+		this(settings, context, identity, Disk.LOCAL);
 	}
 
-	SpoolOutbox(SpoolSettings settings, Delivery delivery, LogIdentity identity, Disk disk) {
-		Limits queue = delivery.settings().queue();
+	SpoolOutbox(SpoolSettings settings, SendContext context, LogIdentity identity, Disk disk) {
+		Limits queue = context.settings().queue();
 		this.settings = settings;
-		this.delivery = delivery;
+		this.context = context;
 		this.identity = identity;
 		this.disk = disk;
 		this.slots = new Slots(settings.directory(), disk);
 		this.unitLimits = new Limits(queue.messages(), Math.min(queue.bytes(), BroadcastSettings.MAX_UNIT_BYTES));
-		this.maxWaitNanos = delivery.settings().maxWait().toNanos();
+		this.maxWaitNanos = context.settings().maxWait().toNanos();
 	}
 
 	@Override
@@ -93,7 +93,7 @@ public final class SpoolOutbox implements Outbox {
 			throw Rejections.stopped();
 		}
 		ReceiptRegistry.Issued receipt = append(started.own(), record, unit.count());
-		this.delivery.observer().accepted(mode(), unit.count());
+		this.context.observer().accepted(mode(), unit.count());
 		if (this.settings.fsync() == Fsync.ALWAYS) {
 			sync(started.syncer(), receipt.ticket());
 		}
@@ -139,7 +139,7 @@ public final class SpoolOutbox implements Outbox {
 						"No room in the spool after %dms: %,d messages (%,d bytes) are waiting and %s. "
 								+ "Nothing was accepted. Raise fastbus.spool.max-size.",
 						Duration.ofNanos(this.maxWaitNanos).toMillis(), status.messages(), status.bytes(),
-						Lane.describe(status.lastFailure())),
+						Outbox.describe(status.lastFailure())),
 				null);
 	}
 
@@ -156,9 +156,9 @@ public final class SpoolOutbox implements Outbox {
 	@Override
 	public void acceptAndDiscard(Unit unit, DiscardReason reason, Throwable cause) {
 		Outcome outcome = new Outcome.Discarded(reason);
-		this.delivery.observer().accepted(mode(), unit.count());
+		this.context.observer().accepted(mode(), unit.count());
 		announceLoss(unit);
-		this.delivery.failures().report(FailureReport.of(mode(), List.of(unit), outcome, cause, 0));
+		this.context.failures().report(FailureReport.of(mode(), List.of(unit), outcome, cause, 0));
 		new Settlement(outcome, cause).settleReceipts(List.of(unit));
 	}
 
@@ -183,7 +183,7 @@ public final class SpoolOutbox implements Outbox {
 		Slots.Claim claim = claim(destination);
 		Forwarder own;
 		try {
-			own = new Forwarder(claim, this.slots, destination, this.settings, this.delivery);
+			own = new Forwarder(claim, this.slots, destination, this.settings, this.context);
 			own.start();
 		}
 		catch (RuntimeException | Error ex) {
@@ -191,7 +191,7 @@ public final class SpoolOutbox implements Outbox {
 			throw ex;
 		}
 		Syncer syncer = new Syncer(own.spool(), this.disk);
-		Orphans orphans = new Orphans(this.slots, destination, this.settings, this.delivery);
+		Orphans orphans = new Orphans(this.slots, destination, this.settings, this.context);
 		Started started = new Started(own, syncer, orphans, loops(own.spool(), syncer, orphans, destination));
 		this.started = started;
 		try {
@@ -215,7 +215,7 @@ public final class SpoolOutbox implements Outbox {
 	}
 
 	private List<Loop> loops(Spool spool, Syncer syncer, Orphans orphans, Destination destination) {
-		Backoff backoff = this.delivery.settings().retry().backoff();
+		Backoff backoff = this.context.settings().retry().backoff();
 		Loop upkeep = new Loop("spool-upkeep", new FailureTracker("The upkeep of " + this.settings.directory()),
 				backoff, () -> upkeep(spool, orphans));
 		Loop identify = new Loop("spool-identify", destination.failures(), backoff,
@@ -334,7 +334,7 @@ public final class SpoolOutbox implements Outbox {
 		private void ask(@Nullable String known) {
 			long ticket = this.spool.live().lastTicket;
 			try {
-				this.destination.ask(Deadline.after(SpoolOutbox.this.delivery.settings().writeTimeout()));
+				this.destination.ask(Deadline.after(SpoolOutbox.this.context.settings().writeTimeout()));
 				this.askedAtTicket = ticket;
 			}
 			catch (LogException ex) {

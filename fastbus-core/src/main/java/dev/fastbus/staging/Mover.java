@@ -4,8 +4,8 @@ import java.time.Duration;
 import java.util.List;
 
 import dev.fastbus.broadcast.BroadcastSettings;
-import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.LossNotices;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.store.LogException;
 import dev.fastbus.store.Staging;
@@ -38,7 +38,7 @@ final class Mover {
 
 	private final StagedUnits units;
 
-	private final Delivery delivery;
+	private final SendContext context;
 
 	private final Duration pollInterval;
 
@@ -57,12 +57,12 @@ final class Mover {
 
 	private int idleFailures;
 
-	Mover(Staging staging, StagedUnits units, Delivery delivery, Duration pollInterval) {
+	Mover(Staging staging, StagedUnits units, SendContext context, Duration pollInterval) {
 		this.staging = staging;
 		this.units = units;
-		this.delivery = delivery;
+		this.context = context;
 		this.pollInterval = pollInterval;
-		this.backoff = delivery.settings().retry().backoff();
+		this.backoff = context.settings().retry().backoff();
 	}
 
 	void start() {
@@ -82,7 +82,7 @@ final class Mover {
 		loop.abort();
 		try {
 			if (loop.join(Deadline.after(TIME_TO_END))) {
-				this.losses.send(this.delivery.log(), deadline);
+				this.losses.send(this.context.log(), deadline);
 			}
 		}
 		catch (LogException ex) {
@@ -141,7 +141,7 @@ final class Mover {
 			throw ex;
 		}
 		more |= settle();
-		this.losses.send(this.delivery.log(), deadline());
+		this.losses.send(this.context.log(), deadline());
 		if (this.nextPurge.hasPassed() && !this.staging.purge(deadline())) {
 			this.nextPurge = Deadline.after(PURGE_INTERVAL);
 		}
@@ -149,7 +149,7 @@ final class Mover {
 	}
 
 	private boolean move() {
-		BroadcastSettings.Limits batch = this.delivery.settings().batch();
+		BroadcastSettings.Limits batch = this.context.settings().batch();
 		Staging.Step step = this.staging.move(batch.messages(), batch.bytes(), this.settled, deadline());
 		this.settled = List.of();
 		if (step.refused() > 0) {
@@ -171,7 +171,7 @@ final class Mover {
 	}
 
 	private Deadline deadline() {
-		return Deadline.after(this.delivery.settings().writeTimeout());
+		return Deadline.after(this.context.settings().writeTimeout());
 	}
 
 }

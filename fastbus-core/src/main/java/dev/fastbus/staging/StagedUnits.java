@@ -14,10 +14,10 @@ import dev.fastbus.DeliveryMode;
 import dev.fastbus.DiscardReason;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
-import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.FailureReport;
-import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.Occupancy;
+import dev.fastbus.broadcast.Outbox;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.store.Staging.MoveResult;
@@ -36,7 +36,7 @@ final class StagedUnits {
 	// The receipt, the name in the staging table, and the entry in the map.
 	private static final int OVERHEAD = 160;
 
-	private final Delivery delivery;
+	private final SendContext context;
 
 	private final ReentrantLock lock = new ReentrantLock();
 
@@ -52,9 +52,9 @@ final class StagedUnits {
 
 	private boolean open;
 
-	StagedUnits(Delivery delivery) {
-		this.delivery = delivery;
-		this.occupancy = new Occupancy(delivery.settings().queue(), OVERHEAD);
+	StagedUnits(SendContext context) {
+		this.context = context;
+		this.occupancy = new Occupancy(context.settings().queue(), OVERHEAD);
 	}
 
 	boolean isEmpty() {
@@ -84,7 +84,7 @@ final class StagedUnits {
 				this.empty = false;
 			});
 			committed.forEach((ref, unit) -> {
-				this.delivery.observer().accepted(DeliveryMode.SYNC, unit.count());
+				this.context.observer().accepted(DeliveryMode.SYNC, unit.count());
 				if (!this.open) {
 					settle(ref, DEFERRED);
 				}
@@ -121,12 +121,12 @@ final class StagedUnits {
 		}
 		Throwable cause = settlement.cause();
 		if (cause != null) {
-			this.delivery.failures()
+			this.context.failures()
 				.report(FailureReport.of(DeliveryMode.SYNC, List.of(unit), settlement.outcome(), cause, 1));
 		}
 		try {
 			if (cause == null) {
-				this.delivery.observer().settled(DeliveryMode.SYNC, settlement.outcome(), unit.count());
+				this.context.observer().settled(DeliveryMode.SYNC, settlement.outcome(), unit.count());
 			}
 		}
 		finally {
@@ -173,8 +173,8 @@ final class StagedUnits {
 			.sum());
 	}
 
-	Lane.Status status() {
-		return locked(() -> new Lane.Status(this.occupancy.messages(), this.occupancy.bytes(),
+	Outbox.Status status() {
+		return locked(() -> new Outbox.Status(this.occupancy.messages(), this.occupancy.bytes(),
 				this.units.isEmpty() ? Duration.ZERO
 						: Duration.ofNanos(System.nanoTime() - this.units.values().iterator().next().acceptedAt()),
 				null));

@@ -7,7 +7,7 @@ import java.util.concurrent.locks.LockSupport;
 
 import dev.fastbus.FastbusException;
 import dev.fastbus.Position;
-import dev.fastbus.broadcast.Lanes;
+import dev.fastbus.broadcast.Outboxes;
 import dev.fastbus.memory.MemoryLog;
 import dev.fastbus.receive.DurableStatus;
 import dev.fastbus.receive.DurableSubscriptions;
@@ -24,21 +24,21 @@ final class Deliveries {
 
 	private final MemoryLog log;
 
-	private final Lanes lanes;
+	private final Outboxes outboxes;
 
 	private final Subscriptions subscriptions;
 
 	private final DurableSubscriptions durable;
 
-	Deliveries(MemoryLog log, Lanes lanes, Subscriptions subscriptions, DurableSubscriptions durable) {
+	Deliveries(MemoryLog log, Outboxes outboxes, Subscriptions subscriptions, DurableSubscriptions durable) {
 		this.log = log;
-		this.lanes = lanes;
+		this.outboxes = outboxes;
 		this.subscriptions = subscriptions;
 		this.durable = durable;
 	}
 
 	void awaitStored(Deadline deadline) {
-		long pending = this.lanes.flush(deadline).pending();
+		long pending = this.outboxes.flush(deadline).pending();
 		if (pending > 0) {
 			throw gaveUp(pending + " queued messages");
 		}

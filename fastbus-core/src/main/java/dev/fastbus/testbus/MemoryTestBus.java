@@ -41,7 +41,7 @@ public final class MemoryTestBus implements TestBus {
 		MemoryStore store = (MemoryStore) bus.store();
 		this.log = store.log();
 		this.sent = store.sent();
-		this.deliveries = new Deliveries(this.log, bus.lanes(), bus.subscriptions(), bus.durableSubscriptions());
+		this.deliveries = new Deliveries(this.log, bus.outboxes(), bus.subscriptions(), bus.durableSubscriptions());
 		this.codec = bus.codec();
 		this.timeout = timeout;
 	}

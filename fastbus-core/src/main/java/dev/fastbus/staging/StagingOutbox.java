@@ -8,9 +8,9 @@ import dev.fastbus.BroadcastRejectedException;
 import dev.fastbus.BroadcastRejectedException.Reason;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.broadcast.BroadcastSettings;
-import dev.fastbus.broadcast.Delivery;
-import dev.fastbus.broadcast.Lane;
+import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.broadcast.Rejections;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.store.Staging;
 import dev.fastbus.support.Deadline;
@@ -20,7 +20,7 @@ import dev.fastbus.support.Deadline;
  * the log. They are safe in the staging table, so they wait out an outage, and those left
  * at shutdown are deferred.
  */
-public final class StagingRelay implements Lane {
+public final class StagingOutbox implements Outbox {
 
 	private final BroadcastSettings settings;
 
@@ -32,10 +32,10 @@ public final class StagingRelay implements Lane {
 
 	private Drain drain = new Drain(Deadline.after(Duration.ZERO), Deadline.after(Duration.ZERO));
 
-	public StagingRelay(Staging staging, Delivery delivery, Duration pollInterval) {
-		this.settings = delivery.settings();
-		this.units = new StagedUnits(delivery);
-		this.mover = new Mover(staging, this.units, delivery, pollInterval);
+	public StagingOutbox(Staging staging, SendContext context, Duration pollInterval) {
+		this.settings = context.settings();
+		this.units = new StagedUnits(context);
+		this.mover = new Mover(staging, this.units, context, pollInterval);
 	}
 
 	/** Holds a transaction back while earlier ones have left too much unmoved. */
@@ -48,7 +48,7 @@ public final class StagingRelay implements Lane {
 								+ "into the log and %s. Nothing was accepted. Raise fastbus.queue.max-messages and "
 								+ ".max-size.",
 						this.settings.maxWait().toMillis(), status.messages(), status.bytes(),
-						Lane.describe(status.lastFailure())), null);
+						Outbox.describe(status.lastFailure())), null);
 			}
 		}
 		catch (InterruptedException ex) {
@@ -72,7 +72,7 @@ public final class StagingRelay implements Lane {
 				throw new BroadcastRejectedException(Reason.TRANSACTION,
 						"The sync messages of this thread's last transaction must be stored first, and still aren't "
 								+ "after fastbus.write-timeout (" + this.settings.writeTimeout().toMillis() + "ms): "
-								+ Lane.describe(this.mover.lastFailure()) + ". Nothing was accepted.",
+								+ Outbox.describe(this.mover.lastFailure()) + ". Nothing was accepted.",
 						null);
 			}
 			this.lastTicketOfThread.remove();

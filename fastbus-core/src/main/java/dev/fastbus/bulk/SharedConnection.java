@@ -12,7 +12,7 @@ import dev.fastbus.support.Deadline;
  * open, they use one connection, and an ordinary write waits behind one bulk batch at
  * most.
  */
-final class TakingTurns {
+final class SharedConnection {
 
 	private final Semaphore turn = new Semaphore(1, true);
 

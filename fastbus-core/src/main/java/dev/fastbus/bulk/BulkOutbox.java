@@ -10,39 +10,39 @@ import dev.fastbus.BroadcastRejectedException;
 import dev.fastbus.Bulk;
 import dev.fastbus.BulkOptions;
 import dev.fastbus.DeliveryMode;
-import dev.fastbus.broadcast.Delivery;
-import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.MessageEncoder;
+import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.broadcast.Rejections;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.support.Deadline;
 
 /**
  * Opens bulks, and stands for all of them in flushes, meters and shutdown.
  */
-public final class BulkLane implements Lane {
+public final class BulkOutbox implements Outbox {
 
 	static final DeliveryMode MODE = DeliveryMode.RETRY;
 
-	private final Delivery delivery;
+	private final SendContext context;
 
 	private final MessageEncoder encoder;
 
 	private final int maxOpen;
 
-	private final TakingTurns turns = new TakingTurns();
+	private final SharedConnection turns = new SharedConnection();
 
 	private final ReentrantLock lock = new ReentrantLock();
 
 	private final Condition changed = this.lock.newCondition();
 
-	private final List<BulkBacklog> bulks = new CopyOnWriteArrayList<>();
+	private final List<BulkSource> bulks = new CopyOnWriteArrayList<>();
 
 	private long opened;
 
 	private boolean running;
 
-	public BulkLane(Delivery delivery, MessageEncoder encoder, int maxOpen) {
-		this.delivery = delivery;
+	public BulkOutbox(SendContext context, MessageEncoder encoder, int maxOpen) {
+		this.context = context;
 		this.encoder = encoder;
 		this.maxOpen = maxOpen;
 	}
@@ -51,11 +51,10 @@ public final class BulkLane implements Lane {
 		this.lock.lock();
 		try {
 			awaitPlace();
-			BulkBacklog bulk = new BulkBacklog("bulk-" + ++this.opened, this.delivery, this.turns, options,
-					this::remove);
+			BulkSource bulk = new BulkSource("bulk-" + ++this.opened, this.context, this.turns, options, this::remove);
 			bulk.writer().start();
 			this.bulks.add(bulk);
-			return new OpenBulk(bulk, options, this.encoder, this.delivery.observer());
+			return new OpenBulk(bulk, options, this.encoder, this.context.observer());
 		}
 		catch (InterruptedException ex) {
 			throw Rejections.interrupted(ex);
@@ -66,7 +65,7 @@ public final class BulkLane implements Lane {
 	}
 
 	private void awaitPlace() throws InterruptedException {
-		Duration maxWait = this.delivery.settings().maxWait();
+		Duration maxWait = this.context.settings().maxWait();
 		Deadline deadline = Deadline.after(maxWait);
 		while (this.running && this.bulks.size() >= this.maxOpen) {
 			if (deadline.hasPassed()) {
@@ -82,7 +81,7 @@ public final class BulkLane implements Lane {
 		}
 	}
 
-	private void remove(BulkBacklog bulk) {
+	private void remove(BulkSource bulk) {
 		change(() -> this.bulks.remove(bulk));
 	}
 
@@ -98,7 +97,7 @@ public final class BulkLane implements Lane {
 
 	@Override
 	public void renewIds() {
-		this.bulks.forEach(BulkBacklog::renewIds);
+		this.bulks.forEach(BulkSource::renewIds);
 	}
 
 	@Override
@@ -109,13 +108,13 @@ public final class BulkLane implements Lane {
 
 	@Override
 	public Status status() {
-		return this.bulks.stream().map(BulkBacklog::status).reduce(Status.IDLE, Status::plus);
+		return this.bulks.stream().map(BulkSource::status).reduce(Status.IDLE, Status::plus);
 	}
 
 	@Override
 	public void close(Drain drain) {
 		change(() -> this.running = false);
-		for (BulkBacklog bulk : this.bulks) {
+		for (BulkSource bulk : this.bulks) {
 			bulk.queue().end(BulkQueue.End.STOPPED);
 			bulk.writer().close(drain);
 		}
@@ -128,7 +127,7 @@ public final class BulkLane implements Lane {
 
 	@Override
 	public void finish() {
-		for (BulkBacklog bulk : this.bulks) {
+		for (BulkSource bulk : this.bulks) {
 			bulk.writer().finish();
 			remove(bulk);
 		}

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * until the culprit stands alone. After a culprit it starts again from one unit and
  * doubles, so that a run of many culprits costs one small write each.
  */
-final class Window {
+final class InFlight {
 
 	private final Map<String, Position> repeatedKeys = new HashMap<>();
 

@@ -13,11 +13,11 @@ import dev.fastbus.DeliveryMode;
 import dev.fastbus.DiscardReason;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
-import dev.fastbus.broadcast.Backlog;
+import dev.fastbus.broadcast.BatchSource;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
-import dev.fastbus.broadcast.Delivery;
 import dev.fastbus.broadcast.FailureReport;
 import dev.fastbus.broadcast.LossNotices;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.store.AppendResult;
@@ -29,15 +29,15 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A spool as its writer's backlog. It reads units, notes their outcomes on the disk, and
+ * A spool as its writer's source. It reads units, notes their outcomes on the disk, and
  * itself settles the tickets that must not or can't be sent.
  * <p>
  * Only the writer's thread calls it, until {@link #abandon}; its monitor keeps a writer
  * that was left behind from touching the slot after that.
  */
-final class SpoolBacklog implements Backlog {
+final class SpoolSource implements BatchSource {
 
-	private static final Logger logger = LoggerFactory.getLogger(SpoolBacklog.class);
+	private static final Logger logger = LoggerFactory.getLogger(SpoolSource.class);
 
 	private static final DeliveryMode MODE = DeliveryMode.STORE_AND_FORWARD;
 
@@ -54,7 +54,7 @@ final class SpoolBacklog implements Backlog {
 
 	private final Slots slots;
 
-	private final Delivery delivery;
+	private final SendContext context;
 
 	private final RecordingAppender log;
 
@@ -84,12 +84,12 @@ final class SpoolBacklog implements Backlog {
 
 	private volatile @Nullable LastFailure lastFailure;
 
-	SpoolBacklog(Spool spool, Slot slot, Slots slots, Delivery delivery, RecordingAppender log, LossNotices losses,
+	SpoolSource(Spool spool, Slot slot, Slots slots, SendContext context, RecordingAppender log, LossNotices losses,
 			boolean sync) {
 		this.spool = spool;
 		this.slot = slot;
 		this.slots = slots;
-		this.delivery = delivery;
+		this.context = context;
 		this.log = log;
 		this.losses = losses;
 		this.heldLosses = new HeldLosses(spool, log, losses);
@@ -175,7 +175,7 @@ final class SpoolBacklog implements Backlog {
 			target.setOwesNotice(this.slot.owesNotice(), this.sync);
 			long moved;
 			while ((moved = this.spool.moveRecoveredJournal(target)) > 0) {
-				this.delivery.observer().settled(MODE, new Outcome.Deferred(), moved);
+				this.context.observer().settled(MODE, new Outcome.Deferred(), moved);
 			}
 			this.oldestIsKnown = false;
 			this.heldLosses.release();
@@ -252,7 +252,7 @@ final class SpoolBacklog implements Backlog {
 			lastTicket = units.get(0).ticket();
 		}
 		AppendResult.Stored stored = (journal.recovered == null) ? null
-				: this.log.fence(journal.writer, 0, true, Deadline.after(this.delivery.settings().writeTimeout()))
+				: this.log.fence(journal.writer, 0, true, Deadline.after(this.context.settings().writeTimeout()))
 					.lastStored();
 		synchronized (this) {
 			if (this.abandoned) {
@@ -262,7 +262,7 @@ final class SpoolBacklog implements Backlog {
 					? Math.min(Math.min(lastTicket, range.lastKnownTicket()), stored.lastTicket()) : 0;
 			if (stored != null && through > journal.settledTicket) {
 				Outcome outcome = new Outcome.Stored(stored.first(), false);
-				this.delivery.observer().settled(MODE, outcome, through - journal.settledTicket);
+				this.context.observer().settled(MODE, outcome, through - journal.settledTicket);
 				advance(journal, through, new Settlement(outcome, null));
 			}
 			else if (units.isEmpty()) {
@@ -296,7 +296,7 @@ final class SpoolBacklog implements Backlog {
 		else if (reason != DiscardReason.UNEXPECTED_SEQUENCE) {
 			this.losses.add(units);
 		}
-		this.delivery.failures()
+		this.context.failures()
 			.report(new FailureReport(MODE, List.copyOf(units), lastTicket - journal.settledTicket, outcome, cause, 0));
 		advance(journal, lastTicket, new Settlement(outcome, cause));
 	}
@@ -382,7 +382,7 @@ final class SpoolBacklog implements Backlog {
 		this.abandoned = true;
 		long pending = this.spool.pending();
 		if (pending > 0) {
-			this.delivery.observer().settled(MODE, new Outcome.Deferred(), pending - this.deferredByWriter);
+			this.context.observer().settled(MODE, new Outcome.Deferred(), pending - this.deferredByWriter);
 			logger.warn("{} message(s) stay in {} for the next process that uses the spool", pending,
 					this.slot.directory());
 		}

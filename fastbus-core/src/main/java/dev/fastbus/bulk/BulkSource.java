@@ -6,12 +6,12 @@ import java.util.UUID;
 import java.util.function.Consumer;
 
 import dev.fastbus.BulkOptions;
-import dev.fastbus.broadcast.Backlog;
+import dev.fastbus.broadcast.BatchSource;
 import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
-import dev.fastbus.broadcast.Delivery;
-import dev.fastbus.broadcast.Lane;
 import dev.fastbus.broadcast.LossNotices;
+import dev.fastbus.broadcast.Outbox;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.broadcast.WritePolicy;
@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * Feeds one bulk's writer with batches of a size that suits the database, and ends the
  * writer once the bulk is done and receivers have been told of its losses.
  */
-final class BulkBacklog implements Backlog {
+final class BulkSource implements BatchSource {
 
 	private final LossNotices losses = new LossNotices();
 
@@ -38,16 +38,17 @@ final class BulkBacklog implements Backlog {
 
 	private final Writer writer;
 
-	private final Consumer<BulkBacklog> onDone;
+	private final Consumer<BulkSource> onDone;
 
-	BulkBacklog(String name, Delivery shared, TakingTurns turns, BulkOptions options, Consumer<BulkBacklog> onDone) {
+	BulkSource(String name, SendContext shared, SharedConnection turns, BulkOptions options,
+			Consumer<BulkSource> onDone) {
 		BroadcastSettings settings = shared.settings();
 		this.queue = new BulkQueue(options);
 		this.batchSize = new BatchSize(settings.batch().messages());
 		this.onDone = onDone;
-		Delivery delivery = new Delivery(new Appender(shared.log(), turns), settings, shared.observer(),
+		SendContext context = new SendContext(new Appender(shared.log(), turns), settings, shared.observer(),
 				shared.failures(), shared.callbacks());
-		this.writer = new Writer(name, delivery, new WritePolicy(BulkLane.MODE, settings.retry(), options.halts()),
+		this.writer = new Writer(name, context, new WritePolicy(BulkOutbox.MODE, settings.retry(), options.halts()),
 				this, this.losses);
 	}
 
@@ -64,7 +65,7 @@ final class BulkBacklog implements Backlog {
 		this.queue.renewId();
 	}
 
-	Lane.Status status() {
+	Outbox.Status status() {
 		return this.queue.status().with(this.writer.lastFailure());
 	}
 
@@ -73,7 +74,7 @@ final class BulkBacklog implements Backlog {
 		if (this.queue.isDone() && !this.losses.isOwed()) {
 			Deadline now = Deadline.after(Duration.ZERO);
 			this.onDone.accept(this);
-			this.writer.close(new Lane.Drain(now, now));
+			this.writer.close(new Outbox.Drain(now, now));
 			return null;
 		}
 		return this.queue.take(new Limits(this.batchSize.messages(), limits.bytes()), deadline);
@@ -96,9 +97,9 @@ final class BulkBacklog implements Backlog {
 
 		private final LogAppender log;
 
-		private final TakingTurns turns;
+		private final SharedConnection turns;
 
-		Appender(LogAppender log, TakingTurns turns) {
+		Appender(LogAppender log, SharedConnection turns) {
 			this.log = log;
 			this.turns = turns;
 		}
@@ -113,12 +114,12 @@ final class BulkBacklog implements Backlog {
 			long start = System.nanoTime();
 			try {
 				AppendResult result = this.log.append(append, deadline);
-				BulkBacklog.this.batchSize.written(append.messages().size(), System.nanoTime() - start);
+				BulkSource.this.batchSize.written(append.messages().size(), System.nanoTime() - start);
 				return result;
 			}
 			catch (LogException ex) {
 				if (ex.kind().isRetryable()) {
-					BulkBacklog.this.batchSize.shrink(append.messages().size());
+					BulkSource.this.batchSize.shrink(append.messages().size());
 				}
 				throw ex;
 			}

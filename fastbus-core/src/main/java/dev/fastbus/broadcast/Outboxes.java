@@ -12,27 +12,27 @@ import dev.fastbus.BroadcastRejectedException;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.FlushResult;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
-import dev.fastbus.broadcast.Lane.Drain;
+import dev.fastbus.broadcast.Outbox.Drain;
 import dev.fastbus.support.Deadline;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * All the lanes of one broadcaster, which start, flush and stop together.
+ * All the outboxes of one broadcaster, which start, flush and stop together.
  */
-public final class Lanes {
+public final class Outboxes {
 
-	private static final Logger logger = LoggerFactory.getLogger(Lanes.class);
+	private static final Logger logger = LoggerFactory.getLogger(Outboxes.class);
 
 	// What the drain gave up on is reported at its very end, and the handlers need a
 	// moment.
 	private static final Duration LEAST_TIME_FOR_HANDLERS = Duration.ofSeconds(1);
 
-	private final Delivery delivery;
+	private final SendContext context;
 
-	private final List<Lane> lanes = new ArrayList<>();
+	private final List<Outbox> outboxes = new ArrayList<>();
 
-	private final Map<DeliveryMode, Outbox> outboxes = new EnumMap<>(DeliveryMode.class);
+	private final Map<DeliveryMode, ModeOutbox> byMode = new EnumMap<>(DeliveryMode.class);
 
 	private final ReentrantLock lifecycle = new ReentrantLock();
 
@@ -41,37 +41,37 @@ public final class Lanes {
 	private volatile Duration spentOnStopping = Duration.ZERO;
 
 	/**
-	 * Creates the lanes, stopped.
-	 * @param delivery the shared parts
-	 * @param others lanes beyond the outboxes of the modes that queue in memory
+	 * Creates the outboxes, stopped.
+	 * @param context the shared parts
+	 * @param others the outboxes beyond those of the modes that queue in memory
 	 */
-	public Lanes(Delivery delivery, List<? extends Lane> others) {
-		this.delivery = delivery;
+	public Outboxes(SendContext context, List<? extends Outbox> others) {
+		this.context = context;
 		for (DeliveryMode mode : List.of(DeliveryMode.SYNC, DeliveryMode.RETRY, DeliveryMode.REPORT_AND_DISCARD)) {
-			this.lanes.add(new MemoryOutbox(mode, delivery));
+			this.outboxes.add(new MemoryOutbox(mode, context));
 		}
-		this.lanes.addAll(others);
-		for (Lane lane : this.lanes) {
-			if (lane instanceof Outbox outbox) {
-				this.outboxes.put(outbox.mode(), outbox);
+		this.outboxes.addAll(others);
+		for (Outbox outbox : this.outboxes) {
+			if (outbox instanceof ModeOutbox accepting) {
+				this.byMode.put(accepting.mode(), accepting);
 			}
 		}
 	}
 
-	Delivery delivery() {
-		return this.delivery;
+	SendContext context() {
+		return this.context;
 	}
 
 	Limits unitLimits() {
-		return this.delivery.settings().unit();
+		return this.context.settings().unit();
 	}
 
 	public boolean supports(DeliveryMode mode) {
-		return this.outboxes.containsKey(mode);
+		return this.byMode.containsKey(mode);
 	}
 
-	Outbox outbox(DeliveryMode mode) {
-		Outbox outbox = this.outboxes.get(mode);
+	ModeOutbox outbox(DeliveryMode mode) {
+		ModeOutbox outbox = this.byMode.get(mode);
 		if (outbox == null) {
 			throw new BroadcastRejectedException(BroadcastRejectedException.Reason.SPOOL_UNAVAILABLE,
 					mode.label() + " needs a spool, and fastbus.spool.directory is not set. Nothing was accepted.",
@@ -83,23 +83,24 @@ public final class Lanes {
 	/**
 	 * Describes a mode without waiting on the database.
 	 * @param mode the mode
-	 * @return the sum of its lanes
+	 * @return the sum of its outboxes
 	 */
-	public Lane.Status status(DeliveryMode mode) {
-		return this.lanes.stream()
-			.filter((lane) -> lane.mode() == mode)
-			.map(Lane::status)
-			.reduce(Lane.Status.IDLE, Lane.Status::plus);
+	public Outbox.Status status(DeliveryMode mode) {
+		return this.outboxes.stream()
+			.filter((outbox) -> outbox.mode() == mode)
+			.map(Outbox::status)
+			.reduce(Outbox.Status.IDLE, Outbox.Status::plus);
 	}
 
 	public FlushResult flush(Deadline deadline) {
-		List<Lane.Flush> flushes = this.lanes.stream().map(Lane::beginFlush).toList();
+		List<Outbox.Flush> flushes = this.outboxes.stream().map(Outbox::beginFlush).toList();
 		flushes.forEach((flush) -> flush.await(deadline));
-		// Asked again, because the first lanes went on settling during the wait for the
+		// Asked again, because the first outboxes went on settling during the wait for
+		// the
 		// last.
 		Deadline now = Deadline.after(Duration.ZERO);
 		long pending = flushes.stream().mapToLong((flush) -> flush.await(now)).sum();
-		return new Flushed(pending, this.delivery.failures().notStored());
+		return new Flushed(pending, this.context.failures().notStored());
 	}
 
 	public boolean isRunning() {
@@ -107,21 +108,21 @@ public final class Lanes {
 	}
 
 	/**
-	 * Starts the lanes. If they run already they take new writer ids, since a checkpoint
-	 * may have been taken without stopping them.
+	 * Starts the outboxes. If they run already they take new writer ids, since a
+	 * checkpoint may have been taken without stopping them.
 	 */
 	public void start() {
-		List<Lane> started = new ArrayList<>();
+		List<Outbox> started = new ArrayList<>();
 		this.lifecycle.lock();
 		try {
 			if (this.running) {
-				this.lanes.forEach(Lane::renewIds);
+				this.outboxes.forEach(Outbox::renewIds);
 			}
 			else {
 				this.spentOnStopping = Duration.ZERO;
-				for (Lane lane : this.lanes) {
-					lane.start();
-					started.add(lane);
+				for (Outbox outbox : this.outboxes) {
+					outbox.start();
+					started.add(outbox);
 				}
 				this.running = true;
 			}
@@ -141,9 +142,9 @@ public final class Lanes {
 	 */
 	public void prepareStop() {
 		long start = System.nanoTime();
-		flush(Deadline.after(this.delivery.settings().shutdownTimeout().dividedBy(2)));
+		flush(Deadline.after(this.context.settings().shutdownTimeout().dividedBy(2)));
 		this.spentOnStopping = Duration
-			.ofNanos(Math.min(System.nanoTime() - start, this.delivery.settings().shutdownTimeout().toNanos() / 2));
+			.ofNanos(Math.min(System.nanoTime() - start, this.context.settings().shutdownTimeout().toNanos() / 2));
 	}
 
 	/**
@@ -158,37 +159,37 @@ public final class Lanes {
 				return;
 			}
 			this.running = false;
-			end = drain(this.lanes);
+			end = drain(this.outboxes);
 		}
 		finally {
 			this.lifecycle.unlock();
 		}
 		Deadline forHandlers = (end.remaining().compareTo(LEAST_TIME_FOR_HANDLERS) > 0) ? end
 				: Deadline.after(LEAST_TIME_FOR_HANDLERS);
-		this.delivery.failures().drain(forHandlers);
-		this.delivery.callbacks().drain(forHandlers);
+		this.context.failures().drain(forHandlers);
+		this.context.callbacks().drain(forHandlers);
 	}
 
-	private Deadline drain(List<Lane> lanes) {
-		BroadcastSettings settings = this.delivery.settings();
+	private Deadline drain(List<Outbox> outboxes) {
+		BroadcastSettings settings = this.context.settings();
 		Deadline end = Deadline.after(settings.shutdownTimeout().minus(this.spentOnStopping));
 		long forSettling = Math.min(settings.shutdownTimeout().toNanos() / 4, settings.writeTimeout().toNanos());
 		Drain drain = new Drain(new Deadline(end.nanoTime() - forSettling), end);
-		onEach(lanes, (lane) -> lane.close(drain));
-		onEach(lanes, Lane::awaitDrain);
-		onEach(lanes, Lane::finish);
+		onEach(outboxes, (outbox) -> outbox.close(drain));
+		onEach(outboxes, Outbox::awaitDrain);
+		onEach(outboxes, Outbox::finish);
 		return end;
 	}
 
-	// One lane's failure must not leave the others' messages without an outcome.
-	private static void onEach(List<Lane> lanes, Consumer<Lane> step) {
-		for (Lane lane : lanes) {
+	// One outbox's failure must not leave the others' messages without an outcome.
+	private static void onEach(List<Outbox> outboxes, Consumer<Outbox> step) {
+		for (Outbox outbox : outboxes) {
 			try {
-				step.accept(lane);
+				step.accept(outbox);
 			}
 			catch (RuntimeException | Error ex) {
-				logger.error("Stopping failed in {} mode, whose last messages may have no outcome", lane.mode().label(),
-						ex);
+				logger.error("Stopping failed in {} mode, whose last messages may have no outcome",
+						outbox.mode().label(), ex);
 			}
 		}
 	}

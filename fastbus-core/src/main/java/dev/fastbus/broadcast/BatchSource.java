@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * settles all of it in order, a prefix at a time, and only then takes the next. It is
  * never interrupted during these calls.
  */
-public interface Backlog {
+public interface BatchSource {
 
 	/**
 	 * Hands over the oldest units. If this throws, none are taken.

@@ -8,13 +8,13 @@ import org.junit.jupiter.api.Test;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-class LaneTests {
+class OutboxStatusTests {
 
 	@Test
 	void oneLanesRecoveryDoesNotHideAnotherThatIsStillFailing() {
 		LastFailure ongoing = new LastFailure(new FastbusException("ongoing"), Instant.ofEpochSecond(1), true);
-		Lane.Status failing = Lane.Status.IDLE.with(ongoing);
-		Lane.Status recovered = Lane.Status.IDLE
+		Outbox.Status failing = Outbox.Status.IDLE.with(ongoing);
+		Outbox.Status recovered = Outbox.Status.IDLE
 			.with(new LastFailure(new FastbusException("over"), Instant.ofEpochSecond(2), false));
 		assertThat(failing.plus(recovered).lastFailure()).isSameAs(ongoing);
 		assertThat(recovered.plus(failing).lastFailure()).isSameAs(ongoing);

@@ -3,7 +3,7 @@ package dev.fastbus.broadcast;
 import dev.fastbus.store.LogAppender;
 
 /**
- * What all the lanes of one broadcaster share.
+ * What all the outboxes of one broadcaster share.
  *
  * @param log where messages go
  * @param settings the settings
@@ -11,10 +11,10 @@ import dev.fastbus.store.LogAppender;
  * @param failures counts and reports what is discarded or in doubt
  * @param callbacks runs the callbacks of receipts
  */
-public record Delivery(LogAppender log, BroadcastSettings settings, BroadcastObserver observer,
+public record SendContext(LogAppender log, BroadcastSettings settings, BroadcastObserver observer,
 		FailureReporter failures, ReceiptCallbacks callbacks) {
 
-	public Delivery {
+	public SendContext {
 		observer = GuardedObserver.of(observer);
 	}
 }

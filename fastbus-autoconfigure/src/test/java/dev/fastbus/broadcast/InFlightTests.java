@@ -11,7 +11,7 @@ import org.junit.jupiter.api.Test;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-class WindowTests {
+class InFlightTests {
 
 	@Property(seed = "17", tries = 300)
 	void bisectionFailsExactlyTheCulpritsAndKeepsTheOrder(@ForAll @Size(min = 1, max = 200) List<Boolean> culprits) {
@@ -30,13 +30,13 @@ class WindowTests {
 	}
 
 	private static Drained drain(List<Unit> units) {
-		Window window = new Window();
+		InFlight window = new InFlight();
 		window.fill(units);
 		List<Unit> stored = new ArrayList<>();
 		int writes = 0;
 		for (; !window.isEmpty(); writes++) {
 			List<Unit> batch = window.nextBatch();
-			if (batch.stream().noneMatch(WindowTests::isBad)) {
+			if (batch.stream().noneMatch(InFlightTests::isBad)) {
 				stored.addAll(batch);
 				window.remove(batch.size());
 			}
