@@ -174,7 +174,7 @@ public final class Outboxes {
 		BroadcastSettings settings = this.context.settings();
 		Deadline end = Deadline.after(settings.shutdownTimeout().minus(this.spentOnStopping));
 		long forSettling = Math.min(settings.shutdownTimeout().toNanos() / 4, settings.writeTimeout().toNanos());
-		Drain drain = new Drain(new Deadline(end.nanoTime() - forSettling), end);
+		Drain drain = new Drain(new Deadline(end.clock(), end.nanoTime() - forSettling), end);
 		onEach(outboxes, (outbox) -> outbox.close(drain));
 		onEach(outboxes, Outbox::awaitDrain);
 		onEach(outboxes, Outbox::finish);

@@ -61,7 +61,7 @@ public record WritePolicy(DeliveryMode mode, Retry retry, boolean halts) {
 	 * Returns the end of a wait, or the moment when a unit times out if that is earlier.
 	 */
 	Deadline withinTimeout(Deadline end, Unit unit) {
-		return timesOut() ? end.earlier(new Deadline(unit.acceptedAt() + this.retry.timeout().toNanos())) : end;
+		return timesOut() ? end.earlier(new Deadline(end.clock(), unit.acceptedAt()).plus(this.retry.timeout())) : end;
 	}
 
 	String describeTimeout() {

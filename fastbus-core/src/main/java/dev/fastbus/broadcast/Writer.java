@@ -97,7 +97,7 @@ public final class Writer {
 
 	public void finish() {
 		Deadline end = Objects.requireNonNull(this.clock.drain()).end();
-		if (!this.thread.join(new Deadline(end.nanoTime() + GRACE.toNanos()))) {
+		if (!this.thread.join(end.plus(GRACE))) {
 			logger.warn("The {} writer is stuck and is left behind", this.name);
 		}
 		this.thread.stop();

@@ -3,24 +3,40 @@ package dev.fastbus.support;
 import java.time.Duration;
 
 /**
- * A moment on the monotonic clock.
+ * A moment on a monotonic clock.
  *
- * @param nanoTime its value of {@link System#nanoTime()}
+ * @param clock the clock
+ * @param nanoTime its reading at that moment
  */
-public record Deadline(long nanoTime) {
+public record Deadline(MonotonicClock clock, long nanoTime) {
 
 	// Far enough to mean "never", near enough that differences don't overflow.
 	private static final Duration LONGEST = Duration.ofDays(36_500);
 
+	/**
+	 * Returns a deadline on the JVM's clock, for a thread that really waits.
+	 * @param timeout how long from now
+	 * @return the deadline
+	 */
 	public static Deadline after(Duration timeout) {
-		if (timeout.isNegative()) {
-			return new Deadline(System.nanoTime());
+		return MonotonicClock.SYSTEM.after(timeout);
+	}
+
+	/**
+	 * Returns a later moment.
+	 * @param duration how much later; a negative one counts as zero
+	 * @return the moment
+	 */
+	public Deadline plus(Duration duration) {
+		if (duration.isNegative()) {
+			return this;
 		}
-		return new Deadline(System.nanoTime() + ((timeout.compareTo(LONGEST) < 0) ? timeout : LONGEST).toNanos());
+		return new Deadline(this.clock,
+				this.nanoTime + ((duration.compareTo(LONGEST) < 0) ? duration : LONGEST).toNanos());
 	}
 
 	public long remainingNanos() {
-		return Math.max(0, this.nanoTime - System.nanoTime());
+		return Math.max(0, this.nanoTime - this.clock.nanoTime());
 	}
 
 	public Duration remaining() {
@@ -31,6 +47,11 @@ public record Deadline(long nanoTime) {
 		return remainingNanos() == 0;
 	}
 
+	/**
+	 * Picks the earlier of two moments.
+	 * @param other a moment on the same clock
+	 * @return this or the other
+	 */
 	public Deadline earlier(Deadline other) {
 		return (this.nanoTime - other.nanoTime <= 0) ? this : other;
 	}

@@ -1,0 +1,30 @@
+package dev.fastbus.support;
+
+import java.time.Duration;
+
+/**
+ * Measures how much time passes, whatever happens to the time of day. A bus has one and
+ * hands it to its parts, so that a test can step them through hours without waiting.
+ */
+@FunctionalInterface
+public interface MonotonicClock {
+
+	/** The clock of the JVM. */
+	MonotonicClock SYSTEM = System::nanoTime;
+
+	/**
+	 * Reads the clock.
+	 * @return nanoseconds from an arbitrary origin, so that only differences mean
+	 * anything
+	 */
+	long nanoTime();
+
+	default Deadline now() {
+		return new Deadline(this, nanoTime());
+	}
+
+	default Deadline after(Duration timeout) {
+		return now().plus(timeout);
+	}
+
+}
