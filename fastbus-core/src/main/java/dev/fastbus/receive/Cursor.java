@@ -14,7 +14,7 @@ import dev.fastbus.FastbusException;
 import dev.fastbus.Gap;
 import dev.fastbus.Position;
 import dev.fastbus.Subscription;
-import dev.fastbus.receive.Replays.Backlog;
+import dev.fastbus.receive.Replays.ReplayedPage;
 import dev.fastbus.store.ChannelPattern;
 import dev.fastbus.store.LogMessage;
 import dev.fastbus.support.Deadline;
@@ -47,7 +47,7 @@ final class Cursor implements Subscription, Workers.Task {
 
 	private volatile Position position;
 
-	private volatile @Nullable Backlog backlog;
+	private volatile @Nullable ReplayedPage replayed;
 
 	private volatile @Nullable Thread runner;
 
@@ -67,7 +67,7 @@ final class Cursor implements Subscription, Workers.Task {
 	 * @param handler a handler that doesn't throw
 	 * @param shared what it shares with other cursors
 	 */
-	Cursor(String name, ChannelPattern pattern, Start start, BroadcastHandler handler, Shared shared) {
+	Cursor(String name, ChannelPattern pattern, ResolvedStart start, BroadcastHandler handler, Shared shared) {
 		this.name = name;
 		this.pattern = pattern;
 		this.notBefore = start.notBefore();
@@ -75,7 +75,7 @@ final class Cursor implements Subscription, Workers.Task {
 		this.shared = shared;
 		this.position = start.position();
 		if (start.gap() != null) {
-			this.backlog = new Backlog(start.gap(), List.of(), start.position(), 0);
+			this.replayed = new ReplayedPage(start.gap(), List.of(), start.position(), 0);
 		}
 		if (start.position().equals(start.head())) {
 			this.expectReaderByRound = shared.reader().rounds() + ROUNDS_TO_CATCH_UP;
@@ -119,24 +119,24 @@ final class Cursor implements Subscription, Workers.Task {
 		this.idle = false;
 	}
 
-	void fetched(Backlog backlog) {
-		this.backlog = backlog;
-		this.tableHadNothing = backlog.gap() == null && backlog.end().equals(this.position);
+	void fetched(ReplayedPage replayed) {
+		this.replayed = replayed;
+		this.tableHadNothing = replayed.gap() == null && replayed.end().equals(this.position);
 		this.expectReaderByRound = this.shared.reader().rounds() + ROUNDS_TO_CATCH_UP;
 		this.shared.workers().submit(this);
 	}
 
 	@Override
 	public boolean turn() {
-		Backlog backlog = this.backlog;
-		Batch live = (backlog == null) ? takeRecent() : null;
-		if (backlog == null && live == null) {
+		ReplayedPage replayed = this.replayed;
+		IndexedBatch live = (replayed == null) ? takeRecent() : null;
+		if (replayed == null && live == null) {
 			return false;
 		}
 		this.runner = Thread.currentThread();
 		try {
-			if (backlog != null) {
-				deliver(backlog);
+			if (replayed != null) {
+				deliver(replayed);
 			}
 			else if (live != null) {
 				deliver(live, true);
@@ -149,7 +149,7 @@ final class Cursor implements Subscription, Workers.Task {
 	}
 
 	// Without a batch, the cursor has been handed to the live reader or to the replays.
-	private synchronized @Nullable Batch takeRecent() {
+	private synchronized @Nullable IndexedBatch takeRecent() {
 		notifyAll();
 		if (this.closed) {
 			return null;
@@ -174,25 +174,25 @@ final class Cursor implements Subscription, Workers.Task {
 		return null;
 	}
 
-	private void deliver(Backlog backlog) {
-		Gap gap = backlog.gap();
+	private void deliver(ReplayedPage replayed) {
+		Gap gap = replayed.gap();
 		if (gap != null && !deliver(gap)) {
 			if (this.closed) {
-				drop(backlog);
+				drop(replayed);
 			}
 			return;
 		}
 		try {
-			for (Batch batch : backlog.batches()) {
+			for (IndexedBatch batch : replayed.batches()) {
 				wakeWaiters();
 				if (!deliver(batch, false)) {
 					return;
 				}
 			}
-			this.position = backlog.end();
+			this.position = replayed.end();
 		}
 		finally {
-			drop(backlog);
+			drop(replayed);
 		}
 	}
 
@@ -200,13 +200,13 @@ final class Cursor implements Subscription, Workers.Task {
 		notifyAll();
 	}
 
-	private void drop(Backlog backlog) {
-		this.backlog = null;
-		this.shared.replays().release(backlog);
+	private void drop(ReplayedPage replayed) {
+		this.replayed = null;
+		this.shared.replays().release(replayed);
 	}
 
 	// Returns false if it stopped short: closed, paused, or the batch was released.
-	private boolean deliver(Batch batch, boolean live) {
+	private boolean deliver(IndexedBatch batch, boolean live) {
 		if (!batch.timestamp().isBefore(this.notBefore)) {
 			if (!batch.isNotice() && !deliverMessages(batch, live)) {
 				return false;
@@ -219,7 +219,7 @@ final class Cursor implements Subscription, Workers.Task {
 		return true;
 	}
 
-	private boolean deliverMessages(Batch batch, boolean live) {
+	private boolean deliverMessages(IndexedBatch batch, boolean live) {
 		BitSet channels = batch.matchingChannels(this.pattern);
 		int index = batch.next(channels, (int) Math.max(0, this.position.sequence() + 1 - batch.firstSequence()));
 		if (live && index >= 0) {
@@ -277,8 +277,8 @@ final class Cursor implements Subscription, Workers.Task {
 			throws InterruptedException {
 		while (!this.closed) {
 			Position position = this.position;
-			Backlog backlog = this.backlog;
-			if (wanted.test(position) && (backlog == null || backlog.gap() == null)) {
+			ReplayedPage replayed = this.replayed;
+			if (wanted.test(position) && (replayed == null || replayed.gap() == null)) {
 				return position;
 			}
 			if (deadline.hasPassed()) {

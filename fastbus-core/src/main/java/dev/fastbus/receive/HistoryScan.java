@@ -32,7 +32,7 @@ final class HistoryScan {
 
 	private final long pageBytes;
 
-	private final Start start;
+	private final ResolvedStart start;
 
 	private volatile Position position;
 
@@ -43,7 +43,7 @@ final class HistoryScan {
 		this.call = call;
 		this.pattern = pattern;
 		this.pageBytes = pageBytes;
-		this.start = call.read((deadline) -> Start.resolve(from, log, deadline));
+		this.start = call.read((deadline) -> ResolvedStart.resolve(from, log, deadline));
 		this.position = this.start.position();
 	}
 

@@ -78,7 +78,7 @@ final class ListenerOwnership implements BroadcastHandler {
 	// Synchronized, so that the first call finds the cursor set.
 	synchronized void begin(Position head) {
 		this.cursor = this.shared.subscriptions()
-			.open(this.lease.name(), this.listener.pattern(), Start.after(this.saved, head), this);
+			.open(this.lease.name(), this.listener.pattern(), ResolvedStart.after(this.saved, head), this);
 	}
 
 	Position saved() {

@@ -191,7 +191,7 @@ final class LiveReader {
 		Position from = this.recent.end();
 		Page page = this.log.read(new Read(from, Long.MAX_VALUE, ChannelPattern.ALL, this.settings.pageSize(), true),
 				Deadline.after(this.settings.readTimeout()));
-		List<Batch> batches = page.batches().stream().map(Batch::new).toList();
+		List<IndexedBatch> batches = page.batches().stream().map(IndexedBatch::new).toList();
 		boolean intact = page.continuity() == Page.Continuity.INTACT;
 		Position head = page.range().head();
 		Position to = intact ? page.end() : head;
@@ -222,7 +222,7 @@ final class LiveReader {
 		return atHead;
 	}
 
-	private static Predicate<ChannelPattern> concernedBy(List<Batch> batches) {
+	private static Predicate<ChannelPattern> concernedBy(List<IndexedBatch> batches) {
 		Map<String, Boolean> answers = new HashMap<>();
 		return (pattern) -> answers.computeIfAbsent(pattern.toString(),
 				(text) -> batches.stream().anyMatch((batch) -> batch.concerns(pattern)));

@@ -16,7 +16,7 @@ final class RecentBatches {
 
 	private final long capacity;
 
-	private final TreeMap<Long, Batch> byLastSequence = new TreeMap<>();
+	private final TreeMap<Long, IndexedBatch> byLastSequence = new TreeMap<>();
 
 	private long weight;
 
@@ -47,13 +47,13 @@ final class RecentBatches {
 	 * @param batches the batches that follow the end
 	 * @param end the new end
 	 */
-	synchronized void append(List<Batch> batches, Position end) {
-		long added = batches.stream().mapToLong(Batch::weight).sum();
+	synchronized void append(List<IndexedBatch> batches, Position end) {
+		long added = batches.stream().mapToLong(IndexedBatch::weight).sum();
 		if (added > 0) {
 			evictDownTo(Math.max(0, this.capacity - added));
 		}
 		// One at a time, so that running out of memory leaves an unbroken stretch.
-		for (Batch batch : batches) {
+		for (IndexedBatch batch : batches) {
 			this.byLastSequence.put(batch.end().sequence(), batch);
 			this.weight += batch.weight();
 			this.end = batch.end();
@@ -63,7 +63,7 @@ final class RecentBatches {
 
 	private void evictDownTo(long limit) {
 		while (this.weight > limit) {
-			Batch oldest = this.byLastSequence.pollFirstEntry().getValue();
+			IndexedBatch oldest = this.byLastSequence.pollFirstEntry().getValue();
 			oldest.release();
 			this.weight -= oldest.weight();
 			this.start = oldest.end();
@@ -71,9 +71,9 @@ final class RecentBatches {
 	}
 
 	synchronized Lookup after(Position position) {
-		Map.Entry<Long, Batch> own = this.byLastSequence.ceilingEntry(position.sequence());
+		Map.Entry<Long, IndexedBatch> own = this.byLastSequence.ceilingEntry(position.sequence());
 		boolean known = position.equals(this.start) || (own != null && own.getValue().contains(position));
-		Map.Entry<Long, Batch> next = known ? this.byLastSequence.higherEntry(position.sequence()) : null;
+		Map.Entry<Long, IndexedBatch> next = known ? this.byLastSequence.higherEntry(position.sequence()) : null;
 		return new Lookup((next != null) ? next.getValue() : null, this.end);
 	}
 
@@ -83,7 +83,7 @@ final class RecentBatches {
 	 * @param next the batch with the entry that follows it, if it is held
 	 * @param end the end of what was held at that moment
 	 */
-	record Lookup(@Nullable Batch next, Position end) {
+	record Lookup(@Nullable IndexedBatch next, Position end) {
 	}
 
 }

@@ -40,7 +40,7 @@ final class Replays {
 
 	private final AtomicInteger waiting = new AtomicInteger();
 
-	private final IdentityHashMap<Backlog, Deadline> held = new IdentityHashMap<>();
+	private final IdentityHashMap<ReplayedPage, Deadline> held = new IdentityHashMap<>();
 
 	private long heldWeight;
 
@@ -73,11 +73,11 @@ final class Replays {
 		this.waiting.incrementAndGet();
 	}
 
-	synchronized void release(Backlog backlog) {
-		if (this.held.remove(backlog) != null) {
-			this.heldWeight -= backlog.weight();
+	synchronized void release(ReplayedPage replayed) {
+		if (this.held.remove(replayed) != null) {
+			this.heldWeight -= replayed.weight();
 			notifyAll();
-			backlog.batches().forEach(Batch::release);
+			replayed.batches().forEach(IndexedBatch::release);
 		}
 	}
 
@@ -85,11 +85,11 @@ final class Replays {
 		awaitRoom();
 		try {
 			Read read = new Read(cursor.position(), Long.MAX_VALUE, cursor.pattern(), this.settings.pageSize(), false);
-			Backlog backlog = Backlog.of(read.after(),
+			ReplayedPage replayed = ReplayedPage.of(read.after(),
 					this.log.read(read, Deadline.after(this.settings.readTimeout())));
 			this.failures.succeeded();
-			hold(backlog);
-			cursor.fetched(backlog);
+			hold(replayed);
+			cursor.fetched(replayed);
 			return true;
 		}
 		catch (Throwable ex) {
@@ -100,14 +100,14 @@ final class Replays {
 		}
 	}
 
-	private synchronized void hold(Backlog backlog) {
-		this.held.put(backlog, Deadline.after(GUARANTEED_HOLD));
-		this.heldWeight += backlog.weight();
+	private synchronized void hold(ReplayedPage replayed) {
+		this.held.put(replayed, Deadline.after(GUARANTEED_HOLD));
+		this.heldWeight += replayed.weight();
 	}
 
 	private synchronized void awaitRoom() throws InterruptedException {
 		while (this.heldWeight >= this.settings.bufferSize()) {
-			Map.Entry<Backlog, Deadline> oldest = this.held.entrySet()
+			Map.Entry<ReplayedPage, Deadline> oldest = this.held.entrySet()
 				.stream()
 				.min((a, b) -> Long.signum(a.getValue().nanoTime() - b.getValue().nanoTime()))
 				.orElseThrow();
@@ -128,17 +128,17 @@ final class Replays {
 	 * @param end the position after them
 	 * @param weight the heap that they take
 	 */
-	record Backlog(@Nullable Gap gap, List<Batch> batches, Position end, long weight) {
+	record ReplayedPage(@Nullable Gap gap, List<IndexedBatch> batches, Position end, long weight) {
 
-		static Backlog of(Position from, Page page) {
+		static ReplayedPage of(Position from, Page page) {
 			Position end = page.end();
 			Gap gap = switch (page.continuity()) {
 				case INTACT -> null;
 				case EXPIRED -> new Gap(Gap.Reason.EXPIRED, OptionalLong.of(end.sequence() - from.sequence()), end);
 				case RESET -> new Gap(Gap.Reason.LOG_RESET, OptionalLong.empty(), end);
 			};
-			List<Batch> batches = page.batches().stream().map(Batch::new).toList();
-			return new Backlog(gap, batches, end, batches.stream().mapToLong(Batch::weight).sum());
+			List<IndexedBatch> batches = page.batches().stream().map(IndexedBatch::new).toList();
+			return new ReplayedPage(gap, batches, end, batches.stream().mapToLong(IndexedBatch::weight).sum());
 		}
 
 	}

@@ -102,7 +102,7 @@ public final class StoredDurableListeners implements DurableListeners {
 	}
 
 	private Position resolve(StartPosition start) {
-		Start fixed = Start.resolve(start, this.shared.log(), this.shared.deadline());
+		ResolvedStart fixed = ResolvedStart.resolve(start, this.shared.log(), this.shared.deadline());
 		if (fixed.gap() != null) {
 			// Only a position is stored, and it could not remember the gap.
 			throw new FastbusException("A durable listener cannot start " + start

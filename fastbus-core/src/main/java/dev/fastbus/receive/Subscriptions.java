@@ -104,7 +104,7 @@ public final class Subscriptions implements AutoCloseable {
 		Arguments.require(start, "start");
 		Arguments.require(handler, "handler");
 		try {
-			Start fixed = Start.resolve(start, this.log, Deadline.after(this.settings.readTimeout()));
+			ResolvedStart fixed = ResolvedStart.resolve(start, this.log, Deadline.after(this.settings.readTimeout()));
 			String name = "subscription-" + this.count.incrementAndGet();
 			return open(name, channels, fixed, guard(name, handler));
 		}
@@ -122,7 +122,7 @@ public final class Subscriptions implements AutoCloseable {
 	 * @return the subscription
 	 */
 	public Subscription follow(String name, ChannelPattern pattern, Position head, BroadcastHandler handler) {
-		return open(name, pattern, Start.after(head, head), guard(name, handler));
+		return open(name, pattern, ResolvedStart.after(head, head), guard(name, handler));
 	}
 
 	public Position head() {
@@ -149,7 +149,7 @@ public final class Subscriptions implements AutoCloseable {
 		return new GuardedHandler(name, handler, this.decorator, this.observer);
 	}
 
-	synchronized Cursor open(String name, ChannelPattern pattern, Start start, BroadcastHandler handler) {
+	synchronized Cursor open(String name, ChannelPattern pattern, ResolvedStart start, BroadcastHandler handler) {
 		if (this.closed) {
 			throw new FastbusException("Could not subscribe to '" + pattern + "': the application has shut down");
 		}

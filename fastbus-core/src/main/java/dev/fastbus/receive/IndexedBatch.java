@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * owner can {@link #release()} the messages while a cursor is part-way through, so a
  * blocked handler pins one message, not a batch.
  */
-final class Batch {
+final class IndexedBatch {
 
 	// Rough heap costs of the index.
 	private static final int BATCH_OVERHEAD = 512;
@@ -41,7 +41,7 @@ final class Batch {
 
 	private volatile @Nullable List<LogMessage> messages;
 
-	Batch(StoredBatch stored) {
+	IndexedBatch(StoredBatch stored) {
 		this.firstSequence = stored.firstSequence();
 		this.end = stored.end();
 		this.timestamp = stored.timestamp();

@@ -19,18 +19,18 @@ import org.jspecify.annotations.Nullable;
  * @param gap a gap to deliver first, or {@code null}
  * @param notBefore entries stored earlier are passed over
  */
-record Start(Position position, Position head, @Nullable Gap gap, Instant notBefore) {
+record ResolvedStart(Position position, Position head, @Nullable Gap gap, Instant notBefore) {
 
-	static Start after(Position position, Position head) {
-		return new Start(position, head, null, Instant.MIN);
+	static ResolvedStart after(Position position, Position head) {
+		return new ResolvedStart(position, head, null, Instant.MIN);
 	}
 
-	static Start resolve(StartPosition start, LogReader log, Deadline deadline) {
+	static ResolvedStart resolve(StartPosition start, LogReader log, Deadline deadline) {
 		Instant time = start.time().orElse(null);
 		if (time != null) {
 			LogReader.Seek seek = log.seek(time, deadline);
 			Gap gap = seek.expired() ? new Gap(Gap.Reason.EXPIRED, OptionalLong.empty(), seek.position()) : null;
-			return new Start(seek.position(), log.range(deadline).head(), gap, time);
+			return new ResolvedStart(seek.position(), log.range(deadline).head(), gap, time);
 		}
 		LogRange range = log.range(deadline);
 		Position edge = start.equals(StartPosition.earliest()) ? range.floor() : range.head();
