@@ -127,8 +127,8 @@ final class BusDescriber {
 		}).toList();
 	}
 
-	private static @Nullable Failure failure(ReceiveStatus.@Nullable Failure failure) {
-		return (failure != null) ? new Failure(failure.time(), failure.message()) : null;
+	private static @Nullable Failure failure(@Nullable LastFailure failure) {
+		return (failure != null) ? new Failure(failure.at(), failure.message()) : null;
 	}
 
 }

@@ -17,6 +17,7 @@ import dev.fastbus.Receiver;
 import dev.fastbus.StartPosition;
 import dev.fastbus.Subscription;
 import dev.fastbus.TestInstance;
+import dev.fastbus.support.LastFailure;
 import dev.fastbus.testbed.FaultProxy;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -249,7 +250,7 @@ class SubscriptionTests {
 
 		proxy.refuse();
 		eventually().until(() -> subscriptions.status().lastFailure() != null);
-		ReceiveStatus.Failure first = subscriptions.status().lastFailure();
+		LastFailure first = subscriptions.status().lastFailure();
 		eventually().until(() -> !first.equals(subscriptions.status().lastFailure()));
 
 		assertThatExceptionOfType(FastbusException.class)

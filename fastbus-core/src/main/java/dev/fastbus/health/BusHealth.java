@@ -117,7 +117,7 @@ public final class BusHealth {
 
 	private List<String> readProblems() {
 		ReceiveStatus status = this.subscriptions.status();
-		ReceiveStatus.Failure failure = status.lastFailure();
+		LastFailure failure = status.lastFailure();
 		return (status.reader() == ReaderState.FAILING)
 				? List.of("The log cannot be read" + ((failure != null) ? " (" + failure.message() + ")" : ""))
 				: startupProblems();

@@ -11,7 +11,8 @@ import dev.fastbus.store.Read;
 import dev.fastbus.support.Deadline;
 
 /**
- * Waits until a cursor has passed the head of the log as it is now.
+ * Waits until a cursor has passed the head of the log as it is now. It retries on the
+ * caller's thread and within the caller's timeout, so it is no background loop.
  */
 final class CatchUp {
 

@@ -8,7 +8,6 @@ import dev.fastbus.FastbusException;
 import dev.fastbus.Position;
 import dev.fastbus.Subscription;
 import dev.fastbus.receive.DurableStatus.State;
-import dev.fastbus.receive.ReceiveStatus.Failure;
 import dev.fastbus.store.ChannelPattern;
 import dev.fastbus.store.DurableStore;
 import dev.fastbus.store.DurableStore.Entry;
@@ -20,6 +19,7 @@ import dev.fastbus.store.Read;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.FailureTracker;
 import dev.fastbus.support.Ids;
+import dev.fastbus.support.LastFailure;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -50,7 +50,7 @@ final class DurableListener implements Subscription {
 
 	private volatile @Nullable ListenerOwnership ownership;
 
-	private volatile @Nullable Failure lastFailure;
+	private volatile @Nullable LastFailure lastFailure;
 
 	private volatile boolean closed;
 
@@ -89,7 +89,7 @@ final class DurableListener implements Subscription {
 		return this.ownership;
 	}
 
-	void failed(Failure failure) {
+	void failed(LastFailure failure) {
 		this.lastFailure = failure;
 	}
 

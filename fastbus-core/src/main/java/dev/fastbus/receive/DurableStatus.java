@@ -1,7 +1,7 @@
 package dev.fastbus.receive;
 
 import dev.fastbus.Position;
-import dev.fastbus.receive.ReceiveStatus.Failure;
+import dev.fastbus.support.LastFailure;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param lastFailure the last call that threw here, named without the exception's message
  */
 public record DurableStatus(String name, String pattern, State state, Position position,
-		@Nullable Failure lastFailure) {
+		@Nullable LastFailure lastFailure) {
 
 	/**
 	 * The state of a durable listener on one instance.

@@ -40,6 +40,7 @@ final class HistoryCall {
 		}
 	}
 
+	// No Loop: it runs on the caller's thread, and its failure is the caller's to see.
 	private <T> T retry(Function<Deadline, T> read) {
 		Deadline giveUp = Deadline.after(this.settings.retryTimeout());
 		for (int attempts = 1;; attempts++) {

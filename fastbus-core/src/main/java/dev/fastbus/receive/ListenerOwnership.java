@@ -14,13 +14,13 @@ import dev.fastbus.receive.DurableSettings.Policy;
 import dev.fastbus.receive.DurableStatus.State;
 import dev.fastbus.receive.ListenerTransactions.NotBegunException;
 import dev.fastbus.receive.ListenerTransactions.Result;
-import dev.fastbus.receive.ReceiveStatus.Failure;
 import dev.fastbus.store.DurableStore.Advance;
 import dev.fastbus.store.DurableStore.Lease;
 import dev.fastbus.store.LogException;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.FailureTracker;
+import dev.fastbus.support.LastFailure;
 import dev.fastbus.support.UndecodablePayloadException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -266,7 +266,7 @@ final class ListenerOwnership implements BroadcastHandler {
 	private void failed(Object entry, int attempts, Throwable cause) {
 		this.retrying = true;
 		this.shared.subscriptions().observer().failure();
-		this.listener.failed(new Failure(Instant.now(), describe(entry, cause)));
+		this.listener.failed(new LastFailure(new CallFailedException(entry, cause), Instant.now(), true));
 		if (attempts == 1 && this.policy.maxAttempts() > 1) {
 			logger.warn("{} failed on {}, and tries up to {} times", this.listener, entry, this.policy.maxAttempts(),
 					cause);
@@ -283,7 +283,7 @@ final class ListenerOwnership implements BroadcastHandler {
 			logger.error("{} skipped {} after {} attempts", this.listener, entry, this.policy.maxAttempts(), cause);
 			return true;
 		}
-		this.stopReason = describe(entry, cause);
+		this.stopReason = new CallFailedException(entry, cause).getMessage();
 		logger.error(
 				"{} stopped at {} after {} attempts. Restart this instance to try again, "
 						+ "or pass over the entry by moving the listener to after {}.",
@@ -297,11 +297,6 @@ final class ListenerOwnership implements BroadcastHandler {
 			return attemptUntilSettled(gap, position, () -> this.listener.handler().onGap(gap));
 		}
 		return save(position);
-	}
-
-	// An exception's message may quote the payload.
-	private static String describe(Object entry, Throwable cause) {
-		return cause.getClass().getName() + " at " + entry;
 	}
 
 	private boolean save(Position position) {

@@ -1,10 +1,10 @@
 package dev.fastbus.receive;
 
-import java.time.Instant;
 import java.util.List;
 
 import dev.fastbus.Position;
 import dev.fastbus.store.LogRange;
+import dev.fastbus.support.LastFailure;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * reading
  * @param subscriptions the open subscriptions, including listeners
  */
-public record ReceiveStatus(ReaderState reader, @Nullable Failure lastFailure, @Nullable LogRange range,
+public record ReceiveStatus(ReaderState reader, @Nullable LastFailure lastFailure, @Nullable LogRange range,
 		List<SubscriptionStatus> subscriptions) {
 
 	/**
@@ -38,15 +38,6 @@ public record ReceiveStatus(ReaderState reader, @Nullable Failure lastFailure, @
 		/** The application context is stopped. */
 		STOPPED
 
-	}
-
-	/**
-	 * A failure.
-	 *
-	 * @param time when it happened
-	 * @param message its cause
-	 */
-	public record Failure(Instant time, String message) {
 	}
 
 	/**

@@ -93,6 +93,7 @@ final class Replays {
 			return true;
 		}
 		catch (Throwable ex) {
+			// Paused here and not by the Loop, which would report to its pool's tracker.
 			if (!this.workers.isPaused()) {
 				TimeUnit.NANOSECONDS.sleep(ReceiveSettings.BACKOFF.after(this.failures.failed(ex)).toNanos());
 			}

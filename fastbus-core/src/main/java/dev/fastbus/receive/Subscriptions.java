@@ -11,7 +11,6 @@ import dev.fastbus.FastbusException;
 import dev.fastbus.Position;
 import dev.fastbus.StartPosition;
 import dev.fastbus.Subscription;
-import dev.fastbus.receive.ReceiveStatus.Failure;
 import dev.fastbus.receive.ReceiveStatus.ReaderState;
 import dev.fastbus.receive.ReceiveStatus.SubscriptionStatus;
 import dev.fastbus.store.ChannelPattern;
@@ -240,8 +239,8 @@ public final class Subscriptions implements AutoCloseable {
 			subscriptions.add(new SubscriptionStatus(cursor.name(), cursor.pattern().toString(), at, lag(at, range)));
 		}
 		LastFailure last = LastFailure.moreTelling(this.reader.failures().last(), this.replays.failures().last());
-		Failure lastFailure = (last != null) ? new Failure(last.at(), last.message()) : null;
-		return new ReceiveStatus(readerState(), lastFailure, range, List.copyOf(subscriptions));
+
+		return new ReceiveStatus(readerState(), last, range, List.copyOf(subscriptions));
 	}
 
 	private ReaderState readerState() {
