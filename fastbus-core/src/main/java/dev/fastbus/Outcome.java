@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Outcome {
 
 	/**
-	 * The log holds exactly one copy, as durably as PostgreSQL's commit and replication
+	 * The log holds exactly one copy, as durably as the store's commit and replication
 	 * settings make it.
 	 */
 	final class Stored implements Outcome {

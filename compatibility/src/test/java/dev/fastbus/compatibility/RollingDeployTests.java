@@ -46,12 +46,14 @@ class RollingDeployTests {
 			old.run("before");
 			List<String> releasedSql = this.database.queryStrings(SQL_SURFACE);
 
-			try (ShopProcess upgraded = start(Build.CURRENT, this.owner)) {
+			try (ShopProcess upgraded = start(Build.CURRENT, this.owner, "--fastbus.retention.max-age=30d")) {
 				assertThat(releasedSql).contains("message.payload bytea");
 				assertThat(this.database.queryStrings(SQL_SURFACE)).containsAll(releasedSql);
 				runSideBySide(old, upgraded);
 				compareMeters(old, upgraded);
-
+				ageTheLogByTwoDays();
+				old.run("trim");
+				assertThat(old.said("trimmed")).as("its default of one day gives way").containsExactly("0");
 				old.close();
 				upgraded.run("alone");
 				assertThat(awaitLog(4)).isEqualTo(awaitLedger(4));
@@ -63,6 +65,8 @@ class RollingDeployTests {
 
 			assertThat(rolledBack.said("stored")).isEqualTo(awaitLog(5)).isEqualTo(awaitLedger(5));
 			assertThat(rolledBack.said("latest")).containsExactly("after bulk");
+			rolledBack.run("trim all");
+			assertThat(rolledBack.said("trimmed")).containsExactly(String.valueOf(5 * Shop.MESSAGES_PER_SEND));
 		}
 	}
 
@@ -107,6 +111,10 @@ class RollingDeployTests {
 		assertThat(upgraded.said("meter")).containsAll(old.said("meter"));
 	}
 
+	private void ageTheLogByTwoDays() {
+		this.database.execute("UPDATE fastbus_log.batch SET created_at = created_at - interval '2 days'");
+	}
+
 	private List<String> awaitLog(int sends) {
 		return awaitRows("SELECT convert_from(payload, 'UTF8') FROM fastbus_log.message ORDER BY sequence", sends);
 	}
@@ -120,8 +128,8 @@ class RollingDeployTests {
 			.until(() -> this.database.queryStrings(query), (rows) -> rows.size() == sends * Shop.MESSAGES_PER_SEND);
 	}
 
-	private ShopProcess start(Build build, String role) throws IOException {
-		return new ShopProcess(build, this.database.url(), role, this.spool);
+	private ShopProcess start(Build build, String role, String... arguments) throws IOException {
+		return new ShopProcess(build, this.database.url(), role, this.spool, arguments);
 	}
 
 }

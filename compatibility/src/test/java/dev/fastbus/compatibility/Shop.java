@@ -16,6 +16,7 @@ import dev.fastbus.Bulk;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.Gap;
 import dev.fastbus.OutgoingMessage;
+import dev.fastbus.Position;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.StartPosition;
 import dev.fastbus.broadcast.BatchedBroadcaster;
@@ -57,6 +58,8 @@ class Shop {
 			for (String command = commands.readLine(); command != null; command = commands.readLine()) {
 				switch (command) {
 					case "meters" -> shop.listMeters();
+					case "trim" -> say("trimmed " + context.getBean(BroadcastRetention.class).trim());
+					case "trim all" -> shop.trimAll();
 					case "spool" -> shop.spool();
 					case "history" -> shop.listHistory();
 					default -> shop.send(command);
@@ -101,6 +104,11 @@ class Shop {
 			bulk.commit();
 		}
 		this.context.getBean(BroadcastRetention.class).trim();
+	}
+
+	private void trimAll() {
+		Position head = this.context.getBean(BroadcastHistory.class).latest("orders.bulk").orElseThrow().position();
+		say("trimmed " + this.context.getBean(BroadcastRetention.class).trimThrough(head));
 	}
 
 	private void spool() {

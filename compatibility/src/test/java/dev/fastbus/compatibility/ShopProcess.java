@@ -5,6 +5,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
@@ -24,14 +25,16 @@ final class ShopProcess implements AutoCloseable {
 
 	private final Process process;
 
-	ShopProcess(Build build, String url, String role, Path spool) throws IOException {
+	ShopProcess(Build build, String url, String role, Path spool, String... arguments) throws IOException {
 		this.build = build;
 		this.output = Files.createTempFile(Path.of("target"), "shop", ".log");
-		this.process = new ProcessBuilder(Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-				"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", build.joinedClassPath(), Shop.class.getName(),
-				"--spring.datasource.url=" + url, "--spring.datasource.username=" + role,
-				"--spring.datasource.password=secret", "--fastbus.spool.directory=" + spool)
-			.redirectErrorStream(true)
+		List<String> command = new ArrayList<>(
+				List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-XX:TieredStopAtLevel=1",
+						"-XX:+UseSerialGC", "-cp", build.joinedClassPath(), Shop.class.getName(),
+						"--spring.datasource.url=" + url, "--spring.datasource.username=" + role,
+						"--spring.datasource.password=secret", "--fastbus.spool.directory=" + spool));
+		command.addAll(List.of(arguments));
+		this.process = new ProcessBuilder(command).redirectErrorStream(true)
 			.redirectOutput(this.output.toFile())
 			.start();
 		awaitDone("start");

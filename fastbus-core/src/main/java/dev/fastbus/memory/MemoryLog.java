@@ -24,6 +24,7 @@ import dev.fastbus.store.MessageLog;
 import dev.fastbus.store.Page;
 import dev.fastbus.store.Read;
 import dev.fastbus.store.StoredBatch;
+import dev.fastbus.store.StoredLimits;
 import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
@@ -50,6 +51,8 @@ public final class MemoryLog implements MessageLog, LogHistory, LogTrimmer {
 	private final Position initialHead;
 
 	private Batches batches = new Batches(InstantSource.system());
+
+	private StoredLimits limits = StoredLimits.UNSET;
 
 	private volatile boolean down;
 
@@ -180,6 +183,19 @@ public final class MemoryLog implements MessageLog, LogHistory, LogTrimmer {
 	public synchronized Step trim(Limits limits, Deadline deadline) {
 		requireUsable(deadline);
 		return this.batches.trim(limits);
+	}
+
+	@Override
+	public synchronized StoredLimits storedLimits(Deadline deadline) {
+		requireUsable(deadline);
+		return this.limits;
+	}
+
+	@Override
+	public synchronized StoredLimits storeLimits(StoredLimits limits, Deadline deadline) {
+		StoredLimits before = storedLimits(deadline);
+		this.limits = limits.or(before);
+		return before;
 	}
 
 	@Override

@@ -2,13 +2,11 @@ package dev.fastbus.retention;
 
 import java.time.Duration;
 import java.time.InstantSource;
-import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
 
 import dev.fastbus.BroadcastRetention;
-import dev.fastbus.BusSetting;
 import dev.fastbus.Position;
 import dev.fastbus.store.ChannelPattern;
 import dev.fastbus.store.LogRange;
@@ -18,6 +16,7 @@ import dev.fastbus.store.LogTrimmer.Limits;
 import dev.fastbus.store.LogTrimmer.Step;
 import dev.fastbus.store.Page;
 import dev.fastbus.store.Read;
+import dev.fastbus.store.StoredLimits;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.FailureTracker;
@@ -49,7 +48,7 @@ public final class Retention implements BroadcastRetention {
 
 	private final LogTrimmer trimmer;
 
-	private final Limits limits;
+	private final RetentionLimits limits;
 
 	private final RetentionSettings settings;
 
@@ -58,6 +57,8 @@ public final class Retention implements BroadcastRetention {
 	private final AtomicLong unreclaimedBytes = new AtomicLong();
 
 	private final FailureTracker failures = new FailureTracker("Trimming the log");
+
+	private boolean started;
 
 	private @Nullable Loop loop;
 
@@ -70,21 +71,20 @@ public final class Retention implements BroadcastRetention {
 		this.reader = reader;
 		this.trimmer = trimmer;
 		this.settings = settings;
-		Duration maxAge = Objects.requireNonNullElse(settings.maxAge(), Duration.ofDays(1));
-		this.limits = new Limits(maxAge.equals(BusSetting.ANY_AGE) ? null : maxAge,
-				Objects.requireNonNullElse(settings.maxBytes(), BusSetting.ANY_SIZE), 0);
+		this.limits = new RetentionLimits(reader, trimmer, new StoredLimits(settings.maxAge(), settings.maxBytes()));
 	}
 
 	@Override
 	public long trim() {
+		Limits limits = this.limits.current(Deadline.after(STEP_TIMEOUT));
 		Duration error = this.clock.error(this.trimmer.now(Deadline.after(STEP_TIMEOUT)));
 		if (error.compareTo(Duration.ZERO) > 0) {
-			return trimTo(this.limits.olderBy(error));
+			return trimTo(limits.olderBy(error));
 		}
 		if (error.isZero()) {
 			repeat(this.trimmer::redate);
 		}
-		long removed = trimTo(this.limits);
+		long removed = trimTo(limits);
 		repeat(this.trimmer::purge);
 		return removed;
 	}
@@ -111,11 +111,17 @@ public final class Retention implements BroadcastRetention {
 	}
 
 	/**
-	 * Trims in the background until {@link #stop()}. The first pause comes first, so that
-	 * after a long stop listeners can catch up on what is about to go.
+	 * Stores the limits that this instance sets, and trims in the background until
+	 * {@link #stop()}. The first pause comes first, so that after a long stop listeners
+	 * can catch up on what is about to go.
 	 */
 	public synchronized void start() {
-		if (this.loop == null && this.settings.automatic()) {
+		if (this.started) {
+			return;
+		}
+		this.started = true;
+		this.limits.start();
+		if (this.settings.automatic()) {
 			AtomicBoolean waited = new AtomicBoolean();
 			this.loop = new Loop("retention", this.failures, BACKOFF, () -> {
 				if (waited.getAndSet(true)) {
@@ -128,9 +134,12 @@ public final class Retention implements BroadcastRetention {
 	}
 
 	public synchronized void stop() {
+		this.started = false;
+		Deadline deadline = Deadline.after(STOP_TIMEOUT);
+		this.limits.stop(deadline);
 		if (this.loop != null) {
 			this.loop.abort();
-			this.loop.join(Deadline.after(STOP_TIMEOUT));
+			this.loop.join(deadline);
 			this.loop = null;
 		}
 	}

@@ -22,6 +22,21 @@ public interface LogTrimmer {
 	Step trim(Limits limits, Deadline deadline);
 
 	/**
+	 * Reads the limits that are kept with the bus. They don't bind {@link #trim}.
+	 * @param deadline when to give up
+	 * @return the limits as they are now
+	 */
+	StoredLimits storedLimits(Deadline deadline);
+
+	/**
+	 * Keeps limits with the bus, atomically.
+	 * @param limits the new limits; one that is not set stays as it is
+	 * @param deadline when to give up
+	 * @return the limits as they were before
+	 */
+	StoredLimits storeLimits(StoredLimits limits, Deadline deadline);
+
+	/**
 	 * Forgets some expired idempotency keys, and writers that are not permanent and have
 	 * been idle for 30 days.
 	 * @param deadline when to give up

@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Checks that text survives the trip to the log. Java would silently encode a lone
- * surrogate as {@code ?}, and PostgreSQL's text cannot hold NUL.
+ * surrogate as {@code ?}, and not every store's text can hold NUL.
  */
 public final class Text {
 

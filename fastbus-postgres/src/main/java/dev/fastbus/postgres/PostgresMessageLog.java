@@ -15,6 +15,7 @@ import dev.fastbus.store.LogTrimmer;
 import dev.fastbus.store.MessageLog;
 import dev.fastbus.store.Page;
 import dev.fastbus.store.Read;
+import dev.fastbus.store.StoredLimits;
 import dev.fastbus.support.Deadline;
 
 /**
@@ -76,10 +77,21 @@ public final class PostgresMessageLog implements MessageLog, LogTrimmer {
 	public Step trim(Limits limits, Deadline deadline) {
 		Duration maxAge = limits.maxAge();
 		return this.database.call(ConnectionPurpose.UPKEEP, deadline,
-				(session) -> session.queryRow("SELECT * FROM ${schema}.trim(?, ?, ?, ?)",
+				(session) -> session.queryRow("SELECT * FROM ${schema}.trim_beyond(?, ?, ?, ?)",
 						(row) -> new Step(row.getLong("entries"), row.getLong("bytes"), row.getBoolean("more")),
 						PostgresDatabase.lockTimeoutMillis(deadline),
 						(maxAge != null) ? Appends.intervalMillis(maxAge) : null, limits.maxBytes(), limits.through()));
+	}
+
+	@Override
+	public StoredLimits storedLimits(Deadline deadline) {
+		return this.database.call(ConnectionPurpose.UPKEEP, deadline, RetentionRow::read);
+	}
+
+	@Override
+	public StoredLimits storeLimits(StoredLimits limits, Deadline deadline) {
+		return this.database.call(ConnectionPurpose.UPKEEP, deadline,
+				(session) -> RetentionRow.update(session, limits));
 	}
 
 	@Override
