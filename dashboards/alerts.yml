@@ -4,7 +4,7 @@ groups:
     rules:
       # A failed expectation is an answer that the sender asked for, not a loss.
       - alert: FastbusMessagesDiscarded
-        expr: sum by (job, instance, mode, reason) (increase(fastbus_messages_discarded_total{reason!="unexpected-sequence"}[5m])) > 0
+        expr: sum by (job, instance, bus, mode, reason) (increase(fastbus_messages_discarded_total{reason!="unexpected-sequence"}[5m])) > 0
         labels:
           severity: critical
         annotations:
@@ -20,7 +20,7 @@ groups:
           runbook: docs/runbook.md#fastbusmessagesindoubt
 
       - alert: FastbusMessagesRejected
-        expr: sum by (job, instance, mode, reason) (increase(fastbus_messages_rejected_total{reason!="invalid"}[5m])) > 0
+        expr: sum by (job, instance, bus, mode, reason) (increase(fastbus_messages_rejected_total{reason!="invalid"}[5m])) > 0
         labels:
           severity: warning
         annotations:

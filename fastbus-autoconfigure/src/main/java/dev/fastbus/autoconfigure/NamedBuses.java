@@ -10,6 +10,8 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -44,6 +46,8 @@ final class NamedBuses {
 	private static final List<String> NOT_INHERITED = List.of("channels", "retention", "schema.name",
 			"spool.directory");
 
+	private static final Pattern WORD = Pattern.compile("[A-Za-z][\\w-]*");
+
 	private final List<ConfigurationPropertySource> sources = new ArrayList<>();
 
 	private final Environment environment;
@@ -76,7 +80,7 @@ final class NamedBuses {
 				known);
 		keysUnder(prefix).filter((key) -> !known.contains(key)).findFirst().ifPresent((key) -> {
 			// The value is left out, because the key may be a misspelt password.
-			throw PropertyChecks.invalid("buses." + name + "." + key.subName(prefix.getNumberOfElements()), "(hidden)",
+			throw PropertyChecks.invalid("buses." + name + "." + below(prefix, key), "(hidden)",
 					"A bus has no such property. Check its spelling.");
 		});
 		return properties;
@@ -91,7 +95,10 @@ final class NamedBuses {
 	private Binder binder(String name, ConfigurationPropertyName prefix) {
 		List<String> own = new ArrayList<>(NOT_INHERITED);
 		// A password belongs to its user.
-		if (!new EarlyProperties(this.environment).text(prefix.subName(1) + ".datasource.username").isEmpty()) {
+		if (new Binder(this.sources, new PropertySourcesPlaceholdersResolver(this.environment))
+			.bind(prefix.append("datasource.username"), Bindable.of(String.class))
+			.map(PropertyChecks::tidy)
+			.isBound()) {
 			own.add("datasource.password");
 		}
 		List<ConfigurationPropertyName> excluded = own.stream().map(ConfigurationPropertyName::of).toList();
@@ -122,6 +129,14 @@ final class NamedBuses {
 		return (source instanceof IterableConfigurationPropertySource iterable) ? iterable.stream() : Stream.empty();
 	}
 
+	// Spring Boot's own subName throws for some of the names that binding a map makes.
+	private static ConfigurationPropertyName below(ConfigurationPropertyName prefix, ConfigurationPropertyName name) {
+		return ConfigurationPropertyName.adapt(IntStream.range(prefix.getNumberOfElements(), name.getNumberOfElements())
+			.mapToObj((i) -> name.getElement(i, Form.ORIGINAL))
+			.map((element) -> WORD.matcher(element).matches() ? element : "[" + element + "]")
+			.collect(Collectors.joining(".")), '.');
+	}
+
 	private static String letters(String text) {
 		return text.toLowerCase(Locale.ROOT).replaceAll("[^\\p{L}\\p{N}]", "");
 	}
@@ -137,14 +152,14 @@ final class NamedBuses {
 			if (!this.prefix.isAncestorOf(name)) {
 				return null;
 			}
-			ConfigurationPropertyName key = name.subName(this.prefix.getNumberOfElements());
+			ConfigurationPropertyName key = below(this.prefix, name);
 			return this.inherits.test(key) ? this.source.getConfigurationProperty(ROOT.append(key)) : null;
 		}
 
 		@Override
 		public Stream<ConfigurationPropertyName> stream() {
 			return keysOf(this.source).filter(ROOT::isAncestorOf)
-				.map((name) -> name.subName(1))
+				.map((name) -> below(ROOT, name))
 				.filter(this.inherits)
 				.map(this.prefix::append);
 		}

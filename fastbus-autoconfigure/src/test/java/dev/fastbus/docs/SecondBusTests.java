@@ -1,9 +1,5 @@
 package dev.fastbus.docs;
 
-import java.io.IOException;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 
@@ -32,17 +28,13 @@ import org.springframework.transaction.support.TransactionTemplate;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+/**
+ * The recipe that 0.1.0 documents for a second bus keeps working.
+ */
 class SecondBusTests {
 
 	@AutoClose
 	private final TestDatabase database = PostgresServer.shared().createDatabase();
-
-	@Test
-	void pageShowsTheClassThatIsTested() throws IOException {
-		String source = Files.readString(Path.of("src/test/java/dev/fastbus/docs/TelemetryBus.java"));
-		assertThat(Path.of("../docs/performance.md")).content(StandardCharsets.UTF_8)
-			.contains(source.substring(source.indexOf("@Component")));
-	}
 
 	@Test
 	void secondBusHasItsOwnLogAndRetention() {

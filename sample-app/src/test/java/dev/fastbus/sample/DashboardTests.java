@@ -95,6 +95,7 @@ class DashboardTests {
 			.stream()
 			.map((query) -> query.replace("$job", "sample")
 				.replace("$instance", ".*")
+				.replace("$bus", "default")
 				.replace("$__rate_interval", "1m")
 				.replace("$__range", "1h"))
 			.toList();
