@@ -11,7 +11,7 @@
 
 	<artifactId>fastbus-testbed</artifactId>
 	<name>fastbus-testbed</name>
-	<description>Real PostgreSQL servers and network faults for tests and benchmarks. Never published.</description>
+	<description>Real PostgreSQL servers, network faults and the contract suite for stores. Never published.</description>
 
 	<properties>
 		<postgres-binaries.platform>linux-amd64</postgres-binaries.platform>
@@ -38,20 +38,26 @@
 			<scope>runtime</scope>
 		</dependency>
 
+		<!-- For the contract suite. A store's tests bring their own, and nothing else gets them. -->
+		<dependency>
+			<groupId>dev.fastbus</groupId>
+			<artifactId>fastbus-core</artifactId>
+			<scope>provided</scope>
+		</dependency>
 		<dependency>
 			<groupId>org.junit.jupiter</groupId>
 			<artifactId>junit-jupiter</artifactId>
-			<scope>test</scope>
+			<scope>provided</scope>
 		</dependency>
 		<dependency>
 			<groupId>org.assertj</groupId>
 			<artifactId>assertj-core</artifactId>
-			<scope>test</scope>
+			<scope>provided</scope>
 		</dependency>
 		<dependency>
 			<groupId>org.awaitility</groupId>
 			<artifactId>awaitility</artifactId>
-			<scope>test</scope>
+			<scope>provided</scope>
 		</dependency>
 	</dependencies>
 

@@ -28,8 +28,8 @@ import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 import org.springframework.jdbc.datasource.SimpleDriverDataSource;
 
-import static dev.fastbus.store.LogFixtures.message;
-import static dev.fastbus.store.LogFixtures.store;
+import static dev.fastbus.testbed.contract.LogFixtures.message;
+import static dev.fastbus.testbed.contract.LogFixtures.store;
 import static org.assertj.core.api.Assertions.assertThat;
 
 class ConnectionSettingsTests {

@@ -34,9 +34,9 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-import static dev.fastbus.store.LogFixtures.batch;
-import static dev.fastbus.store.LogFixtures.message;
-import static dev.fastbus.store.LogFixtures.soon;
+import static dev.fastbus.testbed.contract.LogFixtures.batch;
+import static dev.fastbus.testbed.contract.LogFixtures.message;
+import static dev.fastbus.testbed.contract.LogFixtures.soon;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 

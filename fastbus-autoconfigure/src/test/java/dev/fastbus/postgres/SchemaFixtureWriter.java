@@ -20,9 +20,9 @@ import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 
-import static dev.fastbus.store.LogFixtures.batch;
-import static dev.fastbus.store.LogFixtures.message;
-import static dev.fastbus.store.LogFixtures.soon;
+import static dev.fastbus.testbed.contract.LogFixtures.batch;
+import static dev.fastbus.testbed.contract.LogFixtures.message;
+import static dev.fastbus.testbed.contract.LogFixtures.soon;
 import static org.assertj.core.api.Assertions.assertThat;
 
 /**

@@ -16,8 +16,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.json.JsonMapper;
 
-import static dev.fastbus.store.LogFixtures.message;
-import static dev.fastbus.store.LogFixtures.store;
+import static dev.fastbus.testbed.contract.LogFixtures.message;
+import static dev.fastbus.testbed.contract.LogFixtures.store;
 import static org.assertj.core.api.Assertions.assertThat;
 
 /**

@@ -1,4 +1,4 @@
-package dev.fastbus.store;
+package dev.fastbus.testbed.contract;
 
 import java.time.Duration;
 import java.time.Instant;
@@ -18,22 +18,36 @@ import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 import dev.fastbus.Position;
+import dev.fastbus.store.Append;
+import dev.fastbus.store.AppendResult;
 import dev.fastbus.store.AppendResult.Fenced;
 import dev.fastbus.store.AppendResult.Repeated;
 import dev.fastbus.store.AppendResult.Stored;
 import dev.fastbus.store.AppendResult.Unexpected;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.Expectation;
+import dev.fastbus.store.Fence;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.store.LogRange;
+import dev.fastbus.store.LogReader;
 import dev.fastbus.store.LogReader.Seek;
+import dev.fastbus.store.LogTrimmer;
 import dev.fastbus.store.LogTrimmer.Limits;
+import dev.fastbus.store.LossNotice;
+import dev.fastbus.store.MessageLog;
+import dev.fastbus.store.Page;
 import dev.fastbus.store.Page.Continuity;
+import dev.fastbus.store.Read;
+import dev.fastbus.store.StoredBatch;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-import static dev.fastbus.store.LogFixtures.batch;
-import static dev.fastbus.store.LogFixtures.batches;
-import static dev.fastbus.store.LogFixtures.message;
-import static dev.fastbus.store.LogFixtures.readAfter;
-import static dev.fastbus.store.LogFixtures.soon;
-import static dev.fastbus.store.LogFixtures.texts;
+import static dev.fastbus.testbed.contract.LogFixtures.batch;
+import static dev.fastbus.testbed.contract.LogFixtures.batches;
+import static dev.fastbus.testbed.contract.LogFixtures.message;
+import static dev.fastbus.testbed.contract.LogFixtures.readAfter;
+import static dev.fastbus.testbed.contract.LogFixtures.soon;
+import static dev.fastbus.testbed.contract.LogFixtures.texts;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 import static org.awaitility.Awaitility.await;
@@ -173,8 +187,9 @@ public abstract class MessageLogContract<L extends MessageLog & LogTrimmer> {
 	void keyIsFreeAgainAfterItsWindow() {
 		append(keyed(new Append.Key("k", 0, Duration.ofMillis(1))));
 		await().until(() -> append(keyed(new Append.Key("k", 0, HOUR))) instanceof Stored);
-		assertThat(((Repeated) append(keyed(new Append.Key("k", 0, HOUR)))).originals().get("k").sequence())
-			.isEqualTo(3);
+		assertThat(((Repeated) append(keyed(new Append.Key("k", 0, HOUR)))).originals()).extractingByKey("k")
+			.extracting(Position::sequence)
+			.isEqualTo(3L);
 	}
 
 	@Test

@@ -25,34 +25,33 @@ import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-import org.springframework.boot.test.system.CapturedOutput;
-import org.springframework.boot.test.system.OutputCaptureExtension;
-
-import static dev.fastbus.store.LogFixtures.batch;
-import static dev.fastbus.store.LogFixtures.message;
-import static dev.fastbus.store.LogFixtures.readAfter;
-import static dev.fastbus.store.LogFixtures.soon;
-import static dev.fastbus.store.LogFixtures.store;
-import static dev.fastbus.store.LogFixtures.texts;
 import static dev.fastbus.postgres.LinkFixtures.after;
 import static dev.fastbus.postgres.LinkFixtures.await;
 import static dev.fastbus.postgres.LinkFixtures.inBackground;
 import static dev.fastbus.postgres.LinkFixtures.sessions;
+import static dev.fastbus.testbed.contract.LogFixtures.batch;
+import static dev.fastbus.testbed.contract.LogFixtures.message;
+import static dev.fastbus.testbed.contract.LogFixtures.readAfter;
+import static dev.fastbus.testbed.contract.LogFixtures.soon;
+import static dev.fastbus.testbed.contract.LogFixtures.store;
+import static dev.fastbus.testbed.contract.LogFixtures.texts;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-@ExtendWith(OutputCaptureExtension.class)
 class StalledSessionTests {
 
 	private static final String WAITS_FOR_CLIENT = "state = 'active' AND wait_event IN ('ClientRead', 'ClientWrite')";
+
+	@AutoClose
+	private final LoggedLines logged = new LoggedLines();
 
 	private final TestDatabase database = PostgresServer.shared().createDatabase();
 
@@ -131,7 +130,7 @@ class StalledSessionTests {
 
 	@Test
 	@Tag("slow")
-	void anotherRolesSessionIsNamedAndEndedOnceThatIsGranted(CapturedOutput output) {
+	void anotherRolesSessionIsNamedAndEndedOnceThatIsGranted() {
 		String waiter = roleThatRunsTheBus();
 		PostgresMessageLog other = logAs(waiter, this.database.url());
 		PostgresMessageLog silenced = logAs(roleThatRunsTheBus(), this.database.url(this.proxy.port()));
@@ -139,7 +138,7 @@ class StalledSessionTests {
 
 		CompletableFuture<?> next = inBackground(
 				() -> other.append(batch(UUID.randomUUID(), 0, 1, message("a", "next")), after(30_000)));
-		await().until(() -> output.getAll().contains("grant its login pg_read_all_stats and pg_signal_backend"));
+		await().until(() -> this.logged.all().contains("grant its login pg_read_all_stats and pg_signal_backend"));
 		this.database.execute("GRANT pg_read_all_stats, pg_signal_backend TO " + waiter);
 
 		next.join();

@@ -18,9 +18,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-import static dev.fastbus.store.LogFixtures.message;
-import static dev.fastbus.store.LogFixtures.soon;
-import static dev.fastbus.store.LogFixtures.store;
+import static dev.fastbus.testbed.contract.LogFixtures.message;
+import static dev.fastbus.testbed.contract.LogFixtures.soon;
+import static dev.fastbus.testbed.contract.LogFixtures.store;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 

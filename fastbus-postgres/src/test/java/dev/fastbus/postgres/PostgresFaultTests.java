@@ -34,11 +34,11 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-import static dev.fastbus.store.LogFixtures.batch;
-import static dev.fastbus.store.LogFixtures.message;
-import static dev.fastbus.store.LogFixtures.soon;
-import static dev.fastbus.store.LogFixtures.store;
-import static dev.fastbus.store.LogFixtures.texts;
+import static dev.fastbus.testbed.contract.LogFixtures.batch;
+import static dev.fastbus.testbed.contract.LogFixtures.message;
+import static dev.fastbus.testbed.contract.LogFixtures.soon;
+import static dev.fastbus.testbed.contract.LogFixtures.store;
+import static dev.fastbus.testbed.contract.LogFixtures.texts;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 

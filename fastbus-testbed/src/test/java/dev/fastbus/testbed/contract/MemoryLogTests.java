@@ -1,6 +1,6 @@
-package dev.fastbus.memory;
+package dev.fastbus.testbed.contract;
 
-import dev.fastbus.store.MessageLogContract;
+import dev.fastbus.memory.MemoryLog;
 
 class MemoryLogTests extends MessageLogContract<MemoryLog> {
 

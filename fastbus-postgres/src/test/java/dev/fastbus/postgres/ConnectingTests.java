@@ -21,14 +21,15 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-import static dev.fastbus.TestInstance.TIMEOUT;
-import static dev.fastbus.store.LogFixtures.soon;
+import static dev.fastbus.testbed.contract.LogFixtures.soon;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 
 class ConnectingTests {
+
+	private static final Duration TIMEOUT = Duration.ofSeconds(30);
 
 	private static final Schema SCHEMA = PostgresSettings.DEFAULTS.schema();
 

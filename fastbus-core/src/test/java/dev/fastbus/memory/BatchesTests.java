@@ -1,13 +1,15 @@
 package dev.fastbus.memory;
 
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 
+import dev.fastbus.store.LogMessage;
 import dev.fastbus.store.LogTrimmer.Limits;
 import org.junit.jupiter.api.Test;
 
-import static dev.fastbus.store.LogFixtures.message;
 import static org.assertj.core.api.Assertions.assertThat;
 
 class BatchesTests {
@@ -27,6 +29,10 @@ class BatchesTests {
 
 		this.now = TODAY.plus(Duration.ofDays(2));
 		assertThat(this.batches.trim(new Limits(Duration.ofDays(1), Long.MAX_VALUE, 0)).entries()).isEqualTo(2);
+	}
+
+	private static LogMessage message(String channel, String text) {
+		return new LogMessage(channel, text.getBytes(StandardCharsets.UTF_8), Map.of(), LogMessage.NEVER);
 	}
 
 }

@@ -18,30 +18,29 @@ import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.PgBouncer;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.extension.ExtendWith;
 
-import org.springframework.boot.test.system.CapturedOutput;
-import org.springframework.boot.test.system.OutputCaptureExtension;
-
-import static dev.fastbus.store.LogFixtures.batch;
-import static dev.fastbus.store.LogFixtures.message;
-import static dev.fastbus.store.LogFixtures.readAfter;
-import static dev.fastbus.store.LogFixtures.soon;
-import static dev.fastbus.store.LogFixtures.store;
-import static dev.fastbus.store.LogFixtures.texts;
+import static dev.fastbus.testbed.contract.LogFixtures.batch;
+import static dev.fastbus.testbed.contract.LogFixtures.message;
+import static dev.fastbus.testbed.contract.LogFixtures.readAfter;
+import static dev.fastbus.testbed.contract.LogFixtures.soon;
+import static dev.fastbus.testbed.contract.LogFixtures.store;
+import static dev.fastbus.testbed.contract.LogFixtures.texts;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-@ExtendWith(OutputCaptureExtension.class)
 class PostgresInfrastructureTests {
 
 	private static final Duration PATIENCE = Duration.ofSeconds(30);
 
+	@AutoClose
+	private final LoggedLines logged = new LoggedLines();
+
 	@Test
-	void behindPgBouncerItWarnsOnceAndLeavesNothingInTheSession(CapturedOutput output) throws Exception {
+	void behindPgBouncerItWarnsOnceAndLeavesNothingInTheSession() throws Exception {
 		assumeTrue(PgBouncer.isInstalled(), "pgbouncer is not installed");
 		try (TestDatabase database = PostgresServer.shared().createDatabase();
 				PgBouncer bouncer = PgBouncer.start(PostgresServer.shared(), 1);
@@ -67,7 +66,7 @@ class PostgresInfrastructureTests {
 				row.next();
 				assertThat(row.getString(1)).isEqualTo("\"$user\", public|none|0|on|0|0|0");
 			}
-			assertThat(output.getAll()).containsOnlyOnce("connected through a pooler");
+			assertThat(this.logged.all()).containsOnlyOnce("connected through a pooler");
 		}
 	}
 

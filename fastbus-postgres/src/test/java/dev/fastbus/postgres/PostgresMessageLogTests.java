@@ -3,9 +3,9 @@ package dev.fastbus.postgres;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicInteger;
 
-import dev.fastbus.store.MessageLogContract;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
+import dev.fastbus.testbed.contract.MessageLogContract;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;

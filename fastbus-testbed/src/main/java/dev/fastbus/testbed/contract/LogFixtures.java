@@ -1,4 +1,4 @@
-package dev.fastbus.store;
+package dev.fastbus.testbed.contract;
 
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
@@ -8,6 +8,16 @@ import java.util.Map;
 import java.util.UUID;
 
 import dev.fastbus.Position;
+import dev.fastbus.store.Append;
+import dev.fastbus.store.AppendResult;
+import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.LogAppender;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.store.LogRange;
+import dev.fastbus.store.LogReader;
+import dev.fastbus.store.Page;
+import dev.fastbus.store.Read;
+import dev.fastbus.store.StoredBatch;
 import dev.fastbus.support.Deadline;
 
 /**

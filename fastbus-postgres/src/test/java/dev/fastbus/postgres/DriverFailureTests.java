@@ -19,12 +19,12 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-import static dev.fastbus.store.LogFixtures.batch;
-import static dev.fastbus.store.LogFixtures.message;
-import static dev.fastbus.store.LogFixtures.soon;
-import static dev.fastbus.store.LogFixtures.store;
-import static dev.fastbus.store.LogFixtures.texts;
 import static dev.fastbus.postgres.LinkFixtures.assertFails;
+import static dev.fastbus.testbed.contract.LogFixtures.batch;
+import static dev.fastbus.testbed.contract.LogFixtures.message;
+import static dev.fastbus.testbed.contract.LogFixtures.soon;
+import static dev.fastbus.testbed.contract.LogFixtures.store;
+import static dev.fastbus.testbed.contract.LogFixtures.texts;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 

@@ -19,11 +19,11 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-import static dev.fastbus.store.LogFixtures.batches;
-import static dev.fastbus.store.LogFixtures.message;
-import static dev.fastbus.store.LogFixtures.soon;
-import static dev.fastbus.store.LogFixtures.store;
-import static dev.fastbus.store.LogFixtures.texts;
+import static dev.fastbus.testbed.contract.LogFixtures.batches;
+import static dev.fastbus.testbed.contract.LogFixtures.message;
+import static dev.fastbus.testbed.contract.LogFixtures.soon;
+import static dev.fastbus.testbed.contract.LogFixtures.store;
+import static dev.fastbus.testbed.contract.LogFixtures.texts;
 import static org.assertj.core.api.Assertions.assertThat;
 
 /**

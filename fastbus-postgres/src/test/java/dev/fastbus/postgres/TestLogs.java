@@ -1,0 +1,38 @@
+package dev.fastbus.postgres;
+
+import java.util.Properties;
+
+import dev.fastbus.testbed.TestDatabase;
+
+/**
+ * Opens a {@link PostgresDatabase} for a test, without Spring. The caller closes it.
+ */
+public final class TestLogs {
+
+	private TestLogs() {
+	}
+
+	public static PostgresDatabase open(TestDatabase database) {
+		return open(database, database.url());
+	}
+
+	/** Connects through another URL, such as a proxy's. */
+	public static PostgresDatabase open(TestDatabase database, String url) {
+		return open(source(url, database.username(), database.password()), PostgresSettings.DEFAULTS);
+	}
+
+	public static PostgresDatabase open(ConnectionSource source, PostgresSettings settings) {
+		PostgresDatabase opened = new PostgresDatabase(source, settings, (event) -> {
+		});
+		opened.start();
+		return opened;
+	}
+
+	public static ConnectionSource source(String url, String username, String password) {
+		Properties properties = new Properties();
+		properties.setProperty("user", username);
+		properties.setProperty("password", password);
+		return ConnectionSource.driver(() -> url, () -> properties);
+	}
+
+}
