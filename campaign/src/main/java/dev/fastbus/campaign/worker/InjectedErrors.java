@@ -51,7 +51,8 @@ public final class InjectedErrors {
 	}
 
 	/**
-	 * Returns a registry whose counters fail only after they have counted.
+	 * Returns a registry whose counters fail before they count, as one does that cannot
+	 * allocate a cell for its sum.
 	 */
 	MeterRegistry newRegistry() {
 		return new SimpleMeterRegistry() {
@@ -62,8 +63,8 @@ public final class InjectedErrors {
 
 					@Override
 					public void increment(double amount) {
-						super.increment(amount);
 						pass(Site.METER);
+						super.increment(amount);
 					}
 
 				};
