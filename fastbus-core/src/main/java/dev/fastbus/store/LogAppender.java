@@ -16,8 +16,9 @@ import dev.fastbus.support.Deadline;
 public interface LogAppender {
 
 	/**
-	 * Stores all of a batch or none of it. Under the log's lock it checks, in this order,
-	 * the tickets, the generation, the idempotency keys and the expectations.
+	 * Stores all of a batch or none of it. Atomically with that, by a lock or a
+	 * compare-and-set, it checks, in this order, the tickets, the generation, the
+	 * idempotency keys and the expectations.
 	 * @param append the batch
 	 * @param deadline when to give up, counting the wait for a connection
 	 * @return what the log did

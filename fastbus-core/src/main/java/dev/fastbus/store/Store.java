@@ -11,8 +11,8 @@ import dev.fastbus.ConnectionRestoredEvent;
  * nothing else, and every store passes the same contract suite.
  * <p>
  * The parts are safe for concurrent use. They may be asked for at any time, but their
- * calls fail as transient unless the store is started. What a store can't do, it says by
- * leaving an optional ability empty.
+ * calls need the store to be started, and may fail as transient when it is not. What a
+ * store can't do, it says by leaving an optional ability empty.
  */
 public interface Store extends AutoCloseable {
 

@@ -8,12 +8,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.UUID;
-import java.util.concurrent.Callable;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
@@ -31,7 +26,6 @@ import dev.fastbus.store.LogMessage;
 import dev.fastbus.store.LogRange;
 import dev.fastbus.store.LogReader;
 import dev.fastbus.store.LogReader.Seek;
-import dev.fastbus.store.LogTrimmer;
 import dev.fastbus.store.LogTrimmer.Limits;
 import dev.fastbus.store.LossNotice;
 import dev.fastbus.store.MessageLog;
@@ -54,31 +48,21 @@ import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 /**
- * What every log must do.
- *
- * @param <L> the log
+ * Appends, fences and reads forward.
  */
-public abstract class MessageLogContract<L extends MessageLog & LogTrimmer> {
+abstract class MessageLogContract extends PartContract {
 
 	private static final Duration HOUR = Duration.ofHours(1);
 
 	private final UUID writer = UUID.randomUUID();
 
-	private L log;
+	private MessageLog log;
 
 	private Position start;
 
-	/** Returns a new, empty log. */
-	protected abstract L createLog();
-
-	/** Tells whether watchers hear of appends; a log may leave that to polling. */
-	protected boolean givesHints() {
-		return true;
-	}
-
 	@BeforeEach
 	void openLog() {
-		this.log = createLog();
+		this.log = store().log();
 		this.start = this.log.range(soon()).head();
 	}
 
@@ -87,7 +71,7 @@ public abstract class MessageLogContract<L extends MessageLog & LogTrimmer> {
 		assertThat(this.start.sequence()).isZero();
 		assertThat(readAfter(this.log, this.start))
 			.isEqualTo(new Page(new LogRange(this.start, this.start), Continuity.INTACT, List.of(), this.start));
-		store("a");
+		send("a");
 		assertThat(this.log.ready().toCompletableFuture()).isCompletedWithValue(this.start);
 	}
 
@@ -176,7 +160,7 @@ public abstract class MessageLogContract<L extends MessageLog & LogTrimmer> {
 		Stored stored = (Stored) append(first);
 		assertThat(append(first)).as("a retry is no repeat").isEqualTo(stored);
 		trim(Limits.through(2));
-		this.log.purge(soon());
+		store().trimmer().purge(soon());
 		assertThat(append(keyed(new Append.Key("k2", 0, HOUR), new Append.Key("k3", 1, HOUR))))
 			.isEqualTo(new Repeated(Map.of("k2", Position.of(2, stored.first().batchId()))));
 		assertThat(append(keyed(new Append.Key("k3", 0, HOUR)))).isInstanceOf(Stored.class);
@@ -194,8 +178,8 @@ public abstract class MessageLogContract<L extends MessageLog & LogTrimmer> {
 
 	@Test
 	void expectationsSeeTheBusAndEachChannelsLastRetainedMessage() {
-		store("a", "a.b", "a", "xa");
-		store("b");
+		send("a", "a.b", "a", "xa");
+		send("b");
 		assertThat(append(expecting(new Expectation(null, 4)))).isEqualTo(new Unexpected(new Expectation(null, 4), 5));
 		assertThat(append(expecting(new Expectation("b", 5), new Expectation("a", 1), new Expectation("c", 9))))
 			.isEqualTo(new Unexpected(new Expectation("a", 1), 3));
@@ -228,9 +212,9 @@ public abstract class MessageLogContract<L extends MessageLog & LogTrimmer> {
 
 	@Test
 	void pageIsWholeBatchesUpToItsBounds() {
-		Position first = store("a", "b");
-		Position second = store("c", "d");
-		Position third = store("e");
+		Position first = send("a", "b");
+		Position second = send("c", "d");
+		Position third = send("e");
 		Page fromInside = read(Position.of(1, first.batchId()), 3, "**", Long.MAX_VALUE);
 		assertThat(texts(fromInside.batches())).containsExactly("a", "b", "c", "d");
 		assertThat(fromInside.end()).isEqualTo(second);
@@ -242,8 +226,8 @@ public abstract class MessageLogContract<L extends MessageLog & LogTrimmer> {
 	@Test
 	void patternNeverHidesAMatchAndThePageEndsPastWhatItSkips() {
 		List<String> channels = List.of("a", "a.b", "a.b.c", "ab", "x.b", "(.b", "a+.[b]", "\\d.^$", "é.東", "a*.b");
-		channels.forEach(this::store);
-		Position head = store("last");
+		channels.forEach(this::send);
+		Position head = send("last");
 		for (String pattern : List.of("a", "*", "a.*", "*.b", "a.**", "*.*.**", "(.*", "a+.*", "*.[b]", "\\d.**",
 				"*.^$", "é.*", "a*.*", "nothing")) {
 			Page page = read(this.start, Long.MAX_VALUE, pattern, Long.MAX_VALUE);
@@ -255,10 +239,10 @@ public abstract class MessageLogContract<L extends MessageLog & LogTrimmer> {
 
 	@Test
 	void positionOutsideTheLogSaysHow() {
-		Position first = store("a");
-		Position floor = store("b");
-		Position middle = store("c");
-		Position head = store("d");
+		Position first = send("a");
+		Position floor = send("b");
+		Position middle = send("c");
+		Position head = send("d");
 		trim(Limits.through(2));
 		LogRange range = new LogRange(floor, head);
 		assertThat(readAfter(this.log, first)).isEqualTo(new Page(range, Continuity.EXPIRED, List.of(), floor));
@@ -272,7 +256,7 @@ public abstract class MessageLogContract<L extends MessageLog & LogTrimmer> {
 	@Test
 	void seekFindsTheLastEntryBeforeATime() {
 		assertThat(this.log.seek(Instant.MIN, soon())).isEqualTo(new Seek(this.start, false));
-		IntStream.range(0, 9).forEach((i) -> store("a,".repeat(1 + i * i % 7).split(",")));
+		IntStream.range(0, 9).forEach((i) -> send("a,".repeat(1 + i * i % 7).split(",")));
 		List<StoredBatch> all = batches(this.log);
 		for (StoredBatch batch : all) {
 			for (Instant time : List.of(batch.timestamp(), batch.timestamp().plusNanos(1))) {
@@ -291,31 +275,12 @@ public abstract class MessageLogContract<L extends MessageLog & LogTrimmer> {
 	}
 
 	@Test
-	void trimmingRemovesWholeBatchesBeyondAnyLimit() {
-		Position first = store("a", "b");
-		store("c", "d");
-		store("e");
-		Position head = store("f");
-		List<StoredBatch> all = batches(this.log);
-		assertThat(trim(new Limits(HOUR, Long.MAX_VALUE, 1))).isZero();
-		assertThat(trim(Limits.through(3))).isEqualTo(2);
-		assertThat(this.log.range(soon()).floor()).isEqualTo(first);
-		assertThat(trim(new Limits(HOUR, all.get(2).size() + all.get(3).size(), 0))).isEqualTo(2);
-		assertThat(texts(this.log)).containsExactly("e", "f");
-		await().until(() -> {
-			trim(new Limits(Duration.ofMillis(1), Long.MAX_VALUE, 0));
-			return this.log.range(soon()).equals(new LogRange(head, head));
-		});
-		assertThat(store("g").sequence()).as("an empty log knows its head").isEqualTo(7);
-	}
-
-	@Test
 	void watcherIsHintedAtAppends() {
-		assumeTrue(givesHints(), "this log gives no hints");
+		assumeTrue(suite().givesHints(), "this log gives no hints");
 		AtomicInteger hints = new AtomicInteger();
 		try (LogReader.Watch watch = this.log.watch(hints::incrementAndGet)) {
 			await().until(() -> {
-				store("a");
+				send("a");
 				return hints.get() >= 3;
 			});
 		}
@@ -325,18 +290,8 @@ public abstract class MessageLogContract<L extends MessageLog & LogTrimmer> {
 		return this.log.append(append, soon());
 	}
 
-	/** Stores one batch of messages whose payloads are their channels. */
-	private Position store(String... channels) {
-		return LogFixtures.store(this.log,
-				List.of(channels).stream().map((channel) -> message(channel, channel)).toArray(LogMessage[]::new));
-	}
-
 	private Page read(Position after, long through, String pattern, long maxBytes) {
 		return this.log.read(new Read(after, through, ChannelPattern.parse(pattern), maxBytes, true), soon());
-	}
-
-	private long trim(Limits limits) {
-		return this.log.trim(limits, soon()).entries();
 	}
 
 	private static Append keyed(Append.Key... keys) {
@@ -351,21 +306,6 @@ public abstract class MessageLogContract<L extends MessageLog & LogTrimmer> {
 
 	private static LogMessage expiring(long expiresAt) {
 		return new LogMessage("a", new byte[0], Map.of(), expiresAt);
-	}
-
-	private static <T> List<T> race(int threads, IntFunction<T> task) throws Exception {
-		ExecutorService executor = Executors.newFixedThreadPool(threads);
-		try {
-			List<T> results = new ArrayList<>();
-			for (Future<T> result : executor
-				.invokeAll(IntStream.range(0, threads).<Callable<T>>mapToObj((i) -> () -> task.apply(i)).toList())) {
-				results.add(result.get());
-			}
-			return results;
-		}
-		finally {
-			executor.shutdownNow();
-		}
 	}
 
 }

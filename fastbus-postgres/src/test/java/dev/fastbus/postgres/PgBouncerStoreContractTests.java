@@ -7,7 +7,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.condition.EnabledIf;
 
 @EnabledIf(value = "dev.fastbus.testbed.PgBouncer#isInstalled", disabledReason = "pgbouncer is not installed")
-class PgBouncerMessageLogTests extends PostgresMessageLogTests {
+class PgBouncerStoreContractTests extends PostgresStoreContractTests {
 
 	private PgBouncer bouncer;
 
