@@ -33,7 +33,7 @@ class PublishingFailureTests extends BroadcastTestCase {
 		SendContext context = context(() -> failOnce(full));
 		refusePayloadsWith("poison");
 		MemoryQueue queue = new MemoryQueue(context.settings().queue(), Duration.ZERO, new LossNotices());
-		Writer writer = new Writer("test", context, WritePolicy.of(DeliveryMode.RETRY, context.settings()),
+		WriterThread writer = new WriterThread("test", context, WritePolicy.of(DeliveryMode.RETRY, context.settings()),
 				new FailingOnce(queue), new LossNotices());
 		writer.start();
 		try {
@@ -87,7 +87,7 @@ class PublishingFailureTests extends BroadcastTestCase {
 
 		};
 		return new SendContext(real.log(), real.settings(), observer,
-				new FailureReporter(() -> List.of(this.reported::add), observer, real.settings().queue()),
+				new Outcomes(() -> List.of(this.reported::add), observer, real.settings().queue()),
 				real.callbacks());
 	}
 

@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 import dev.fastbus.broadcast.BroadcastObserver;
 import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
-import dev.fastbus.broadcast.FailureReporter;
+import dev.fastbus.broadcast.Outcomes;
 import dev.fastbus.broadcast.ReceiptCallbacks;
 import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Unit;
@@ -47,7 +47,7 @@ final class TestSpools {
 		BroadcastSettings settings = new BroadcastSettings(BATCH, linger, queue, TIMEOUT, TIMEOUT,
 				new BroadcastSettings.Retry(1, TIMEOUT, new Backoff(Duration.ofMillis(10), Duration.ofMillis(50))),
 				Duration.ofMillis(50), TIMEOUT);
-		return new SendContext(log, settings, observer, new FailureReporter(List::of, observer, queue),
+		return new SendContext(log, settings, observer, new Outcomes(List::of, observer, queue),
 				new ReceiptCallbacks());
 	}
 

@@ -10,8 +10,8 @@ import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
 import dev.fastbus.Position;
 import dev.fastbus.broadcast.BroadcastObserver;
-import dev.fastbus.broadcast.FailureReporter;
 import dev.fastbus.broadcast.ModeOutbox;
+import dev.fastbus.broadcast.Outcomes;
 import dev.fastbus.broadcast.ReceiptCallbacks;
 import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.SettableReceipt;
@@ -33,7 +33,7 @@ class HeldUnitDispatcherTests {
 
 	private final ModeOutbox outbox = mock();
 
-	private final FailureReporter failures = mock();
+	private final Outcomes failures = mock();
 
 	private final List<HeldUnit> units = List.of(held(), held());
 

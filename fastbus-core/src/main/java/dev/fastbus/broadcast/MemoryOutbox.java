@@ -178,7 +178,7 @@ final class MemoryOutbox implements ModeOutbox {
 		BroadcastSettings settings = this.context.settings();
 		MemoryQueue queue = new MemoryQueue(settings.queue(), settings.linger(), this.losses);
 		return new Run(queue,
-				new Writer(this.mode.label(), this.context, WritePolicy.of(this.mode, settings), queue, this.losses));
+				new WriterThread(this.mode.label(), this.context, WritePolicy.of(this.mode, settings), queue, this.losses));
 	}
 
 	@Override
@@ -208,7 +208,7 @@ final class MemoryOutbox implements ModeOutbox {
 		this.run.writer().finish();
 	}
 
-	private record Run(MemoryQueue queue, Writer writer) {
+	private record Run(MemoryQueue queue, WriterThread writer) {
 	}
 
 }

@@ -12,7 +12,7 @@ import dev.fastbus.store.LogAppender;
  * @param callbacks runs the callbacks of receipts
  */
 public record SendContext(LogAppender log, BroadcastSettings settings, BroadcastObserver observer,
-		FailureReporter failures, ReceiptCallbacks callbacks) {
+		Outcomes failures, ReceiptCallbacks callbacks) {
 
 	public SendContext {
 		observer = GuardedObserver.of(observer);

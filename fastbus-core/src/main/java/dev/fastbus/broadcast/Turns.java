@@ -10,7 +10,7 @@ import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides which thread runs a {@link WriteLoop}. The writer's thread has the turn during
+ * Decides which thread runs a {@link Writer}. The writer's thread has the turn during
  * a step, except while it waits for its source. Otherwise a caller may borrow it.
  */
 final class Turns implements BatchSource {

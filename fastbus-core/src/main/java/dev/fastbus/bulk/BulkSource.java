@@ -15,7 +15,7 @@ import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.broadcast.WritePolicy;
-import dev.fastbus.broadcast.Writer;
+import dev.fastbus.broadcast.WriterThread;
 import dev.fastbus.store.Append;
 import dev.fastbus.store.AppendResult;
 import dev.fastbus.store.Fence;
@@ -36,7 +36,7 @@ final class BulkSource implements BatchSource {
 
 	private final BatchSize batchSize;
 
-	private final Writer writer;
+	private final WriterThread writer;
 
 	private final Consumer<BulkSource> onDone;
 
@@ -48,7 +48,7 @@ final class BulkSource implements BatchSource {
 		this.onDone = onDone;
 		SendContext context = new SendContext(new Appender(shared.log(), turns), settings, shared.observer(),
 				shared.failures(), shared.callbacks());
-		this.writer = new Writer(name, context, new WritePolicy(BulkOutbox.MODE, settings.retry(), options.halts()),
+		this.writer = new WriterThread(name, context, new WritePolicy(BulkOutbox.MODE, settings.retry(), options.halts()),
 				this, this.losses);
 	}
 
@@ -56,7 +56,7 @@ final class BulkSource implements BatchSource {
 		return this.queue;
 	}
 
-	Writer writer() {
+	WriterThread writer() {
 		return this.writer;
 	}
 

@@ -17,11 +17,11 @@ import dev.fastbus.DurableListeners;
 import dev.fastbus.Receiver;
 import dev.fastbus.broadcast.BatchedBroadcaster;
 import dev.fastbus.broadcast.BroadcastSettings;
-import dev.fastbus.broadcast.FailureReporter;
 import dev.fastbus.broadcast.MessageEncoder;
 import dev.fastbus.broadcast.ModeRules;
 import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.broadcast.Outboxes;
+import dev.fastbus.broadcast.Outcomes;
 import dev.fastbus.broadcast.ReceiptCallbacks;
 import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.bulk.BulkOutbox;
@@ -82,7 +82,7 @@ public final class DefaultBus implements Bus {
 
 		BroadcastSettings sending = settings.broadcast();
 		SendContext context = new SendContext(store.log(), sending, meters.sending(),
-				new FailureReporter(application.errorHandlers(), meters.sending(), sending.queue()),
+				new Outcomes(application.errorHandlers(), meters.sending(), sending.queue()),
 				new ReceiptCallbacks());
 		MessageEncoder encoder = new MessageEncoder(application.codec(), settings.get(BusSetting.MAX_MESSAGE_SIZE),
 				framework.sendTracer(name));

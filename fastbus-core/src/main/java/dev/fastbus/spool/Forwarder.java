@@ -9,7 +9,7 @@ import dev.fastbus.broadcast.Outbox.Drain;
 import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.broadcast.WritePolicy;
-import dev.fastbus.broadcast.Writer;
+import dev.fastbus.broadcast.WriterThread;
 import dev.fastbus.support.LastFailure;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -36,7 +36,7 @@ final class Forwarder {
 
 	private final SpoolSource source;
 
-	private final Writer writer;
+	private final WriterThread writer;
 
 	Forwarder(Slots.Claim claim, Slots slots, Destination destination, SpoolSettings settings, SendContext context) {
 		boolean sync = settings.fsync() != Fsync.NEVER;
@@ -48,7 +48,7 @@ final class Forwarder {
 		this.source = new SpoolSource(this.spool, this.slot, slots, context, this.log, this.losses, sync);
 		SendContext watched = new SendContext(this.log, context.settings(), context.observer(), context.failures(),
 				context.callbacks());
-		this.writer = new Writer(MODE.label() + "-" + SpoolFiles.name(this.slot.directory()), watched,
+		this.writer = new WriterThread(MODE.label() + "-" + SpoolFiles.name(this.slot.directory()), watched,
 				WritePolicy.of(MODE, context.settings()), this.source, this.losses);
 	}
 

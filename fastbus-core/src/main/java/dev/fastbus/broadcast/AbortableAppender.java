@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * abort a call without interrupting the writer anywhere else, which would close a spool's
  * files.
  */
-final class LogLink implements LogAppender {
+final class AbortableAppender implements LogAppender {
 
 	private final FailureTracker failures;
 
@@ -30,7 +30,7 @@ final class LogLink implements LogAppender {
 
 	private volatile boolean closed;
 
-	LogLink(String name, LogAppender log) {
+	AbortableAppender(String name, LogAppender log) {
 		this.failures = new FailureTracker("Writing for the " + name + " writer");
 		this.log = log;
 	}

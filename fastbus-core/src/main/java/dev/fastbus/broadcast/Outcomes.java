@@ -16,9 +16,9 @@ import org.slf4j.LoggerFactory;
  * Counts each failure at once, and takes it to the error handlers on a thread that exists
  * only while reports wait.
  */
-public final class FailureReporter {
+public final class Outcomes {
 
-	private static final Logger logger = LoggerFactory.getLogger(FailureReporter.class);
+	private static final Logger logger = LoggerFactory.getLogger(Outcomes.class);
 
 	// However small the queues are set, one outage's reports should keep their messages.
 	private static final Limits LEAST_ROOM = new Limits(100_000, 16L * 1024 * 1024);
@@ -40,7 +40,7 @@ public final class FailureReporter {
 	 * @param observer counts failures
 	 * @param queueLimits a mode's queue limits; as much may wait in reports
 	 */
-	public FailureReporter(Supplier<List<BroadcastErrorHandler>> handlers, BroadcastObserver observer,
+	public Outcomes(Supplier<List<BroadcastErrorHandler>> handlers, BroadcastObserver observer,
 			Limits queueLimits) {
 		this.handlers = handlers;
 		this.observer = GuardedObserver.of(observer);

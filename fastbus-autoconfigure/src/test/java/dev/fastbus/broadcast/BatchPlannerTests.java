@@ -11,7 +11,7 @@ import org.junit.jupiter.api.Test;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-class InFlightTests {
+class BatchPlannerTests {
 
 	@Property(seed = "17", tries = 300)
 	void bisectionFailsExactlyTheCulpritsAndKeepsTheOrder(@ForAll @Size(min = 1, max = 200) List<Boolean> culprits) {
@@ -30,13 +30,13 @@ class InFlightTests {
 	}
 
 	private static Drained drain(List<Unit> units) {
-		InFlight window = new InFlight();
+		BatchPlanner window = new BatchPlanner();
 		window.fill(units);
 		List<Unit> stored = new ArrayList<>();
 		int writes = 0;
 		for (; !window.isEmpty(); writes++) {
 			List<Unit> batch = window.nextBatch();
-			if (batch.stream().noneMatch(InFlightTests::isBad)) {
+			if (batch.stream().noneMatch(BatchPlannerTests::isBad)) {
 				stored.addAll(batch);
 				window.remove(batch.size());
 			}
