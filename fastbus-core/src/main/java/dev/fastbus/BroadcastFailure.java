@@ -32,6 +32,16 @@ public interface BroadcastFailure {
 	 */
 	long count();
 
+	/**
+	 * Returns the bus on which the messages were sent, since a handler hears from all
+	 * buses.
+	 * @return its name
+	 * @since 0.2.0
+	 */
+	default String bus() {
+		return Bus.DEFAULT_NAME;
+	}
+
 	DeliveryMode mode();
 
 	/**

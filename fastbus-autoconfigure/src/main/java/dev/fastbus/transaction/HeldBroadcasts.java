@@ -76,8 +76,7 @@ final class HeldBroadcasts {
 	Receipt hold(Unit unit, ModeOutbox outbox, boolean stage) {
 		BroadcastSettings settings = this.parts.context().settings();
 		Limits limits = settings.queue();
-		Rejections.requireFit(unit,
-				new Limits(limits.messages(), Math.min(limits.bytes(), BroadcastSettings.MAX_UNIT_BYTES)));
+		Rejections.requireFit(unit, settings.unit());
 		if (!this.occupancy.hasRoomFor(unit)) {
 			throw new BroadcastRejectedException(BroadcastRejectedException.Reason.TOO_LARGE, String.format(Locale.ROOT,
 					"The transaction already holds %,d messages (%,d bytes, in %,d of memory), and may hold %,d "

@@ -12,9 +12,10 @@ import dev.fastbus.DeliveryMode;
 import dev.fastbus.DiscardReason;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
-import dev.fastbus.broadcast.FailureReport;
+import dev.fastbus.broadcast.Publication;
 import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.SettableReceipt;
+import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.staging.StagingOutbox;
 import dev.fastbus.store.Staging;
@@ -47,6 +48,7 @@ final class HeldUnitDispatcher {
 		}
 	}
 
+	// They were never accepted, so only their receipts hear of it.
 	void rolledBack(List<HeldUnit> units) {
 		for (HeldUnit held : units) {
 			held.receipt().release().settle(new Outcome.Discarded(DiscardReason.ROLLED_BACK), null);
@@ -139,12 +141,18 @@ final class HeldUnitDispatcher {
 	private void inDoubt(HeldUnit held, Throwable cause) {
 		Unit unit = held.unit();
 		DeliveryMode mode = held.outbox().mode();
-		if (held.staged() == null && !held.outbox().announceLoss(unit) && this.stagingOutbox != null) {
-			this.stagingOutbox.giveNotice(unit);
-		}
 		this.context.observer().accepted(mode, unit.count());
-		this.context.failures().report(FailureReport.of(mode, List.of(unit), new Outcome.InDoubt(), cause, 0));
-		held.receipt().release().settle(new Outcome.InDoubt(), cause);
+		this.context.outcomes()
+			.publish(new Publication(mode, List.of(unit), new Settlement(new Outcome.InDoubt(), cause))
+				.noticeBy((lost) -> announceLoss(held))
+				.releaseBy((units, settlement) -> held.receipt().release().settle(settlement.outcome(), cause)));
+	}
+
+	// A staged unit is stored if its transaction committed, so receivers miss nothing.
+	private void announceLoss(HeldUnit held) {
+		if (held.staged() == null && !held.outbox().announceLoss(held.unit()) && this.stagingOutbox != null) {
+			this.stagingOutbox.giveNotice(held.unit());
+		}
 	}
 
 }

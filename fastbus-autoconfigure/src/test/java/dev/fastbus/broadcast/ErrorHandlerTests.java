@@ -4,12 +4,10 @@ import java.sql.Connection;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 import dev.fastbus.BroadcastErrorHandler;
 import dev.fastbus.BroadcastFailure;
@@ -17,7 +15,6 @@ import dev.fastbus.Broadcaster;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.Outcome;
 import dev.fastbus.OutgoingMessage;
-import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -53,18 +50,6 @@ class ErrorHandlerTests extends BroadcastTestCase {
 		units.forEach(broadcaster::broadcastAll);
 		broadcaster.flush(TIMEOUT);
 		assertThat(stored()).containsExactly("a", "b", "c");
-	}
-
-	@Test
-	void reportsKeepNoMoreMessagesThanTheirHeapAllows() {
-		ReportQueue queue = new ReportQueue(new Limits(1000, 1 << 20));
-		for (int i = 0; i < 1000; i++) {
-			queue.add(FailureReport.of(DeliveryMode.RETRY, List.of(Units.of("c")), new Outcome.InDoubt(), new Error(),
-					1));
-		}
-		List<FailureReport> reports = Stream.generate(queue::poll).takeWhile(Objects::nonNull).toList();
-		assertThat(reports).hasSizeBetween(400, 500);
-		assertThat(reports.stream().mapToLong(FailureReport::count).sum()).isEqualTo(1000);
 	}
 
 	@Test

@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Stream;
 
+import dev.fastbus.Bus;
 import dev.fastbus.broadcast.BroadcastObserver;
 import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
@@ -27,6 +28,7 @@ import dev.fastbus.store.LogIdentity;
 import dev.fastbus.store.LogMessage;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
+import dev.fastbus.support.MonotonicClock;
 
 import static dev.fastbus.TestInstance.TIMEOUT;
 
@@ -47,8 +49,8 @@ final class TestSpools {
 		BroadcastSettings settings = new BroadcastSettings(BATCH, linger, queue, TIMEOUT, TIMEOUT,
 				new BroadcastSettings.Retry(1, TIMEOUT, new Backoff(Duration.ofMillis(10), Duration.ofMillis(50))),
 				Duration.ofMillis(50), TIMEOUT);
-		return new SendContext(log, settings, observer, new Outcomes(List::of, observer, queue),
-				new ReceiptCallbacks());
+		return new SendContext(log, settings, MonotonicClock.SYSTEM, observer,
+				new Outcomes(Bus.DEFAULT_NAME, List::of, observer, queue), new ReceiptCallbacks());
 	}
 
 	static Unit unit(String... texts) {

@@ -4,12 +4,14 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 
+import dev.fastbus.Bus;
 import dev.fastbus.Outcome;
 import dev.fastbus.Position;
 import dev.fastbus.broadcast.BroadcastObserver;
 import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.broadcast.BroadcastSettings.Retry;
+import dev.fastbus.broadcast.Outcomes;
 import dev.fastbus.broadcast.ReceiptCallbacks;
 import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.SettableReceipt;
@@ -17,6 +19,7 @@ import dev.fastbus.broadcast.Unit;
 import dev.fastbus.store.LogMessage;
 import dev.fastbus.store.Staging;
 import dev.fastbus.support.Backoff;
+import dev.fastbus.support.MonotonicClock;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -40,21 +43,22 @@ class MoverTests {
 
 	private final BroadcastObserver observer = mock();
 
-	private StagingOutbox relay;
+	private StagingOutbox outbox;
 
 	@BeforeEach
-	void createRelay() {
+	void createOutbox() {
 		Limits limits = new Limits(10, 1000);
 		Retry retry = new Retry(1, TIMEOUT, new Backoff(Duration.ofMillis(1), Duration.ofMillis(1)));
 		BroadcastSettings settings = new BroadcastSettings(limits, Duration.ZERO, limits, TIMEOUT, TIMEOUT, retry,
 				TIMEOUT, TIMEOUT);
-		this.relay = new StagingOutbox(this.staging, new SendContext(null, settings, this.observer, null, null),
+		this.outbox = new StagingOutbox(this.staging, new SendContext(null, settings, MonotonicClock.SYSTEM,
+				this.observer, new Outcomes(Bus.DEFAULT_NAME, List::of, this.observer, limits), null),
 				Duration.ofMillis(10));
 	}
 
 	@AfterEach
 	void finish() {
-		this.relay.finish();
+		this.outbox.finish();
 	}
 
 	@Test
@@ -96,11 +100,11 @@ class MoverTests {
 		SettableReceipt receipt = new SettableReceipt(new ReceiptCallbacks());
 		unit.setReceipt(receipt);
 
-		this.relay.start();
-		this.relay.committed(Map.of(ref, unit));
+		this.outbox.start();
+		this.outbox.committed(Map.of(ref, unit));
 
 		assertThat(receipt.await(TIMEOUT)).isEqualTo(new Outcome.Stored(position, false));
-		assertThat(this.relay.status().messages()).isZero();
+		assertThat(this.outbox.status().messages()).isZero();
 	}
 
 	private Staging.Step move() {
@@ -108,7 +112,7 @@ class MoverTests {
 	}
 
 	private void assertGoesOn() {
-		this.relay.start();
+		this.outbox.start();
 		then(this.staging).should(timeout(TIMEOUT.toMillis()).atLeast(2)).move(anyInt(), anyLong(), any(), any());
 	}
 

@@ -3,13 +3,16 @@ package dev.fastbus.transaction;
 import java.time.Duration;
 import java.util.List;
 
+import dev.fastbus.BroadcastErrorHandler;
 import dev.fastbus.BroadcastRejectedException;
+import dev.fastbus.Bus;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.DiscardReason;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
 import dev.fastbus.Position;
 import dev.fastbus.broadcast.BroadcastObserver;
+import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.broadcast.ModeOutbox;
 import dev.fastbus.broadcast.Outcomes;
 import dev.fastbus.broadcast.ReceiptCallbacks;
@@ -25,6 +28,7 @@ import static org.mockito.ArgumentMatchers.eq;
 import static org.mockito.BDDMockito.given;
 import static org.mockito.BDDMockito.then;
 import static org.mockito.Mockito.mock;
+import static org.mockito.Mockito.timeout;
 import static org.mockito.Mockito.times;
 
 class HeldUnitDispatcherTests {
@@ -33,7 +37,7 @@ class HeldUnitDispatcherTests {
 
 	private final ModeOutbox outbox = mock();
 
-	private final Outcomes failures = mock();
+	private final BroadcastErrorHandler handler = mock();
 
 	private final List<HeldUnit> units = List.of(held(), held());
 
@@ -66,7 +70,7 @@ class HeldUnitDispatcherTests {
 
 		assertThat(this.units).extracting((held) -> held.receipt().await(Duration.ZERO))
 			.containsExactly(new Outcome.InDoubt(), stored);
-		then(this.failures).should().report(any());
+		then(this.handler).should(timeout(10_000)).handle(any());
 	}
 
 	@Test
@@ -81,7 +85,9 @@ class HeldUnitDispatcherTests {
 	}
 
 	private void commit() {
-		new HeldUnitDispatcher(new SendContext(null, null, BroadcastObserver.NONE, this.failures, null), null)
+		Outcomes outcomes = new Outcomes(Bus.DEFAULT_NAME, () -> List.of(this.handler), BroadcastObserver.NONE,
+				new Limits(1, 1));
+		new HeldUnitDispatcher(new SendContext(null, null, null, BroadcastObserver.NONE, outcomes, null), null)
 			.ended(this.units, TransactionResult.COMMITTED);
 	}
 

@@ -5,55 +5,31 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.Predicate;
 
 import dev.fastbus.Position;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The units that a writer has taken and not yet settled, and the choice of how many to
- * send next. A batch is always a prefix of the window, and usually all of it.
+ * Chooses how many of the units in flight to send next. A batch is always a prefix of
+ * them, and usually all.
  * <p>
- * When the log refuses a batch for its content, the window bisects it from left to right
+ * When the log refuses a batch for its content, the planner bisects it from left to right
  * until the culprit stands alone. After a culprit it starts again from one unit and
- * doubles, so that a run of many culprits costs one small write each.
+ * doubles, so that many culprits in a row cost one small write each.
  */
 final class BatchPlanner {
 
 	private final Map<String, Position> repeatedKeys = new HashMap<>();
-
-	private List<Unit> units = List.of();
 
 	// How many leading units hold a culprit, or 0.
 	private int suspects;
 
 	private int limit;
 
-	void fill(List<Unit> units) {
-		this.units = units;
+	void taken(int units) {
 		this.repeatedKeys.clear();
 		this.suspects = 0;
-		this.limit = units.size();
-	}
-
-	boolean isEmpty() {
-		return this.units.isEmpty();
-	}
-
-	List<Unit> all() {
-		return this.units;
-	}
-
-	Unit first() {
-		return this.units.get(0);
-	}
-
-	List<Unit> prefix(Predicate<Unit> condition) {
-		int end = 0;
-		while (end < this.units.size() && condition.test(this.units.get(end))) {
-			end++;
-		}
-		return this.units.subList(0, end);
+		this.limit = units;
 	}
 
 	/**
@@ -61,19 +37,19 @@ final class BatchPlanner {
 	 * before it: one with an expectation, or with a key that is already in the batch or
 	 * the log.
 	 */
-	List<Unit> nextBatch() {
-		int most = Math.min(this.units.size(), (this.suspects > 0) ? (this.suspects + 1) / 2 : this.limit);
+	List<Unit> nextBatch(List<Unit> units) {
+		int most = Math.min(units.size(), (this.suspects > 0) ? (this.suspects + 1) / 2 : this.limit);
 		Set<String> keys = new HashSet<>();
 		int end = 0;
 		for (; end < most; end++) {
-			Unit.Conditions conditions = this.units.get(end).conditions();
+			Unit.Conditions conditions = units.get(end).conditions();
 			String key = conditions.key();
 			boolean repeats = key != null && (!keys.add(key) || this.repeatedKeys.containsKey(key));
 			if (end > 0 && (repeats || !conditions.expectations().isEmpty())) {
 				break;
 			}
 		}
-		return this.units.subList(0, end);
+		return units.subList(0, end);
 	}
 
 	void refused(int batchSize) {
@@ -85,15 +61,14 @@ final class BatchPlanner {
 	}
 
 	/**
-	 * Returns the message that the log says took the first unit's key, if any did.
+	 * Returns the message that the log says took a unit's key, if any did.
 	 */
-	@Nullable Position originalOfFirst() {
-		String key = first().conditions().key();
+	@Nullable Position originalOf(Unit unit) {
+		String key = unit.conditions().key();
 		return (key != null) ? this.repeatedKeys.get(key) : null;
 	}
 
-	void remove(int count) {
-		this.units = (count < this.units.size()) ? this.units.subList(count, this.units.size()) : List.of();
+	void settled(int count) {
 		if (this.suspects > 0) {
 			this.suspects = Math.max(0, this.suspects - count);
 			this.limit = 1;

@@ -3,6 +3,7 @@ package dev.fastbus.broadcast;
 import java.util.List;
 
 import dev.fastbus.BroadcastFailure;
+import dev.fastbus.Bus;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.Outcome;
 import dev.fastbus.OutgoingMessage;
@@ -10,6 +11,7 @@ import dev.fastbus.OutgoingMessage;
 /**
  * A failure on its way to the handlers.
  *
+ * @param bus the bus's name
  * @param mode the mode
  * @param failed the failed units, or none if only their count is known
  * @param count how many messages failed
@@ -17,13 +19,8 @@ import dev.fastbus.OutgoingMessage;
  * @param cause why
  * @param attempts how often they were tried
  */
-public record FailureReport(DeliveryMode mode, List<Unit> failed, long count, Outcome outcome, Throwable cause,
+record FailureReport(String bus, DeliveryMode mode, List<Unit> failed, long count, Outcome outcome, Throwable cause,
 		int attempts) implements BroadcastFailure {
-
-	public static FailureReport of(DeliveryMode mode, List<Unit> units, Outcome outcome, Throwable cause,
-			int attempts) {
-		return new FailureReport(mode, List.copyOf(units), Unit.count(units), outcome, cause, attempts);
-	}
 
 	@Override
 	public List<OutgoingMessage> messages() {
@@ -37,8 +34,9 @@ public record FailureReport(DeliveryMode mode, List<Unit> failed, long count, Ou
 
 	@Override
 	public String toString() {
-		return this.count + " message(s) in " + this.mode.label() + " mode " + this.outcome + " after " + this.attempts
-				+ " attempt(s): " + this.cause.getMessage();
+		return this.count + " message(s) in " + this.mode.label() + " mode "
+				+ (Bus.DEFAULT_NAME.equals(this.bus) ? "" : "on the bus '" + this.bus + "' ") + this.outcome + " after "
+				+ this.attempts + " attempt(s): " + this.cause.getMessage();
 	}
 
 	long size() {
@@ -55,11 +53,11 @@ public record FailureReport(DeliveryMode mode, List<Unit> failed, long count, Ou
 	FailureReport countOnly() {
 		Outcome kind = (this.outcome instanceof Outcome.Discarded discarded) ? new Outcome.Discarded(discarded.reason())
 				: this.outcome;
-		return new FailureReport(this.mode, List.of(), this.count, kind, this.cause, this.attempts);
+		return new FailureReport(this.bus, this.mode, List.of(), this.count, kind, this.cause, this.attempts);
 	}
 
 	FailureReport merge(FailureReport later) {
-		return new FailureReport(this.mode, List.of(), this.count + later.count, this.outcome, later.cause,
+		return new FailureReport(this.bus, this.mode, List.of(), this.count + later.count, this.outcome, later.cause,
 				Math.max(this.attempts, later.attempts));
 	}
 

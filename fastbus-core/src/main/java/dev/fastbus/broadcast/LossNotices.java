@@ -2,7 +2,10 @@ package dev.fastbus.broadcast;
 
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.UUID;
 
 import dev.fastbus.store.Append;
@@ -15,13 +18,26 @@ import dev.fastbus.support.Ids;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Remembers the channels on which an outbox lost messages until the log has a notice of
- * it. Any thread may add a loss; one writer sends. Notices have a writer id and tickets
- * of their own, so a notice can be sent again without being stored twice.
+ * The losses of one source that receivers have yet to be told of. Any thread may add one;
+ * one writer sends.
+ * <p>
+ * A loss is first <em>held</em>, while units that were accepted before it have no
+ * outcome: a notice that overtook those would have receivers reload, and then apply older
+ * messages. A source ends each slice at {@link #firstPlace()}, and calls {@link #release}
+ * as units are settled. The loss is then <em>owed</em> until the log has its notice.
+ * There is at most one held entry for each waiting unit, and a bounded number of channels
+ * in all.
+ * <p>
+ * Notices have a writer id and tickets of their own, so one can be sent again without
+ * being stored twice.
  */
 public final class LossNotices {
 
 	static final int MAX_CHANNELS = 1_000;
+
+	private final NavigableMap<Long, Set<String>> held = new TreeMap<>();
+
+	private int heldChannels;
 
 	private UUID writer = Ids.fresh();
 
@@ -33,7 +49,74 @@ public final class LossNotices {
 
 	private @Nullable LossNotice sending;
 
+	/**
+	 * Holds a loss back.
+	 * @param place the number, such as the ticket, of the last unit accepted before it
+	 * @param lost the unit
+	 */
+	public synchronized void hold(long place, Unit lost) {
+		Set<String> known = this.held.get(place);
+		// No channels stand for any, which is true whatever fails below.
+		this.held.put(place, Set.of());
+		if (known != null && known.isEmpty()) {
+			return;
+		}
+		Set<String> merged = (known != null) ? known : new HashSet<>();
+		int others = this.heldChannels - merged.size();
+		this.heldChannels = others;
+		for (LogMessage message : lost.messages()) {
+			if (merged.add(message.channel()) && others + merged.size() > MAX_CHANNELS) {
+				return;
+			}
+		}
+		this.held.put(place, merged);
+		this.heldChannels += merged.size();
+	}
+
+	/**
+	 * Returns the last unit that may be written before the next held loss is announced.
+	 * @return its number, or {@link Long#MAX_VALUE} if none is held
+	 */
+	public synchronized long firstPlace() {
+		return this.held.isEmpty() ? Long.MAX_VALUE : this.held.firstKey();
+	}
+
+	public synchronized boolean isHolding() {
+		return !this.held.isEmpty();
+	}
+
+	/**
+	 * Owes a notice of the held losses that nothing is ahead of any more.
+	 * @param settledThrough the number through which every unit has an outcome
+	 * @return whether there were any, so that the writer must be woken
+	 */
+	public synchronized boolean release(long settledThrough) {
+		boolean released = false;
+		while (isHolding() && firstPlace() <= settledThrough) {
+			Map.Entry<Long, Set<String>> first = this.held.firstEntry();
+			if (first.getValue().isEmpty()) {
+				addAnyChannel();
+			}
+			first.getValue().forEach(this::add);
+			this.held.remove(first.getKey());
+			this.heldChannels -= first.getValue().size();
+			released = true;
+		}
+		return released;
+	}
+
+	synchronized boolean isEmpty() {
+		return !isHolding() && !isOwed();
+	}
+
+	/**
+	 * Owes a notice of a loss that nothing is ahead of.
+	 * @param lost the units, or none if they are unknown and so may be on any channel
+	 */
 	public synchronized void add(List<Unit> lost) {
+		if (lost.isEmpty()) {
+			addAnyChannel();
+		}
 		for (Unit unit : lost) {
 			for (LogMessage message : unit.messages()) {
 				add(message.channel());
@@ -41,7 +124,7 @@ public final class LossNotices {
 		}
 	}
 
-	synchronized void add(String channel) {
+	private void add(String channel) {
 		if (!this.anyChannel && this.channels.add(channel) && this.channels.size() > MAX_CHANNELS) {
 			addAnyChannel();
 		}
@@ -56,7 +139,7 @@ public final class LossNotices {
 		this.writer = Ids.fresh();
 	}
 
-	public synchronized void addAnyChannel() {
+	private synchronized void addAnyChannel() {
 		this.anyChannel = true;
 		this.channels.clear();
 	}

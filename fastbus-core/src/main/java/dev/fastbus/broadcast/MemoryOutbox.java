@@ -21,6 +21,9 @@ import dev.fastbus.support.Deadline;
  */
 final class MemoryOutbox implements ModeOutbox {
 
+	// A receipt with its future, and a stage that waits for it.
+	private static final int RECEIPT_WEIGHT = 200;
+
 	private final DeliveryMode mode;
 
 	private final SendContext context;
@@ -31,7 +34,7 @@ final class MemoryOutbox implements ModeOutbox {
 
 	private final LossNotices losses = new LossNotices();
 
-	private volatile Run run;
+	private volatile Pipeline pipeline;
 
 	MemoryOutbox(DeliveryMode mode, SendContext context) {
 		BroadcastSettings settings = context.settings();
@@ -39,8 +42,8 @@ final class MemoryOutbox implements ModeOutbox {
 		this.context = context;
 		this.unitLimits = settings.unit();
 		this.maxWaitNanos = (mode == DeliveryMode.REPORT_AND_DISCARD) ? 0 : settings.maxWait().toNanos();
-		this.run = newRun();
-		this.run.queue().close();
+		this.pipeline = newPipeline();
+		this.pipeline.queue().close();
 	}
 
 	@Override
@@ -53,9 +56,9 @@ final class MemoryOutbox implements ModeOutbox {
 		Rejections.requireFit(unit, this.unitLimits);
 		SettableReceipt receipt = new SettableReceipt(this.context.callbacks());
 		unit.setReceipt(receipt);
-		Run run = this.run;
-		MemoryQueue queue = run.queue();
-		if (writeOnCaller(run, unit) || offer(queue, unit)) {
+		Pipeline pipeline = this.pipeline;
+		MemoryQueue queue = pipeline.queue();
+		if (writeOnCaller(pipeline, unit) || offer(queue, unit)) {
 			if (this.mode == DeliveryMode.SYNC) {
 				awaitStored(queue, unit, receipt);
 			}
@@ -73,12 +76,12 @@ final class MemoryOutbox implements ModeOutbox {
 		return receipt;
 	}
 
-	private boolean writeOnCaller(Run run, Unit unit) {
+	private boolean writeOnCaller(Pipeline pipeline, Unit unit) {
 		if (this.mode != DeliveryMode.SYNC || Thread.currentThread().isInterrupted()) {
 			return false;
 		}
-		run.writer().writeOnCaller(() -> {
-			BatchSource.Slice slice = run.queue().offerAndTake(unit);
+		pipeline.writer().writeOnCaller(() -> {
+			BatchSource.Slice slice = pipeline.queue().offerAndTake(unit);
 			countIf(slice != null, unit);
 			return slice;
 		});
@@ -106,7 +109,7 @@ final class MemoryOutbox implements ModeOutbox {
 		return String.format(Locale.ROOT,
 				"No room in the %s queue after %dms: %,d messages (%,d bytes, in %,d of heap) are waiting and %s",
 				this.mode.label(), Duration.ofNanos(this.maxWaitNanos).toMillis(), status.messages(), status.bytes(),
-				this.run.queue().weight(), Outbox.describe(status.lastFailure()));
+				this.pipeline.queue().weight(), Outbox.describe(status.lastFailure()));
 	}
 
 	/**
@@ -139,76 +142,77 @@ final class MemoryOutbox implements ModeOutbox {
 	}
 
 	private void withdraw(MemoryQueue queue, Unit unit, DiscardReason reason, String why) {
-		queue.withdraw(unit, () -> discard(unit, reason, new FastbusException(why)));
+		queue.withdraw(unit, () -> this.context.outcomes().publish(discarded(unit, reason, new FastbusException(why))));
 	}
 
 	@Override
 	public void acceptAndDiscard(Unit unit, DiscardReason reason, Throwable cause) {
-		announceLoss(unit);
 		this.context.observer().accepted(this.mode, unit.count());
-		discard(unit, reason, cause);
+		this.context.outcomes().publish(discarded(unit, reason, cause).noticeBy((lost) -> announceLoss(unit)));
 	}
 
 	@Override
 	public boolean announceLoss(Unit unit) {
-		this.run.queue().lose(unit);
+		this.pipeline.queue().lose(unit);
 		return true;
 	}
 
-	private void discard(Unit unit, DiscardReason reason, Throwable cause) {
-		Outcome outcome = new Outcome.Discarded(reason);
-		this.context.failures().report(FailureReport.of(this.mode, List.of(unit), outcome, cause, 0));
-		new Settlement(outcome, cause).settleReceipts(List.of(unit));
+	private Publication discarded(Unit unit, DiscardReason reason, Throwable cause) {
+		return new Publication(this.mode, List.of(unit), Settlement.discarded(reason, cause));
 	}
 
 	@Override
 	public void start() {
+		// Tickets start again, so places among the old ones mean nothing.
+		this.losses.release(Long.MAX_VALUE);
 		this.losses.renewId();
-		this.run = newRun();
-		this.run.writer().start();
+		this.pipeline = newPipeline();
+		this.pipeline.writer().start();
 	}
 
 	@Override
 	public void renewIds() {
 		this.losses.renewId();
-		this.run.queue().renewId();
+		this.pipeline.queue().renewId();
 	}
 
-	private Run newRun() {
+	private Pipeline newPipeline() {
 		BroadcastSettings settings = this.context.settings();
-		MemoryQueue queue = new MemoryQueue(settings.queue(), settings.linger(), this.losses);
-		return new Run(queue,
-				new WriterThread(this.mode.label(), this.context, WritePolicy.of(this.mode, settings), queue, this.losses));
+		MemoryQueue queue = new MemoryQueue(new Occupancy(settings.queue(), RECEIPT_WEIGHT), settings.linger(),
+				this.losses, this.context.clock());
+		return new Pipeline(queue, new WriterThread(this.mode.label(), this.context,
+				WritePolicy.of(this.mode, settings), queue, this.losses));
 	}
 
 	@Override
 	public Flush beginFlush() {
-		return this.run.queue().beginFlush();
+		return this.pipeline.queue().beginFlush();
 	}
 
 	@Override
 	public Status status() {
-		Run run = this.run;
-		return run.queue().status().with(run.writer().lastFailure());
+		Pipeline pipeline = this.pipeline;
+		return pipeline.queue().status().with(pipeline.writer().lastFailure());
 	}
 
 	@Override
 	public void close(Drain drain) {
-		this.run.queue().close();
-		this.run.writer().close(drain);
+		this.pipeline.queue().close();
+		this.pipeline.writer().close(drain);
 	}
 
 	@Override
 	public void awaitDrain() {
-		this.run.writer().awaitDrain();
+		this.pipeline.writer().awaitDrain();
 	}
 
 	@Override
 	public void finish() {
-		this.run.writer().finish();
+		this.pipeline.writer().finish();
 	}
 
-	private record Run(MemoryQueue queue, WriterThread writer) {
+	/** What each start makes anew. */
+	private record Pipeline(MemoryQueue queue, WriterThread writer) {
 	}
 
 }

@@ -4,26 +4,28 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.LongFunction;
+import java.util.function.Supplier;
 
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.Locks;
+import dev.fastbus.support.MonotonicClock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A source in memory, bounded by count, size and heap, for one run of one writer. Units
- * take up room until they are settled.
+ * The queue in memory, of a mode or of a bulk, for one run of one writer. It is bounded
+ * by count, size and heap, and units take up room until they are settled.
  */
-final class MemoryQueue implements BatchSource {
+public final class MemoryQueue implements BatchSource {
 
-	// A receipt with its future, and a stage that waits for it.
-	private static final int RECEIPT_WEIGHT = 200;
+	private final MonotonicClock clock;
 
 	private final Occupancy occupancy;
 
 	private final UnitQueue units;
 
-	private final PendingLosses losses;
+	private final LossNotices losses;
 
 	private final long lingerNanos;
 
@@ -43,10 +45,11 @@ final class MemoryQueue implements BatchSource {
 
 	private boolean closed;
 
-	MemoryQueue(Limits limits, Duration linger, LossNotices notices) {
-		this.occupancy = new Occupancy(limits, RECEIPT_WEIGHT);
-		this.units = new UnitQueue(this.occupancy);
-		this.losses = new PendingLosses(notices);
+	public MemoryQueue(Occupancy occupancy, Duration linger, LossNotices losses, MonotonicClock clock) {
+		this.clock = clock;
+		this.occupancy = occupancy;
+		this.units = new UnitQueue(occupancy);
+		this.losses = losses;
 		this.lingerNanos = linger.toNanos();
 	}
 
@@ -55,24 +58,39 @@ final class MemoryQueue implements BatchSource {
 	 * @return {@code false} if there was no room in time, or the queue is closed
 	 */
 	boolean offer(Unit unit, long maxWaitNanos) throws InterruptedException {
-		long now = System.nanoTime();
+		return offer(unit, maxWaitNanos, (ticket) -> true) != null;
+	}
+
+	/**
+	 * Adds a unit, waiting for room if need be.
+	 * @param <T> what its caller is told
+	 * @param unit the unit
+	 * @param maxWaitNanos the longest wait
+	 * @param answer gets the ticket under the lock, just before the unit is added
+	 * @return the answer, or {@code null} if there was no room in time, or the queue is
+	 * closed
+	 * @throws InterruptedException if the wait is interrupted
+	 */
+	public <T> @Nullable T offer(Unit unit, long maxWaitNanos, LongFunction<T> answer) throws InterruptedException {
+		long now = this.clock.nanoTime();
 		this.lock.lock();
 		try {
 			long remaining = maxWaitNanos;
 			while (!this.closed && !this.units.hasRoomFor(unit)) {
 				if (remaining <= 0) {
-					return false;
+					return null;
 				}
 				remaining = awaitRoom(remaining);
-				now = System.nanoTime();
+				now = this.clock.nanoTime();
 			}
 			if (this.closed) {
-				return false;
+				return null;
 			}
+			T result = answer.apply(this.units.lastTicket() + 1);
 			// The writer takes the lock too, so it never sees a unit ahead of its ticket.
 			this.units.add(unit, now);
 			this.hasWork.signal();
-			return true;
+			return result;
 		}
 		finally {
 			this.lock.unlock();
@@ -86,10 +104,10 @@ final class MemoryQueue implements BatchSource {
 	@Nullable Slice offerAndTake(Unit unit) {
 		this.lock.lock();
 		try {
-			if (this.closed || this.lingerNanos > 0 || this.units.oldest() != null || this.losses.isNoticeOwed()) {
+			if (this.closed || this.lingerNanos > 0 || this.units.oldest() != null || !this.losses.isEmpty()) {
 				return null;
 			}
-			return this.units.addTaken(unit, System.nanoTime());
+			return this.units.addTaken(unit, this.clock.nanoTime());
 		}
 		finally {
 			this.lock.unlock();
@@ -101,7 +119,7 @@ final class MemoryQueue implements BatchSource {
 	 */
 	void lose(Unit unit) {
 		Locks.run(this.lock, () -> {
-			this.losses.add(this.units.lastTicket(), unit);
+			this.losses.hold(this.units.lastTicket(), unit);
 			releaseNotices();
 			this.hasWork.signal();
 		});
@@ -114,7 +132,7 @@ final class MemoryQueue implements BatchSource {
 		}
 	}
 
-	void renewId() {
+	public void renewId() {
 		Locks.run(this.lock, this.units::renewId);
 	}
 
@@ -171,10 +189,10 @@ final class MemoryQueue implements BatchSource {
 		if (oldest == null || !this.units.hasNextSlice()) {
 			return deadline.remainingNanos();
 		}
-		boolean urgent = this.closed || this.blockedCallers > 0 || oldest.ticket() <= this.flushedTicket
-				|| this.losses.firstPlace() != Long.MAX_VALUE
+		boolean urgent = this.lingerNanos == 0 || this.closed || this.blockedCallers > 0
+				|| oldest.ticket() <= this.flushedTicket || this.losses.isHolding()
 				|| !batch.allow(this.occupancy.messages() + 1, this.occupancy.bytes() + 1);
-		return (urgent || this.lingerNanos == 0) ? 0 : oldest.acceptedAt() + this.lingerNanos - System.nanoTime();
+		return urgent ? 0 : oldest.acceptedAt() + this.lingerNanos - this.clock.nanoTime();
 	}
 
 	@Override
@@ -204,7 +222,7 @@ final class MemoryQueue implements BatchSource {
 		});
 	}
 
-	Outbox.Flush beginFlush() {
+	public Outbox.Flush beginFlush() {
 		this.lock.lock();
 		try {
 			long ticket = this.units.lastTicket();
@@ -237,42 +255,47 @@ final class MemoryQueue implements BatchSource {
 		}
 	}
 
-	Outbox.Status status() {
-		this.lock.lock();
-		try {
-			return this.units.status();
-		}
-		finally {
-			this.lock.unlock();
-		}
+	public Outbox.Status status() {
+		return locked(() -> this.units.status(this.clock.nanoTime()));
 	}
 
 	long weight() {
-		this.lock.lock();
-		try {
-			return this.occupancy.weight();
-		}
-		finally {
-			this.lock.unlock();
-		}
+		return locked(this.occupancy::weight);
 	}
 
-	void close() {
-		Locks.run(this.lock, () -> {
+	public long lastTicket() {
+		return locked(this.units::lastTicket);
+	}
+
+	/** Stops accepting. Under the lock this needs no memory, and so cannot fail. */
+	public void close() {
+		this.lock.lock();
+		try {
 			this.closed = true;
 			this.hasRoom.signalAll();
 			this.hasWork.signal();
-		});
-	}
-
-	boolean isClosed() {
-		this.lock.lock();
-		try {
-			return this.closed;
 		}
 		finally {
 			this.lock.unlock();
 		}
+	}
+
+	boolean isClosed() {
+		return locked(() -> this.closed);
+	}
+
+	/**
+	 * Runs code under the queue's lock, for an owner whose own state must change in step.
+	 * @param <T> the result's type
+	 * @param work must be quick
+	 * @return its result
+	 */
+	public <T> T locked(Supplier<T> work) {
+		return Locks.get(this.lock, work);
+	}
+
+	public void runLocked(Runnable work) {
+		Locks.run(this.lock, work);
 	}
 
 }

@@ -1,12 +1,14 @@
 package dev.fastbus.broadcast;
 
 import java.time.Duration;
-import java.util.function.Consumer;
+import java.util.Objects;
 
 import dev.fastbus.store.LogAppender;
 import dev.fastbus.store.LogException;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
+import dev.fastbus.support.MonotonicClock;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -28,17 +30,22 @@ final class NoticeSender {
 
 	private final Backoff backoff;
 
-	private final Consumer<Deadline> prepare;
+	private final MonotonicClock clock;
 
 	private int failures;
 
-	private Deadline nextAttempt = Deadline.after(Duration.ZERO);
+	private Deadline nextAttempt;
 
-	NoticeSender(LossNotices losses, LogAppender log, Backoff backoff, Consumer<Deadline> prepare) {
-		this.prepare = prepare;
+	private int lastAttempts;
+
+	private @Nullable Deadline lastDeadline;
+
+	NoticeSender(LossNotices losses, LogAppender log, Backoff backoff, MonotonicClock clock) {
 		this.losses = losses;
 		this.log = log;
 		this.backoff = backoff;
+		this.clock = clock;
+		this.nextAttempt = clock.now();
 	}
 
 	/**
@@ -48,10 +55,10 @@ final class NoticeSender {
 		return this.losses.isOwed() ? this.nextAttempt.earlier(otherwise) : otherwise;
 	}
 
-	void sendIfDue(Deadline deadline) {
+	void sendIfDue(WriterSession session, Deadline deadline) {
 		if (this.nextAttempt.hasPassed()) {
 			try {
-				send(deadline);
+				send(session, deadline);
 			}
 			catch (LogException ex) {
 				// The notice stays owed, and the next attempt is set.
@@ -63,9 +70,9 @@ final class NoticeSender {
 	 * Sends what is owed before a batch.
 	 * @throws LogException as the failure of that batch's attempt, which never left
 	 */
-	void sendAhead(Deadline deadline) {
+	void sendAhead(WriterSession session, Deadline deadline) {
 		try {
-			send(deadline);
+			send(session, deadline);
 		}
 		catch (LogException ex) {
 			// A database that refuses notices as such must not block the messages too.
@@ -78,30 +85,31 @@ final class NoticeSender {
 	/**
 	 * Sends what is owed at the end of a shutdown. A few quick attempts get past a broken
 	 * connection or the drain's own abort, without waiting for a database that is down.
+	 * @param deadline when to give up; that of the first call stands
+	 * @return the pause before the next attempt, or {@code null} if there is none to make
 	 */
-	void sendLast(WriterClock clock) {
-		Deadline deadline = clock.forSettling();
-		for (int attempt = 1;; attempt++) {
-			try {
-				send(deadline);
-				return;
+	@Nullable Duration sendLast(WriterSession session, Deadline deadline) {
+		Deadline end = Objects.requireNonNullElse(this.lastDeadline, deadline);
+		this.lastDeadline = end;
+		try {
+			send(session, end);
+			return null;
+		}
+		catch (LogException ex) {
+			if (++this.lastAttempts >= LAST_ATTEMPTS || !ex.kind().isRetryable() || end.hasPassed()) {
+				logger.error("Stopping without having told receivers of lost messages: {}", ex.getMessage());
+				return null;
 			}
-			catch (LogException ex) {
-				if (attempt == LAST_ATTEMPTS || !ex.kind().isRetryable() || deadline.hasPassed()) {
-					logger.error("Stopping without having told receivers of lost messages: {}", ex.getMessage());
-					return;
-				}
-				clock.pause(Deadline.after(LAST_PAUSE));
-			}
+			return this.clock.after(LAST_PAUSE).earlier(end).remaining();
 		}
 	}
 
-	private void send(Deadline deadline) {
+	private void send(WriterSession session, Deadline deadline) {
 		if (!this.losses.isOwed()) {
 			return;
 		}
 		try {
-			this.prepare.accept(deadline);
+			session.fenceIfInDoubt(deadline);
 			this.losses.send(this.log, deadline);
 			this.failures = 0;
 		}
@@ -110,7 +118,7 @@ final class NoticeSender {
 				logger.error("The database refuses a loss notice, which will be tried again: {}", ex.getMessage());
 			}
 			this.failures = Math.min(this.failures + 1, Long.SIZE);
-			this.nextAttempt = Deadline.after(this.backoff.after(this.failures));
+			this.nextAttempt = this.clock.after(this.backoff.after(this.failures));
 			throw ex;
 		}
 	}

@@ -58,10 +58,6 @@ public final class Outboxes {
 		}
 	}
 
-	SendContext context() {
-		return this.context;
-	}
-
 	Limits unitLimits() {
 		return this.context.settings().unit();
 	}
@@ -100,7 +96,7 @@ public final class Outboxes {
 		// last.
 		Deadline now = Deadline.after(Duration.ZERO);
 		long pending = flushes.stream().mapToLong((flush) -> flush.await(now)).sum();
-		return new Flushed(pending, this.context.failures().notStored());
+		return new Flushed(pending, this.context.outcomes().notStored());
 	}
 
 	public boolean isRunning() {
@@ -141,10 +137,10 @@ public final class Outboxes {
 	 * and goes on accepting.
 	 */
 	public void prepareStop() {
-		long start = System.nanoTime();
+		long start = this.context.clock().nanoTime();
 		flush(Deadline.after(this.context.settings().shutdownTimeout().dividedBy(2)));
-		this.spentOnStopping = Duration
-			.ofNanos(Math.min(System.nanoTime() - start, this.context.settings().shutdownTimeout().toNanos() / 2));
+		this.spentOnStopping = Duration.ofNanos(Math.min(this.context.clock().nanoTime() - start,
+				this.context.settings().shutdownTimeout().toNanos() / 2));
 	}
 
 	/**
@@ -166,13 +162,13 @@ public final class Outboxes {
 		}
 		Deadline forHandlers = (end.remaining().compareTo(LEAST_TIME_FOR_HANDLERS) > 0) ? end
 				: Deadline.after(LEAST_TIME_FOR_HANDLERS);
-		this.context.failures().drain(forHandlers);
+		this.context.outcomes().drain(forHandlers);
 		this.context.callbacks().drain(forHandlers);
 	}
 
 	private Deadline drain(List<Outbox> outboxes) {
 		BroadcastSettings settings = this.context.settings();
-		Deadline end = Deadline.after(settings.shutdownTimeout().minus(this.spentOnStopping));
+		Deadline end = this.context.clock().after(settings.shutdownTimeout().minus(this.spentOnStopping));
 		long forSettling = Math.min(settings.shutdownTimeout().toNanos() / 4, settings.writeTimeout().toNanos());
 		Drain drain = new Drain(new Deadline(end.clock(), end.nanoTime() - forSettling), end);
 		onEach(outboxes, (outbox) -> outbox.close(drain));

@@ -13,8 +13,10 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Counts each failure at once, and takes it to the error handlers on a thread that exists
- * only while reports wait.
+ * The one way by which the outcome of an accepted message becomes known, whichever outbox
+ * held it: to the receivers if it is a loss, then to the meters and the error handlers,
+ * and last to the receipt, so that whoever sees a receipt also sees it counted. The
+ * handlers run on a thread that exists only while reports wait.
  */
 public final class Outcomes {
 
@@ -22,6 +24,8 @@ public final class Outcomes {
 
 	// However small the queues are set, one outage's reports should keep their messages.
 	private static final Limits LEAST_ROOM = new Limits(100_000, 16L * 1024 * 1024);
+
+	private final String bus;
 
 	private final Supplier<List<BroadcastErrorHandler>> handlers;
 
@@ -34,14 +38,16 @@ public final class Outcomes {
 	private final Dispatcher<FailureReport> dispatcher = new Dispatcher<>("reporter", 1, this::poll, this::deliver);
 
 	/**
-	 * Creates a reporter.
+	 * Creates the outcomes of one bus.
+	 * @param bus its name
 	 * @param handlers asked only when there is a report, so that a handler may depend on
 	 * the broadcaster
-	 * @param observer counts failures
+	 * @param observer counts outcomes
 	 * @param queueLimits a mode's queue limits; as much may wait in reports
 	 */
-	public Outcomes(Supplier<List<BroadcastErrorHandler>> handlers, BroadcastObserver observer,
+	public Outcomes(String bus, Supplier<List<BroadcastErrorHandler>> handlers, BroadcastObserver observer,
 			Limits queueLimits) {
+		this.bus = bus;
 		this.handlers = handlers;
 		this.observer = GuardedObserver.of(observer);
 		this.queue = new ReportQueue(new Limits(Math.max(queueLimits.messages(), LEAST_ROOM.messages()),
@@ -49,11 +55,30 @@ public final class Outcomes {
 	}
 
 	/**
-	 * Counts and reports messages as discarded or in doubt. Never waits for a handler. If
-	 * it throws, it has done neither.
-	 * @param report the failure
+	 * Makes an outcome known. Never waits for a handler. If this throws, as when the heap
+	 * is full, the next call with the same publication goes on from there.
+	 * @param publication the outcome
 	 */
-	public void report(FailureReport report) {
+	public void publish(Publication publication) {
+		if (!publication.isCounted()) {
+			Settlement settlement = publication.settlement();
+			// Ahead of the count, because it can be repeated.
+			if (settlement.isLoss()) {
+				publication.oweNotice();
+			}
+			if (settlement.cause() != null) {
+				countAndReport(publication.toReport(this.bus, settlement.cause()));
+			}
+			else {
+				this.observer.settled(publication.mode(), settlement.outcome(), publication.count());
+			}
+			publication.counted();
+		}
+		publication.release();
+	}
+
+	// If this throws, it has done neither.
+	private void countAndReport(FailureReport report) {
 		synchronized (this) {
 			this.queue.add(report);
 			this.notStored.addAndGet(report.count());

@@ -14,7 +14,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The reports that wait for the handlers, in bounded memory and with no count lost. Past
  * the bound, reports of one mode and outcome merge into one that holds no messages. A
- * call that throws has changed nothing. Not thread-safe.
+ * call that throws has changed nothing. It shares only its {@link Occupancy} with
+ * {@link MemoryQueue}, since it merges where that one waits. Not thread-safe.
  */
 final class ReportQueue {
 

@@ -1,20 +1,27 @@
 package dev.fastbus.broadcast;
 
 import dev.fastbus.store.LogAppender;
+import dev.fastbus.support.MonotonicClock;
 
 /**
- * What all the outboxes of one broadcaster share.
+ * What all the outboxes of one bus share.
  *
  * @param log where messages go
  * @param settings the settings
- * @param observer counts what happens, and never throws
- * @param failures counts and reports what is discarded or in doubt
+ * @param clock measures every age, timeout and pause
+ * @param observer counts calls and attempts, and never throws
+ * @param outcomes makes known what became of messages
  * @param callbacks runs the callbacks of receipts
  */
-public record SendContext(LogAppender log, BroadcastSettings settings, BroadcastObserver observer,
-		Outcomes failures, ReceiptCallbacks callbacks) {
+public record SendContext(LogAppender log, BroadcastSettings settings, MonotonicClock clock, BroadcastObserver observer,
+		Outcomes outcomes, ReceiptCallbacks callbacks) {
 
 	public SendContext {
 		observer = GuardedObserver.of(observer);
 	}
+
+	public SendContext withLog(LogAppender log) {
+		return new SendContext(log, this.settings, this.clock, this.observer, this.outcomes, this.callbacks);
+	}
+
 }

@@ -2,6 +2,7 @@ package dev.fastbus.broadcast;
 
 import java.util.List;
 
+import dev.fastbus.DiscardReason;
 import dev.fastbus.Outcome;
 import dev.fastbus.Position;
 import org.jspecify.annotations.Nullable;
@@ -14,6 +15,23 @@ import org.jspecify.annotations.Nullable;
  * @param cause the error, for a failure
  */
 public record Settlement(Outcome outcome, @Nullable Throwable cause) {
+
+	/** The settlement of what stays on a disk for a later process. */
+	public static final Settlement DEFERRED = new Settlement(new Outcome.Deferred(), null);
+
+	public static Settlement discarded(DiscardReason reason, Throwable cause) {
+		return new Settlement(new Outcome.Discarded(reason), cause);
+	}
+
+	/**
+	 * Tells whether receivers miss something. A failed expectation is an answer that the
+	 * sender asked for.
+	 * @return whether the units are discarded for any other reason, or in doubt
+	 */
+	public boolean isLoss() {
+		return this.cause != null && !(this.outcome instanceof Outcome.Discarded discarded
+				&& discarded.reason() == DiscardReason.UNEXPECTED_SEQUENCE);
+	}
 
 	/**
 	 * Returns the outcome of a later unit.

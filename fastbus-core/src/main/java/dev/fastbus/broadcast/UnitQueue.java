@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * and removing them needs no memory, and settling goes by ticket, so that it can be
  * repeated.
  */
-public final class UnitQueue {
+final class UnitQueue {
 
 	private final Occupancy occupancy;
 
@@ -34,22 +34,22 @@ public final class UnitQueue {
 
 	private long freedThrough;
 
-	public UnitQueue(Occupancy occupancy) {
+	UnitQueue(Occupancy occupancy) {
 		this.occupancy = occupancy;
 	}
 
 	/**
 	 * Takes a new writer id for all that has not been taken.
 	 */
-	public void renewId() {
+	void renewId() {
 		this.writer = Ids.fresh();
 	}
 
-	public boolean hasRoomFor(Unit unit) {
+	boolean hasRoomFor(Unit unit) {
 		return this.occupancy.hasRoomFor(unit);
 	}
 
-	public void add(Unit unit, long nanoTime) {
+	void add(Unit unit, long nanoTime) {
 		unit.accepted(++this.lastTicket, nanoTime);
 		this.occupancy.add(unit);
 		if (this.newest == null) {
@@ -79,7 +79,7 @@ public final class UnitQueue {
 	 * @return whether {@link #take} has something to give
 	 */
 	@SuppressWarnings("ReferenceEquality")
-	public boolean hasNextSlice() {
+	boolean hasNextSlice() {
 		return this.oldest != null && this.oldest == this.firstWaiting;
 	}
 
@@ -89,7 +89,7 @@ public final class UnitQueue {
 	 * @param lastTicket the last unit that may follow the first
 	 * @return the units, unless there is no {@link #hasNextSlice next slice}
 	 */
-	public BatchSource.@Nullable Slice take(Limits batch, long lastTicket) {
+	BatchSource.@Nullable Slice take(Limits batch, long lastTicket) {
 		if (!hasNextSlice()) {
 			return null;
 		}
@@ -126,7 +126,7 @@ public final class UnitQueue {
 	 * Removes taken units, and frees their room if it isn't free yet.
 	 * @param ticket that of the last one
 	 */
-	public void removeThrough(long ticket) {
+	void removeThrough(long ticket) {
 		if (ticket > this.freedThrough) {
 			freeThrough(ticket);
 		}
@@ -172,7 +172,7 @@ public final class UnitQueue {
 		return this.oldest;
 	}
 
-	public long lastTicket() {
+	long lastTicket() {
 		return this.lastTicket;
 	}
 
@@ -188,9 +188,9 @@ public final class UnitQueue {
 		return count;
 	}
 
-	public Outbox.Status status() {
+	Outbox.Status status(long nanoTime) {
 		Unit oldest = (this.occupancy.messages() > 0) ? this.oldest : null;
-		long age = (oldest != null) ? System.nanoTime() - oldest.acceptedAt() : 0;
+		long age = (oldest != null) ? nanoTime - oldest.acceptedAt() : 0;
 		return new Outbox.Status(this.occupancy.messages(), this.occupancy.bytes(), Duration.ofNanos(age), null);
 	}
 

@@ -4,22 +4,28 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 
 import dev.fastbus.DiscardReason;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
 import dev.fastbus.Position;
+import dev.fastbus.broadcast.Outbox.Drain;
 import dev.fastbus.store.AppendResult;
 import dev.fastbus.store.Expectation;
 import dev.fastbus.store.LogException;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.LastFailure;
+import dev.fastbus.support.MonotonicClock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes units from a source to their outcomes, one step per {@link #turn()}.
+ * Takes the units of one {@link BatchSource} to their outcomes, in every mode. It is a
+ * state machine with no thread of its own: each {@link #step} does what is due by the
+ * clock, and says how long nothing else is.
  * <p>
  * Two rules keep outcomes true. Units are settled strictly in order. And while an attempt
  * is unanswered its batch is only ever sent again unchanged, which the log's ticket check
@@ -27,11 +33,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class Writer {
 
-	private static final Duration IDLE_WAIT = Duration.ofMinutes(1);
-
 	private static final Backoff FENCE_BACKOFF = new Backoff(Duration.ofMillis(20), Duration.ofMillis(500));
 
 	private final SendContext context;
+
+	private final MonotonicClock clock;
 
 	private final WritePolicy policy;
 
@@ -39,80 +45,187 @@ final class Writer {
 
 	private final AbortableAppender log;
 
-	private final WriterClock clock;
+	private final InFlight inFlight;
+
+	private final BatchPlanner planner = new BatchPlanner();
 
 	private final NoticeSender notices;
 
-	private final InFlight settler;
-
-	private final BatchPlanner window = new BatchPlanner();
+	// Held during a step, except while it waits for the source, and by a caller that
+	// writes.
+	private final ReentrantLock lock = new ReentrantLock();
 
 	private volatile WriterSession session;
 
-	// The id under which the window was numbered. The session follows it.
-	private UUID writer = new UUID(0, 0);
+	// The id under which the units in flight were numbered. The session follows it.
+	private UUID id = new UUID(0, 0);
 
-	// The failed attempts of the window's first unit, and how many units shared them all.
+	// The failed attempts of the first unit in flight, and how many units shared them
+	// all.
 	private int attempts;
 
 	private int attemptedUnits;
 
-	// How an attempt that a caller made failed, until the writer's thread deals with it.
+	// When the backoff after the last of those ends.
+	private @Nullable Deadline retryAt;
+
+	// How an attempt that a caller made failed, until the next step deals with it.
 	private @Nullable LogException callersFailure;
 
-	Writer(SendContext context, WritePolicy policy, BatchSource source, LossNotices losses, AbortableAppender log,
-			WriterClock clock) {
+	private @Nullable PendingFence pendingFence;
+
+	private volatile @Nullable Drain drain;
+
+	private Phase phase = Phase.RUNNING;
+
+	Writer(String name, SendContext context, WritePolicy policy, BatchSource source, LossNotices losses) {
 		this.context = context;
+		this.clock = context.clock();
 		this.policy = policy;
 		this.source = source;
-		this.log = log;
-		this.clock = clock;
-
-		this.settler = new InFlight(context, policy, source, losses, this.window);
-		this.session = newSession(this.writer);
-		this.notices = new NoticeSender(losses, log, policy.retry().backoff(),
-				(deadline) -> this.session.fenceIfInDoubt(deadline));
+		this.log = new AbortableAppender(name, context.log());
+		this.inFlight = new InFlight(context, policy, source, losses);
+		this.notices = new NoticeSender(losses, this.log, policy.retry().backoff(), this.clock);
+		this.session = newSession();
 	}
 
 	/**
-	 * Takes one step. Whatever it throws, the next one goes on from there.
-	 * @return {@code false} once a shutdown has left nothing to do
+	 * Does what is due. Whatever it throws, the next step goes on from there.
+	 * @param idleWait how long to wait for the source, if nothing is in flight
+	 * @return how long nothing is due unless a shutdown begins, or {@code null} once one
+	 * has ended
 	 */
-	boolean turn() {
-		if (this.clock.attemptsAreOver() || this.settler.isClosed()) {
-			return false;
+	@Nullable Duration step(Duration idleWait) {
+		lock();
+		try {
+			if (this.phase == Phase.RUNNING && this.drain != null) {
+				beginDraining();
+			}
+			if (this.pendingFence != null) {
+				fence(this.pendingFence);
+			}
+			else if (isOver()) {
+				return finish();
+			}
+			else {
+				this.inFlight.publish();
+				if (this.inFlight.isEmpty()) {
+					take(idleWait);
+				}
+				if (!this.inFlight.isEmpty() && !isOver()) {
+					write();
+				}
+			}
+			return untilDue();
 		}
-		if (this.settler.publish()) {
-			return true;
+		finally {
+			this.lock.unlock();
 		}
-		if (this.window.isEmpty()) {
-			return take();
+	}
+
+	private void take(Duration idleWait) {
+		boolean draining = this.phase != Phase.RUNNING;
+		BatchSource.Slice slice = awaitSlice(
+				draining ? this.clock.now() : this.notices.due(this.clock.after(idleWait)));
+		if (slice != null) {
+			begin(slice);
 		}
-		followWriter();
+		else if (draining) {
+			this.phase = Phase.DRAINED;
+		}
+		else {
+			this.notices.sendIfDue(this.session, attemptDeadline());
+		}
+	}
+
+	private BatchSource.@Nullable Slice awaitSlice(Deadline deadline) {
+		if (deadline.hasPassed()) {
+			return this.source.take(this.context.settings().batch(), deadline);
+		}
+		this.lock.unlock();
+		try {
+			return this.source.take(this.context.settings().batch(), deadline);
+		}
+		finally {
+			lock();
+		}
+	}
+
+	private void begin(BatchSource.Slice slice) {
+		this.id = slice.writer();
+		this.planner.taken(slice.units().size());
+		this.inFlight.fill(slice.units());
+	}
+
+	private void write() {
+		followId();
 		LogException failure = this.callersFailure;
 		if (failure != null) {
 			this.callersFailure = null;
-			threw(this.window.all(), failure);
+			threw(this.inFlight.all(), failure);
 		}
-		else if (!settleWithoutWriting()) {
+		// What times out during a backoff doesn't end it. An attempt after each such unit
+		// would
+		// use up the attempts of the younger ones within moments.
+		else if (!settleWithoutWriting() && (this.retryAt == null || this.retryAt.hasPassed())) {
+			this.retryAt = null;
 			attempt();
 		}
-		return true;
+	}
+
+	private void attempt() {
+		List<Unit> batch = this.session.unanswered().isEmpty() ? this.planner.nextBatch(this.inFlight.all())
+				: this.session.unanswered();
+		Deadline deadline = attemptDeadline();
+		try {
+			if (this.session.needsOpening()) {
+				this.session.fence(deadline);
+				return;
+			}
+			this.notices.sendAhead(this.session, deadline);
+			answered(batch, append(batch, deadline));
+		}
+		catch (LogException ex) {
+			threw(batch, ex);
+		}
+	}
+
+	private AppendResult append(List<Unit> batch, Deadline deadline) {
+		long start = this.clock.nanoTime();
+		try {
+			return this.session.append(batch, deadline);
+		}
+		finally {
+			this.context.observer().attempted(this.policy.mode(), Unit.count(batch), this.clock.nanoTime() - start);
+		}
 	}
 
 	/**
-	 * Makes one unit's first attempt on its caller's thread. Anything but success is left
-	 * to the writer's thread, which may pause and is safe from the caller's interrupts.
+	 * Lets a caller that waits anyway make its unit's first attempt, if the writer is
+	 * idle. That saves waking one thread and being woken by it. Anything but success is
+	 * left to the next step, whose thread is safe from the caller's interrupts.
+	 * @param claim takes the caller's unit from the source, if nothing is ahead of it
 	 */
 	void writeOnCaller(Supplier<BatchSource.@Nullable Slice> claim) {
-		BatchSource.Slice slice = this.settler.isIdle() ? claim.get() : null;
-		if (slice == null) {
+		if (!this.lock.tryLock()) {
 			return;
 		}
 		try {
+			BatchSource.Slice slice = this.inFlight.isIdle() ? claim.get() : null;
+			if (slice != null) {
+				attemptOnCaller(slice);
+			}
+		}
+		finally {
+			this.lock.unlock();
+		}
+	}
+
+	private void attemptOnCaller(BatchSource.Slice slice) {
+		try {
 			begin(slice);
-			followWriter();
-			if (append(slice.units(), this.clock.forAttempt()) instanceof AppendResult.Stored) {
+			followId();
+			if (append(slice.units(), attemptDeadline()) instanceof AppendResult.Stored) {
 				settleStored();
 			}
 		}
@@ -123,113 +236,9 @@ final class Writer {
 			// The unit is accepted, so its caller must get an outcome and not this.
 		}
 		finally {
-			if (!this.settler.isIdle()) {
+			if (!this.inFlight.isIdle()) {
 				this.source.wake();
 			}
-		}
-	}
-
-	/**
-	 * Ends a shutdown on the writer's own thread.
-	 */
-	void finish() {
-		if (!this.policy.isDurable() && !this.settler.isClosed()) {
-			settleUnanswered(stopped());
-		}
-		abandon();
-		this.notices.sendLast(this.clock);
-	}
-
-	/**
-	 * Gives all that is left an outcome without asking the log. Safe from any thread.
-	 */
-	void abandon() {
-		this.settler.close(() -> this.session.unanswered(), stopped(), this.attempts);
-	}
-
-	private boolean take() {
-		boolean closing = isClosing();
-		Deadline wait = closing ? Deadline.after(Duration.ZERO) : this.notices.due(Deadline.after(IDLE_WAIT));
-		BatchSource.Slice slice = this.source.take(this.context.settings().batch(), wait);
-		if (slice == null) {
-			if (!closing) {
-				this.notices.sendIfDue(this.clock.forAttempt());
-			}
-			return !closing;
-		}
-		begin(slice);
-		return true;
-	}
-
-	private void begin(BatchSource.Slice slice) {
-		this.writer = slice.writer();
-		this.settler.fill(slice.units());
-	}
-
-	private void followWriter() {
-		if (!this.writer.equals(this.session.id())) {
-			this.session = newSession(this.writer);
-		}
-	}
-
-	private boolean settleWithoutWriting() {
-		if (settleStored()) {
-			return true;
-		}
-		if (this.settler.isHalted()) {
-			discard(this.window.all(), DiscardReason.HALTED,
-					new FastbusException("An earlier message failed, and nothing may be stored after it"), 0);
-			return true;
-		}
-		Position original = this.window.originalOfFirst();
-		if (original != null) {
-			settle(this.window.all().subList(0, 1), new Outcome.Stored(original, true), null, 0);
-			return true;
-		}
-		long now = System.nanoTime();
-		if (this.policy.hasTimedOut(this.window.first(), now)) {
-			FastbusException cause = withLastFailure("Not stored within " + this.policy.describeTimeout());
-			if (!settleUnanswered(cause)) {
-				discard(this.window.prefix((unit) -> this.policy.hasTimedOut(unit, now)), DiscardReason.TIMED_OUT,
-						cause, this.attempts);
-			}
-			return true;
-		}
-		return false;
-	}
-
-	private void attempt() {
-		List<Unit> batch = this.session.unanswered().isEmpty() ? this.window.nextBatch() : this.session.unanswered();
-		Deadline deadline = this.clock.forAttempt();
-		try {
-			if (this.session.needsOpening()) {
-				this.session.fence(deadline);
-				return;
-			}
-			this.notices.sendAhead(deadline);
-			answered(batch, append(batch, deadline));
-		}
-		catch (LogException ex) {
-			threw(batch, ex);
-		}
-	}
-
-	private void threw(List<Unit> batch, LogException failure) {
-		if (failure.kind() == LogException.Kind.CONTENT && !this.session.needsOpening()) {
-			refused(batch, failure);
-		}
-		else {
-			failed(batch, failure);
-		}
-	}
-
-	private AppendResult append(List<Unit> batch, Deadline deadline) {
-		long start = System.nanoTime();
-		try {
-			return this.session.append(batch, deadline);
-		}
-		finally {
-			this.context.observer().attempted(this.policy.mode(), Unit.count(batch), System.nanoTime() - start);
 		}
 	}
 
@@ -238,106 +247,75 @@ final class Writer {
 			settleStored();
 		}
 		else if (result instanceof AppendResult.Repeated repeated) {
-			if (isFreeToChange(withLastFailure("An earlier attempt got no answer"))) {
-				this.window.repeated(repeated.originals());
-			}
+			unlessStored(withLastFailure("An earlier attempt got no answer"),
+					() -> this.planner.repeated(repeated.originals()));
 		}
 		else if (result instanceof AppendResult.Unexpected unexpected) {
 			Expectation expected = unexpected.expectation();
 			FastbusException cause = new FastbusException("The last sequence of "
 					+ ((expected.channel() != null) ? "channel '" + expected.channel() + "'" : "the bus") + " is "
 					+ unexpected.actual() + ", not " + expected.sequence());
-			if (isFreeToChange(cause)) {
-				settle(batch.subList(0, 1), Outcome.Discarded.unexpectedSequence(unexpected.actual()), cause,
-						this.attempts + 1);
-			}
+			unlessStored(cause,
+					() -> settle(batch.subList(0, 1),
+							new Settlement(Outcome.Discarded.unexpectedSequence(unexpected.actual()), cause),
+							this.attempts + 1));
 		}
 	}
 
-	private void refused(List<Unit> batch, LogException cause) {
-		if (isFreeToChange(cause)) {
-			this.window.refused(batch.size());
-			if (batch.size() == 1) {
-				discard(batch, DiscardReason.REFUSED, cause, this.attempts + 1);
-			}
+	private void threw(List<Unit> batch, LogException failure) {
+		if (failure.kind() == LogException.Kind.CONTENT && !this.session.needsOpening()) {
+			unlessStored(failure, () -> bisect(batch, failure));
+		}
+		else {
+			retryOrGiveUp(batch, failure);
 		}
 	}
 
-	private void failed(List<Unit> batch, LogException cause) {
+	private void bisect(List<Unit> refused, LogException cause) {
+		this.planner.refused(refused.size());
+		if (refused.size() == 1) {
+			settle(refused, Settlement.discarded(DiscardReason.REFUSED, cause), this.attempts + 1);
+		}
+	}
+
+	private void retryOrGiveUp(List<Unit> batch, LogException cause) {
 		this.attemptedUnits = (this.attempts == 0) ? batch.size() : Math.min(this.attemptedUnits, batch.size());
 		this.attempts = Math.min(this.attempts, Integer.MAX_VALUE - 2) + 1;
-		if (this.clock.attemptsAreOver()) {
+		if (attemptsAreOver()) {
 			return;
 		}
 		DiscardReason reason = this.policy.giveUp(cause.kind(), this.attempts);
 		if (reason == null) {
 			this.context.observer().retried(this.policy.mode());
-			backOff();
+			this.retryAt = this.clock.after(this.policy.retry().backoff().after(this.attempts));
 		}
-		else if (!settleUnanswered(cause)) {
-			discard(batch.subList(0, this.attemptedUnits), reason, cause, this.attempts);
+		else {
+			unlessStored(cause, () -> settle(batch.subList(0, this.attemptedUnits), Settlement.discarded(reason, cause),
+					this.attempts));
 		}
 	}
 
-	/**
-	 * Waits until the next attempt is due, and settles what times out meanwhile. An
-	 * attempt after each of those would use up the attempts of the younger units within
-	 * moments.
-	 */
-	private void backOff() {
-		Deadline end = Deadline.after(this.policy.retry().backoff().after(this.attempts));
-		boolean wasClosing = isClosing();
-		do {
-			this.clock.pauseAttempts(this.policy.withinTimeout(end, this.window.first()));
-			if (end.hasPassed() || isClosing() != wasClosing || this.clock.attemptsAreOver()) {
-				return;
-			}
-			settleWithoutWriting();
+	private boolean settleWithoutWriting() {
+		if (settleStored()) {
+			return true;
 		}
-		while (this.attempts > 0 && !this.settler.isHalted());
-	}
-
-	private boolean isClosing() {
-		return this.clock.drain() != null;
-	}
-
-	private boolean isFreeToChange(Throwable cause) {
-		return !settleUnanswered(cause) && this.session.unanswered().isEmpty();
-	}
-
-	/**
-	 * Fences an unanswered attempt, trying for one write timeout.
-	 * @return whether that gave its batch an outcome, stored or in doubt
-	 */
-	private boolean settleUnanswered(Throwable cause) {
-		if (this.session.unanswered().isEmpty()) {
-			return false;
+		List<Unit> units = this.inFlight.all();
+		if (this.inFlight.isHalted()) {
+			settle(units, Settlement.discarded(DiscardReason.HALTED,
+					new FastbusException("An earlier message failed, and nothing may be stored after it")), 0);
+			return true;
 		}
-		if (fence()) {
-			return settleStored();
+		Position original = this.planner.originalOf(units.get(0));
+		if (original != null) {
+			settle(units.subList(0, 1), new Settlement(new Outcome.Stored(original, true), null), 0);
+			return true;
 		}
-		if (this.policy.isDurable()) {
-			this.clock.pauseAttempts(Deadline.after(this.policy.retry().backoff().max()));
-			return false;
-		}
-		this.session.leaveInDoubt();
-		settle(this.session.unanswered(), new Outcome.InDoubt(), cause, this.attempts);
-		return true;
-	}
-
-	private boolean fence() {
-		Deadline deadline = this.clock.forSettling();
-		for (int failures = 1; !this.clock.withinDrain(deadline).hasPassed(); failures++) {
-			try {
-				this.session.fence(this.clock.withinDrain(deadline));
-				return true;
-			}
-			catch (LogException ex) {
-				if (!ex.kind().isRetryable()) {
-					return false;
-				}
-				this.clock.pause(Deadline.after(FENCE_BACKOFF.after(failures)).earlier(deadline));
-			}
+		long now = this.clock.nanoTime();
+		if (this.policy.hasTimedOut(units.get(0), now)) {
+			FastbusException cause = withLastFailure("Not stored within " + this.policy.describeTimeout());
+			unlessStored(cause, () -> settle(this.inFlight.prefix((unit) -> this.policy.hasTimedOut(unit, now)),
+					Settlement.discarded(DiscardReason.TIMED_OUT, cause), this.attempts));
+			return true;
 		}
 		return false;
 	}
@@ -347,25 +325,164 @@ final class Writer {
 	 * a recovered spool, whose units have no receipt to show a position.
 	 */
 	private boolean settleStored() {
-		List<Unit> stored = this.window.prefix(this.session::isStored);
+		List<Unit> stored = this.inFlight.prefix(this.session::isStored);
 		if (!stored.isEmpty()) {
-			settle(stored, new Outcome.Stored(Objects.requireNonNull(this.session.lastStored()).first(), false), null,
-					0);
+			Position first = Objects.requireNonNull(this.session.lastStored()).first();
+			settle(stored, new Settlement(new Outcome.Stored(first, false), null), 0);
 		}
 		return !stored.isEmpty();
 	}
 
-	private void discard(List<Unit> units, DiscardReason reason, Throwable cause, int attempts) {
-		settle(units, new Outcome.Discarded(reason), cause, attempts);
+	private void settle(List<Unit> units, Settlement settlement, int attempts) {
+		this.inFlight.decide(units, settlement, attempts, this.session::settled);
+		this.planner.settled(units.size());
+		this.attemptedUnits = Math.max(0, this.attemptedUnits - units.size());
+		if (this.attemptedUnits == 0 || settlement.outcome() instanceof Outcome.Stored) {
+			this.attempts = 0;
+			this.retryAt = null;
+		}
+		this.inFlight.publish();
 	}
 
-	private void settle(List<Unit> units, Outcome outcome, @Nullable Throwable cause, int attempts) {
-		this.settler.decide(units, new Settlement(outcome, cause), attempts, this.session::settled);
-		this.attemptedUnits = Math.max(0, this.attemptedUnits - units.size());
-		if (this.attemptedUnits == 0 || outcome instanceof Outcome.Stored) {
-			this.attempts = 0;
+	/**
+	 * Does something that is right only if the log neither holds the batch nor ever will.
+	 * After an unanswered attempt that takes a fence, which is tried for one write
+	 * timeout.
+	 * @param cause why the batch is in doubt, if no fence succeeds
+	 */
+	private void unlessStored(Throwable cause, Runnable action) {
+		if (this.session.unanswered().isEmpty()) {
+			action.run();
+			return;
 		}
-		this.settler.publish();
+		PendingFence fence = new PendingFence(cause, action, this.clock.now(), writeDeadline());
+		this.pendingFence = fence;
+		fence(fence);
+	}
+
+	private void fence(PendingFence fence) {
+		Deadline end = withinDrain(fence.end);
+		if (end.hasPassed()) {
+			giveUp(fence);
+			return;
+		}
+		if (!fence.nextAttempt.hasPassed()) {
+			return;
+		}
+		try {
+			this.session.fence(end);
+		}
+		catch (LogException ex) {
+			if (ex.kind().isRetryable()) {
+				fence.nextAttempt = this.clock.after(FENCE_BACKOFF.after(++fence.failures));
+			}
+			else {
+				giveUp(fence);
+			}
+			return;
+		}
+		this.pendingFence = null;
+		if (!settleStored() && this.session.unanswered().isEmpty()) {
+			fence.unlessStored.run();
+		}
+	}
+
+	private void giveUp(PendingFence fence) {
+		this.pendingFence = null;
+		if (this.policy.isDurable()) {
+			this.retryAt = this.clock.after(this.policy.retry().backoff().max());
+			return;
+		}
+		this.session.leaveInDoubt();
+		settle(this.session.unanswered(), new Settlement(new Outcome.InDoubt(), fence.cause), this.attempts);
+	}
+
+	private Duration untilDue() {
+		if (this.pendingFence != null) {
+			return withinDrain(this.pendingFence.nextAttempt.earlier(this.pendingFence.end)).remaining();
+		}
+		List<Unit> units = this.inFlight.all();
+		if (this.retryAt == null || units.isEmpty() || this.inFlight.isHalted()) {
+			return Duration.ZERO;
+		}
+		return withinAttempts(this.policy.withinTimeout(this.retryAt, units.get(0))).remaining();
+	}
+
+	/** Begins a shutdown, from any thread. The source must have stopped accepting. */
+	void close(Drain drain) {
+		this.drain = drain;
+		this.source.wake();
+	}
+
+	Drain drain() {
+		return Objects.requireNonNull(this.drain, "The writer has not been closed");
+	}
+
+	// Time is short now, so whatever waits is tried once more at once.
+	private void beginDraining() {
+		if (this.pendingFence != null) {
+			this.pendingFence.nextAttempt = this.clock.now();
+		}
+		this.retryAt = null;
+		this.phase = Phase.DRAINING;
+	}
+
+	private boolean isOver() {
+		return this.phase == Phase.DRAINED || attemptsAreOver() || this.inFlight.isClosed();
+	}
+
+	private boolean attemptsAreOver() {
+		Drain drain = this.drain;
+		return drain != null && drain.attempts().hasPassed();
+	}
+
+	private @Nullable Duration finish() {
+		if (!this.policy.isDurable() && !this.inFlight.isClosed() && !this.session.unanswered().isEmpty()) {
+			unlessStored(stopped(), this::settleRest);
+			return untilDue();
+		}
+		settleRest();
+		return this.notices.sendLast(this.session, writeDeadline());
+	}
+
+	/** Interrupts the call to the log that is under way, if any. Safe from any thread. */
+	void abortCall() {
+		this.log.abort();
+	}
+
+	/**
+	 * Gives all that is left an outcome, and never asks the log again. Safe from any
+	 * thread.
+	 */
+	void abandon() {
+		this.log.close();
+		settleRest();
+	}
+
+	private void settleRest() {
+		this.inFlight.close(() -> this.session.unanswered(), stopped(), this.attempts);
+	}
+
+	@Nullable LastFailure lastFailure() {
+		return this.log.lastFailure();
+	}
+
+	private Deadline writeDeadline() {
+		return withinDrain(this.clock.after(this.context.settings().writeTimeout()));
+	}
+
+	private Deadline attemptDeadline() {
+		return withinAttempts(writeDeadline());
+	}
+
+	private Deadline withinAttempts(Deadline deadline) {
+		Drain drain = this.drain;
+		return (drain != null) ? deadline.earlier(drain.attempts()) : deadline;
+	}
+
+	private Deadline withinDrain(Deadline deadline) {
+		Drain drain = this.drain;
+		return (drain != null) ? deadline.earlier(drain.end()) : deadline;
 	}
 
 	private FastbusException stopped() {
@@ -374,13 +491,67 @@ final class Writer {
 	}
 
 	private FastbusException withLastFailure(String message) {
-		LastFailure lastFailure = this.log.lastFailure();
+		LastFailure lastFailure = lastFailure();
 		return new FastbusException(message + ": " + Outbox.describe(lastFailure),
 				(lastFailure != null && lastFailure.ongoing()) ? lastFailure.cause() : null);
 	}
 
-	private WriterSession newSession(UUID id) {
-		return new WriterSession(id, this.log, this.policy.isDurable(), this.context.settings().idempotencyWindow());
+	private void followId() {
+		if (!this.id.equals(this.session.id())) {
+			this.session = newSession();
+		}
+	}
+
+	private WriterSession newSession() {
+		return new WriterSession(this.id, this.log, this.policy.isDurable(),
+				this.context.settings().idempotencyWindow());
+	}
+
+	// Queueing for the lock needs memory, and failing here would lose the slice in hand.
+	@SuppressWarnings("LockNotBeforeTry")
+	private void lock() {
+		try {
+			this.lock.lock();
+		}
+		catch (OutOfMemoryError ex) {
+			while (!this.lock.tryLock()) {
+				LockSupport.parkNanos(1_000_000);
+			}
+		}
+	}
+
+	private enum Phase {
+
+		RUNNING,
+
+		/** A shutdown has begun. */
+		DRAINING,
+
+		/** The source has been found empty since. */
+		DRAINED
+
+	}
+
+	/** A fence that everything else waits for. */
+	private static final class PendingFence {
+
+		private final Throwable cause;
+
+		private final Runnable unlessStored;
+
+		private final Deadline end;
+
+		private Deadline nextAttempt;
+
+		private int failures;
+
+		PendingFence(Throwable cause, Runnable unlessStored, Deadline now, Deadline end) {
+			this.cause = cause;
+			this.unlessStored = unlessStored;
+			this.nextAttempt = now;
+			this.end = end;
+		}
+
 	}
 
 }

@@ -1,13 +1,10 @@
 package dev.fastbus.broadcast;
 
 import java.time.Duration;
-import java.util.Objects;
-import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 import dev.fastbus.broadcast.Outbox.Drain;
 import dev.fastbus.support.Backoff;
-import dev.fastbus.support.Deadline;
 import dev.fastbus.support.FailureTracker;
 import dev.fastbus.support.LastFailure;
 import dev.fastbus.support.Loop;
@@ -16,36 +13,33 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The thread that empties one {@link BatchSource} into the log, in every mode. A writer
- * runs once, and stops in the three steps of an {@link Outbox}.
+ * The thread that steps one {@link Writer}. It runs once, and stops in the three steps of
+ * an {@link Outbox}.
  */
 public final class WriterThread {
 
 	private static final Logger logger = LoggerFactory.getLogger(WriterThread.class);
 
+	private static final Duration IDLE_WAIT = Duration.ofMinutes(1);
+
 	// A call to the log notices its deadline a moment after it passes.
 	private static final Duration GRACE = Duration.ofMillis(500);
 
-	private static final Backoff BACKOFF = new Backoff(Duration.ofMillis(10), Duration.ofMillis(500));
+	// After a step that threw. The pauses between attempts are the WritePolicy's.
+	private static final Backoff ERROR_BACKOFF = new Backoff(Duration.ofMillis(10), Duration.ofMillis(500));
 
 	private final String name;
 
+	private final BatchSource source;
+
+	private final Writer writer;
+
 	private final FailureTracker failures;
 
-	private final Turns turns;
-
-	private final AbortableAppender log;
-
-	private final WriterClock clock;
-
-	private final Writer loop;
-
-	private final Loop thread;
-
-	private final BooleanSupplier turn = this::turn;
+	private final Loop loop;
 
 	/**
-	 * Creates a writer.
+	 * Creates a writer and its thread.
 	 * @param name names its thread and its log lines
 	 * @param context the shared parts
 	 * @param policy how long it persists
@@ -54,67 +48,53 @@ public final class WriterThread {
 	 */
 	public WriterThread(String name, SendContext context, WritePolicy policy, BatchSource source, LossNotices losses) {
 		this.name = name;
+		this.source = source;
+		this.writer = new Writer(name, context, policy, source, losses);
 		this.failures = new FailureTracker("A step of the " + name + " writer");
-		this.turns = new Turns(source);
-		this.log = new AbortableAppender(name, context.log());
-		this.clock = new WriterClock(context.settings().writeTimeout());
-		this.loop = new Writer(context, policy, this.turns, losses, this.log, this.clock);
-		this.thread = new Loop("writer-" + name, this.failures, BACKOFF,
-				() -> this.turns.run(this.turn) ? Duration.ZERO : null);
+		this.loop = new Loop("writer-" + name, this.failures, ERROR_BACKOFF, this::step);
 	}
 
 	public void start() {
-		this.thread.start();
+		this.loop.start();
 	}
 
-	/**
-	 * Lets a caller that waits anyway make the first attempt itself, if the writer is
-	 * idle. That saves waking one thread and being woken by it.
-	 * @param claim takes the caller's unit from the source, if nothing is ahead of it
-	 */
+	private @Nullable Duration step() {
+		if (this.failures.isFailing()) {
+			// An idle wait would hide for its length that the failure has passed.
+			this.source.wake();
+		}
+		return this.writer.step(IDLE_WAIT);
+	}
+
 	void writeOnCaller(Supplier<BatchSource.@Nullable Slice> claim) {
-		this.turns.runIfIdle(() -> this.loop.writeOnCaller(claim));
+		this.writer.writeOnCaller(claim);
 	}
 
 	public @Nullable LastFailure lastFailure() {
-		return LastFailure.moreTelling(this.log.lastFailure(), this.failures.last());
+		return LastFailure.moreTelling(this.writer.lastFailure(), this.failures.last());
 	}
 
 	/**
-	 * Makes the writer end once its source, which must have stopped accepting, is empty.
+	 * Makes the thread end once its source, which must have stopped accepting, is empty.
 	 * @param drain when to end regardless
 	 */
 	public void close(Drain drain) {
-		this.clock.close(drain);
-		this.turns.wake();
+		this.writer.close(drain);
+		this.loop.wake();
 	}
 
 	public void awaitDrain() {
-		if (!this.thread.join(Objects.requireNonNull(this.clock.drain()).attempts())) {
-			this.log.abort();
+		if (!this.loop.join(this.writer.drain().attempts())) {
+			this.writer.abortCall();
 		}
 	}
 
 	public void finish() {
-		Deadline end = Objects.requireNonNull(this.clock.drain()).end();
-		if (!this.thread.join(end.plus(GRACE))) {
+		if (!this.loop.join(this.writer.drain().end().plus(GRACE))) {
 			logger.warn("The {} writer is stuck and is left behind", this.name);
 		}
-		this.thread.stop();
-		this.log.close();
-		this.loop.abandon();
-	}
-
-	private boolean turn() {
-		if (this.failures.isFailing()) {
-			// An idle wait would hide for its length that the failure has passed.
-			this.turns.wake();
-		}
-		if (this.loop.turn()) {
-			return true;
-		}
-		this.loop.finish();
-		return false;
+		this.loop.stop();
+		this.writer.abandon();
 	}
 
 }

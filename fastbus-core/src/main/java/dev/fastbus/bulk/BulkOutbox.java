@@ -29,7 +29,7 @@ public final class BulkOutbox implements Outbox {
 
 	private final int maxOpen;
 
-	private final SharedConnection turns = new SharedConnection();
+	private final SharedConnection connection = new SharedConnection();
 
 	private final ReentrantLock lock = new ReentrantLock();
 
@@ -51,7 +51,8 @@ public final class BulkOutbox implements Outbox {
 		this.lock.lock();
 		try {
 			awaitPlace();
-			BulkSource bulk = new BulkSource("bulk-" + ++this.opened, this.context, this.turns, options, this::remove);
+			BulkSource bulk = new BulkSource("bulk-" + ++this.opened, this.context, this.connection, options,
+					this::remove);
 			bulk.writer().start();
 			this.bulks.add(bulk);
 			return new OpenBulk(bulk, options, this.encoder, this.context.observer());

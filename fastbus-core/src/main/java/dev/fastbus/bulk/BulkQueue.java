@@ -1,10 +1,9 @@
 package dev.fastbus.bulk;
 
+import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
-import java.util.concurrent.locks.Condition;
-import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.Supplier;
+import java.util.concurrent.TimeUnit;
+import java.util.function.LongFunction;
 
 import dev.fastbus.BulkLoss;
 import dev.fastbus.BulkOptions;
@@ -12,13 +11,14 @@ import dev.fastbus.BulkProgress;
 import dev.fastbus.BulkResult;
 import dev.fastbus.broadcast.BatchSource;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
+import dev.fastbus.broadcast.LossNotices;
+import dev.fastbus.broadcast.MemoryQueue;
 import dev.fastbus.broadcast.Occupancy;
 import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
-import dev.fastbus.broadcast.UnitQueue;
 import dev.fastbus.support.Deadline;
-import dev.fastbus.support.Locks;
+import dev.fastbus.support.MonotonicClock;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,26 +27,24 @@ import org.jspecify.annotations.Nullable;
  */
 final class BulkQueue {
 
-	private final UnitQueue units;
+	private final MemoryQueue queue;
 
 	private final boolean halts;
 
-	private final ReentrantLock lock = new ReentrantLock();
+	private final long maxStallNanos;
 
-	private final Condition hasWork = this.lock.newCondition();
-
-	private final Condition changed = this.lock.newCondition();
-
+	// Guarded by the queue's lock, so that no progress is ahead of its own index.
 	private final Tally tally = new Tally();
 
-	private boolean woken;
+	private final LongFunction<BulkProgress> progressAt = this.tally::progress;
 
-	private @Nullable End end;
+	private volatile @Nullable End end;
 
-	BulkQueue(BulkOptions options) {
-		this.units = new UnitQueue(
-				new Occupancy(new Limits(options.maxPendingMessages(), options.maxPendingBytes()), 0));
+	BulkQueue(BulkOptions options, LossNotices losses, MonotonicClock clock) {
+		Limits limits = new Limits(options.maxPendingMessages(), options.maxPendingBytes());
+		this.queue = new MemoryQueue(new Occupancy(limits, 0), Duration.ZERO, losses, clock);
 		this.halts = options.halts();
+		this.maxStallNanos = TimeUnit.NANOSECONDS.convert(options.maxStall());
 	}
 
 	/**
@@ -54,71 +52,32 @@ final class BulkQueue {
 	 * @return the progress, or {@code null} if there was no room in time or the bulk has
 	 * ended
 	 */
-	@Nullable BulkProgress offer(Unit unit, Deadline deadline) throws InterruptedException {
-		this.lock.lock();
-		try {
-			while (this.end == null && !this.units.hasRoomFor(unit)) {
-				if (deadline.hasPassed()) {
-					return null;
-				}
-				this.changed.awaitNanos(deadline.remainingNanos());
-			}
-			if (this.end != null) {
-				return null;
-			}
-			BulkProgress progress = this.tally.progress(this.units.lastTicket() + 1);
-			this.units.add(unit, System.nanoTime());
-			this.hasWork.signal();
-			return progress;
-		}
-		finally {
-			this.lock.unlock();
-		}
+	@Nullable BulkProgress offer(Unit unit) throws InterruptedException {
+		return this.queue.offer(unit, this.maxStallNanos, this.progressAt);
 	}
 
-	/**
-	 * Hands the oldest units to the writer, or none after the deadline or a wake.
-	 */
 	BatchSource.@Nullable Slice take(Limits batch, Deadline deadline) {
-		this.lock.lock();
-		try {
-			while (!this.units.hasNextSlice() && !this.woken && !deadline.hasPassed()) {
-				this.hasWork.awaitNanos(deadline.remainingNanos());
-			}
-			this.woken = false;
-			return this.units.take(batch, Long.MAX_VALUE);
-		}
-		catch (InterruptedException ex) {
-			// Only close() stops a writer, which will ask again.
-			return null;
-		}
-		finally {
-			this.lock.unlock();
-		}
+		return this.queue.take(batch, deadline);
 	}
 
 	void renewId() {
-		run(this.units::renewId);
+		this.queue.renewId();
 	}
 
 	void wake() {
-		run(() -> {
-			this.woken = true;
-			this.hasWork.signal();
-		});
+		this.queue.wake();
 	}
 
 	void settle(List<Unit> units, Settlement settlement) {
 		long index = units.get(units.size() - 1).ticket();
-		run(() -> {
+		this.queue.runLocked(() -> {
 			if (index > this.tally.settledThrough()) {
 				this.tally.settle(units.size(), settlement);
 			}
-			this.units.removeThrough(index);
 			if (this.halts && this.tally.hasLoss()) {
 				end(End.HALTED);
 			}
-			this.changed.signalAll();
+			this.queue.settle(units, settlement);
 		});
 	}
 
@@ -126,72 +85,41 @@ final class BulkQueue {
 	 * Stops accepting, and wakes whoever is stalled. The first reason stands.
 	 */
 	void end(End reason) {
-		run(() -> {
+		this.queue.runLocked(() -> {
 			if (this.end == null) {
 				this.end = reason;
 			}
-			this.changed.signalAll();
-			wake();
+			this.queue.close();
+			this.queue.wake();
 		});
 	}
 
 	@Nullable End end() {
-		return get(() -> Optional.ofNullable(this.end)).orElse(null);
+		return this.end;
 	}
 
 	boolean isDone() {
-		return get(() -> this.end != null && pending() == 0);
+		return this.end != null && this.queue.locked(() -> this.queue.lastTicket() == this.tally.settledThrough());
 	}
 
 	Outbox.Flush beginFlush() {
-		long index = get(this.units::lastTicket);
-		return (deadline) -> get(() -> awaitSettled(index, deadline));
-	}
-
-	private long awaitSettled(long index, Deadline deadline) {
-		try {
-			while (this.tally.settledThrough() < index && !deadline.hasPassed()) {
-				this.changed.awaitNanos(deadline.remainingNanos());
-			}
-		}
-		catch (InterruptedException ex) {
-			Thread.currentThread().interrupt();
-		}
-		return Math.max(0, index - this.tally.settledThrough());
+		return this.queue.beginFlush();
 	}
 
 	BulkProgress progress() {
-		return get(() -> this.tally.progress(this.units.lastTicket()));
+		return this.queue.locked(() -> this.tally.progress(this.queue.lastTicket()));
 	}
 
 	BulkResult result() {
-		return get(this.tally::result);
+		return this.queue.locked(this.tally::result);
 	}
 
 	List<BulkLoss> takeUntoldLosses() {
-		return get(this.tally::takeUntold);
+		return this.queue.locked(this.tally::takeUntold);
 	}
 
 	Outbox.Status status() {
-		return get(this.units::status);
-	}
-
-	private long pending() {
-		return this.units.lastTicket() - this.tally.settledThrough();
-	}
-
-	private <T> T get(Supplier<T> query) {
-		this.lock.lock();
-		try {
-			return query.get();
-		}
-		finally {
-			this.lock.unlock();
-		}
-	}
-
-	private void run(Runnable action) {
-		Locks.run(this.lock, action);
+		return this.queue.status();
 	}
 
 	/**

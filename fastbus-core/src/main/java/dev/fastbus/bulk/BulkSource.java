@@ -1,6 +1,5 @@
 package dev.fastbus.bulk;
 
-import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
 import java.util.function.Consumer;
@@ -22,6 +21,7 @@ import dev.fastbus.store.Fence;
 import dev.fastbus.store.LogAppender;
 import dev.fastbus.store.LogException;
 import dev.fastbus.support.Deadline;
+import dev.fastbus.support.MonotonicClock;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,6 +32,8 @@ final class BulkSource implements BatchSource {
 
 	private final LossNotices losses = new LossNotices();
 
+	private final MonotonicClock clock;
+
 	private final BulkQueue queue;
 
 	private final BatchSize batchSize;
@@ -40,16 +42,16 @@ final class BulkSource implements BatchSource {
 
 	private final Consumer<BulkSource> onDone;
 
-	BulkSource(String name, SendContext shared, SharedConnection turns, BulkOptions options,
+	BulkSource(String name, SendContext shared, SharedConnection connection, BulkOptions options,
 			Consumer<BulkSource> onDone) {
 		BroadcastSettings settings = shared.settings();
-		this.queue = new BulkQueue(options);
+		this.queue = new BulkQueue(options, this.losses, shared.clock());
+		this.clock = shared.clock();
 		this.batchSize = new BatchSize(settings.batch().messages());
 		this.onDone = onDone;
-		SendContext context = new SendContext(new Appender(shared.log(), turns), settings, shared.observer(),
-				shared.failures(), shared.callbacks());
-		this.writer = new WriterThread(name, context, new WritePolicy(BulkOutbox.MODE, settings.retry(), options.halts()),
-				this, this.losses);
+		SendContext context = shared.withLog(new Appender(shared.log(), connection));
+		this.writer = new WriterThread(name, context,
+				new WritePolicy(BulkOutbox.MODE, settings.retry(), options.halts()), this, this.losses);
 	}
 
 	BulkQueue queue() {
@@ -72,7 +74,7 @@ final class BulkSource implements BatchSource {
 	@Override
 	public @Nullable Slice take(Limits limits, Deadline deadline) {
 		if (this.queue.isDone() && !this.losses.isOwed()) {
-			Deadline now = Deadline.after(Duration.ZERO);
+			Deadline now = this.clock.now();
 			this.onDone.accept(this);
 			this.writer.close(new Outbox.Drain(now, now));
 			return null;
@@ -97,24 +99,24 @@ final class BulkSource implements BatchSource {
 
 		private final LogAppender log;
 
-		private final SharedConnection turns;
+		private final SharedConnection connection;
 
-		Appender(LogAppender log, SharedConnection turns) {
+		Appender(LogAppender log, SharedConnection connection) {
 			this.log = log;
-			this.turns = turns;
+			this.connection = connection;
 		}
 
 		@Override
 		public AppendResult append(Append append, Deadline deadline) {
-			return this.turns.call(deadline,
+			return this.connection.call(deadline,
 					() -> (append.notice() != null) ? this.log.append(append, deadline) : timed(append, deadline));
 		}
 
 		private AppendResult timed(Append append, Deadline deadline) {
-			long start = System.nanoTime();
+			long start = BulkSource.this.clock.nanoTime();
 			try {
 				AppendResult result = this.log.append(append, deadline);
-				BulkSource.this.batchSize.written(append.messages().size(), System.nanoTime() - start);
+				BulkSource.this.batchSize.written(append.messages().size(), BulkSource.this.clock.nanoTime() - start);
 				return result;
 			}
 			catch (LogException ex) {
@@ -127,7 +129,7 @@ final class BulkSource implements BatchSource {
 
 		@Override
 		public Fence fence(UUID writer, long generation, boolean permanent, Deadline deadline) {
-			return this.turns.call(deadline, () -> this.log.fence(writer, generation, permanent, deadline));
+			return this.connection.call(deadline, () -> this.log.fence(writer, generation, permanent, deadline));
 		}
 
 	}

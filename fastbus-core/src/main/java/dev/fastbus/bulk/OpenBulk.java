@@ -65,7 +65,7 @@ final class OpenBulk implements Bulk {
 
 	private BulkProgress add(Supplier<Unit> encoding) {
 		try {
-			BulkProgress progress = this.queue.offer(encode(encoding), Deadline.after(this.options.maxStall()));
+			BulkProgress progress = this.queue.offer(encode(encoding));
 			if (progress == null) {
 				throw rejection();
 			}

@@ -35,6 +35,7 @@ import dev.fastbus.retention.Retention;
 import dev.fastbus.spool.SpoolOutbox;
 import dev.fastbus.staging.StagingOutbox;
 import dev.fastbus.store.Store;
+import dev.fastbus.support.MonotonicClock;
 import dev.fastbus.support.PayloadCodec;
 import io.micrometer.core.instrument.MeterRegistry;
 import org.jspecify.annotations.Nullable;
@@ -81,8 +82,9 @@ public final class DefaultBus implements Bus {
 		BusMeters meters = new BusMeters(application.registry(), name);
 
 		BroadcastSettings sending = settings.broadcast();
-		SendContext context = new SendContext(store.log(), sending, meters.sending(),
-				new Outcomes(application.errorHandlers(), meters.sending(), sending.queue()),
+		MonotonicClock clock = MonotonicClock.SYSTEM;
+		SendContext context = new SendContext(store.log(), sending, clock, meters.sending(),
+				new Outcomes(name, application.errorHandlers(), meters.sending(), sending.queue()),
 				new ReceiptCallbacks());
 		MessageEncoder encoder = new MessageEncoder(application.codec(), settings.get(BusSetting.MAX_MESSAGE_SIZE),
 				framework.sendTracer(name));

@@ -46,8 +46,7 @@ final class Forwarder {
 				context);
 		this.log = new RecordingAppender(context.log(), this.slot, this.spool.label(), sync);
 		this.source = new SpoolSource(this.spool, this.slot, slots, context, this.log, this.losses, sync);
-		SendContext watched = new SendContext(this.log, context.settings(), context.observer(), context.failures(),
-				context.callbacks());
+		SendContext watched = context.withLog(this.log);
 		this.writer = new WriterThread(MODE.label() + "-" + SpoolFiles.name(this.slot.directory()), watched,
 				WritePolicy.of(MODE, context.settings()), this.source, this.losses);
 	}

@@ -3,12 +3,12 @@ package dev.fastbus.spool;
 import java.util.List;
 
 import dev.fastbus.broadcast.LossNotices;
-import dev.fastbus.broadcast.PendingLosses;
 import dev.fastbus.broadcast.Unit;
 
 /**
- * Keeps the notice of a loss behind the messages that were spooled before it. Places are
- * counts of the spool's messages. Any thread may call it.
+ * Tells a spool's {@link LossNotices} where each loss belongs, and keeps the mark on the
+ * disk in step with them. Places are counts of the spool's messages. Any thread may call
+ * it.
  */
 final class HeldLosses {
 
@@ -22,7 +22,7 @@ final class HeldLosses {
 
 	private final RecordingAppender log;
 
-	private final PendingLosses pending;
+	private final LossNotices notices;
 
 	private int places;
 
@@ -31,7 +31,7 @@ final class HeldLosses {
 	HeldLosses(Spool spool, RecordingAppender log, LossNotices notices) {
 		this.spool = spool;
 		this.log = log;
-		this.pending = new PendingLosses(notices);
+		this.notices = notices;
 	}
 
 	synchronized void add(Unit lost) {
@@ -42,7 +42,7 @@ final class HeldLosses {
 		}
 		this.lastPlace = place;
 		if (this.places <= MAX_PLACES) {
-			this.pending.add(place, lost);
+			this.notices.hold(place, lost);
 		}
 		release();
 	}
@@ -60,34 +60,30 @@ final class HeldLosses {
 	 */
 	synchronized long messagesAhead() {
 		release();
-		return this.pending.firstPlace() - this.spool.settled();
+		return this.notices.firstPlace() - this.spool.settled();
 	}
 
 	synchronized void release() {
-		if (this.pending.firstPlace() <= this.spool.settled()) {
+		if (this.notices.firstPlace() <= this.spool.settled()) {
 			this.log.releaseNotice(this::releaseDue);
 			this.spool.wake();
 		}
 	}
 
 	private boolean releaseDue() {
-		this.pending.release(this.spool.settled());
-		if (!isHolding() && this.places > MAX_PLACES) {
+		this.notices.release(this.spool.settled());
+		if (!this.notices.isHolding() && this.places > MAX_PLACES) {
 			// One notice, at the last of their places, stands for the losses beyond the
 			// bound.
-			this.pending.add(this.lastPlace, UNKNOWN);
+			this.notices.hold(this.lastPlace, UNKNOWN);
 			this.places = 1;
-			this.pending.release(this.spool.settled());
+			this.notices.release(this.spool.settled());
 		}
-		if (!isHolding()) {
+		if (!this.notices.isHolding()) {
 			this.places = 0;
 			this.lastPlace = -1;
 		}
-		return isHolding();
-	}
-
-	private boolean isHolding() {
-		return this.pending.firstPlace() != Long.MAX_VALUE;
+		return this.notices.isHolding();
 	}
 
 }

@@ -70,7 +70,7 @@ final class Orphans {
 	}
 
 	private void release(Forwarder forwarder) {
-		Deadline deadline = Deadline.after(this.context.settings().writeTimeout());
+		Deadline deadline = this.context.clock().after(this.context.settings().writeTimeout());
 		forwarder.close(new Drain(deadline, deadline));
 		forwarder.finish();
 		this.forwarders.remove(forwarder);

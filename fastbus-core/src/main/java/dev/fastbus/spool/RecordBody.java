@@ -97,7 +97,7 @@ final class RecordBody {
 
 	/**
 	 * Decodes a body.
-	 * @param epochNanoTime the value that {@link System#nanoTime()} had at the epoch
+	 * @param epochNanoTime the value that the monotonic clock had at the epoch
 	 * @return the unit with its ticket, or {@code null} if the bytes are no such body
 	 */
 	@Nullable Unit decode(ByteBuffer in, int count, long ticket, long epochNanoTime) {

@@ -37,6 +37,7 @@ final class RecordingAppender implements LogAppender {
 
 	private boolean noticeHeld;
 
+	// Mirrors the mark on the disk, which outlives the LossNotices in memory.
 	private volatile boolean owesNotice;
 
 	RecordingAppender(LogAppender log, Slot slot, SlotLabel label, boolean sync) {

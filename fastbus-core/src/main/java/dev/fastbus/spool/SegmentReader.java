@@ -9,6 +9,7 @@ import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 
 import dev.fastbus.broadcast.Unit;
+import dev.fastbus.support.MonotonicClock;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,6 +19,8 @@ import org.jspecify.annotations.Nullable;
 final class SegmentReader implements AutoCloseable {
 
 	private static final int CHUNK = 64 * 1024;
+
+	private final MonotonicClock clock;
 
 	private final SegmentFormat format;
 
@@ -37,7 +40,13 @@ final class SegmentReader implements AutoCloseable {
 
 	private @Nullable Unit peeked;
 
+	/** Opens a segment for a caller that doesn't ask how old its units are. */
 	SegmentReader(Path path, UUID writer) throws IOException {
+		this(path, writer, MonotonicClock.SYSTEM);
+	}
+
+	SegmentReader(Path path, UUID writer, MonotonicClock clock) throws IOException {
+		this.clock = clock;
 		this.format = new SegmentFormat(writer);
 		this.file = Files.notExists(path) ? null : new RandomAccessFile(path.toFile(), "r");
 	}
@@ -116,7 +125,7 @@ final class SegmentReader implements AutoCloseable {
 				}
 				target.position(target.position() + read);
 			}
-			this.epochNanoTime = System.nanoTime() - TimeUnit.MILLISECONDS.toNanos(System.currentTimeMillis());
+			this.epochNanoTime = this.clock.nanoTime() - TimeUnit.MILLISECONDS.toNanos(System.currentTimeMillis());
 			return true;
 		}
 		finally {

@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 
-import dev.fastbus.Outcome;
 import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Settlement;
@@ -23,7 +22,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The queue in one slot: its recovered journals, and then the journal that this process
  * appends to. One lock guards it. Encoding, reading and fsync happen outside that lock,
- * and the figures can be read without it.
+ * and the figures can be read without it. It is no {@code MemoryQueue}, since it holds no
+ * units, and its room is freed by the file.
  */
 @SuppressWarnings("NonAtomicVolatileUpdate") // The figures change only under the lock.
 final class Spool {
@@ -91,7 +91,7 @@ final class Spool {
 		this.slot = claim.slot();
 		this.maxSize = maxSize;
 		this.mapped = mapped;
-		this.linger = new Linger(context.settings());
+		this.linger = new Linger(context.settings(), context.clock());
 		this.receipts = new ReceiptRegistry(context.callbacks());
 		this.deletions = new FailureTracker("Deleting a forwarded segment in " + this.slot.directory());
 		this.live = Journal.after(claim.journals(), this.slot.directory());
@@ -440,7 +440,7 @@ final class Spool {
 			deleteSpent();
 			this.journals.forEach(Journal::close);
 		});
-		settleReceipts(this.live.lastTicket, new Settlement(new Outcome.Deferred(), null));
+		settleReceipts(this.live.lastTicket, Settlement.DEFERRED);
 		releaseFlushes();
 	}
 

@@ -13,13 +13,11 @@ import dev.fastbus.BusSetting.Fsync;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.DiscardReason;
 import dev.fastbus.FastbusException;
-import dev.fastbus.Outcome;
 import dev.fastbus.Receipt;
-import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
-import dev.fastbus.broadcast.FailureReport;
 import dev.fastbus.broadcast.ModeOutbox;
 import dev.fastbus.broadcast.Outbox;
+import dev.fastbus.broadcast.Publication;
 import dev.fastbus.broadcast.Rejections;
 import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Settlement;
@@ -63,20 +61,20 @@ public final class SpoolOutbox implements ModeOutbox {
 
 	private volatile @Nullable Started started;
 
-	private volatile @Nullable IOException writeFailure;
+	private final FailureTracker writes = new FailureTracker("Writing to the spool");
 
 	public SpoolOutbox(SpoolSettings settings, SendContext context, LogIdentity identity) {
 		this(settings, context, identity, Disk.LOCAL);
 	}
 
 	SpoolOutbox(SpoolSettings settings, SendContext context, LogIdentity identity, Disk disk) {
-		Limits queue = context.settings().queue();
+
 		this.settings = settings;
 		this.context = context;
 		this.identity = identity;
 		this.disk = disk;
 		this.slots = new Slots(settings.directory(), disk);
-		this.unitLimits = new Limits(queue.messages(), Math.min(queue.bytes(), BroadcastSettings.MAX_UNIT_BYTES));
+		this.unitLimits = context.settings().unit();
 		this.maxWaitNanos = context.settings().maxWait().toNanos();
 	}
 
@@ -118,16 +116,14 @@ public final class SpoolOutbox implements ModeOutbox {
 			if (receipt == null) {
 				throw own.spool().isClosed() ? Rejections.stopped() : noRoom(own.status());
 			}
-			if (this.writeFailure != null) {
-				this.writeFailure = null;
-			}
+			this.writes.succeeded();
 			return receipt;
 		}
 		catch (InterruptedException ex) {
 			throw Rejections.interrupted(ex);
 		}
 		catch (IOException ex) {
-			this.writeFailure = ex;
+			this.writes.failed(ex);
 			throw new BroadcastRejectedException(Reason.SPOOL_UNAVAILABLE, "Cannot write to fastbus.spool.directory "
 					+ this.settings.directory() + " (" + ex + "). Nothing was accepted.", ex);
 		}
@@ -155,11 +151,10 @@ public final class SpoolOutbox implements ModeOutbox {
 
 	@Override
 	public void acceptAndDiscard(Unit unit, DiscardReason reason, Throwable cause) {
-		Outcome outcome = new Outcome.Discarded(reason);
 		this.context.observer().accepted(mode(), unit.count());
-		announceLoss(unit);
-		this.context.failures().report(FailureReport.of(mode(), List.of(unit), outcome, cause, 0));
-		new Settlement(outcome, cause).settleReceipts(List.of(unit));
+		this.context.outcomes()
+			.publish(new Publication(mode(), List.of(unit), Settlement.discarded(reason, cause))
+				.noticeBy((lost) -> announceLoss(unit)));
 	}
 
 	@Override
@@ -262,7 +257,8 @@ public final class SpoolOutbox implements ModeOutbox {
 				? lastFailure.cause() : null;
 		long size = 0;
 		long orphanedSize = 0;
-		Throwable diskFailure = this.writeFailure;
+		LastFailure lastWrite = this.writes.ongoing();
+		Throwable diskFailure = (lastWrite != null) ? lastWrite.cause() : null;
 		if (started != null) {
 			size = started.own().spool().size();
 			orphanedSize = started.orphans().forwarders().stream().mapToLong((orphan) -> orphan.spool().size()).sum();

@@ -3,7 +3,6 @@ package dev.fastbus.spool;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -15,14 +14,15 @@ import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
 import dev.fastbus.broadcast.BatchSource;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
-import dev.fastbus.broadcast.FailureReport;
 import dev.fastbus.broadcast.LossNotices;
+import dev.fastbus.broadcast.Publication;
 import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.store.AppendResult;
 import dev.fastbus.store.LogException;
 import dev.fastbus.support.Deadline;
+import dev.fastbus.support.FailureTracker;
 import dev.fastbus.support.LastFailure;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -64,6 +64,8 @@ final class SpoolSource implements BatchSource {
 
 	private final boolean sync;
 
+	private final FailureTracker failures;
+
 	private @Nullable SegmentReader reader;
 
 	private @Nullable Segment readSegment;
@@ -82,8 +84,6 @@ final class SpoolSource implements BatchSource {
 
 	private volatile boolean oldestIsKnown;
 
-	private volatile @Nullable LastFailure lastFailure;
-
 	SpoolSource(Spool spool, Slot slot, Slots slots, SendContext context, RecordingAppender log, LossNotices losses,
 			boolean sync) {
 		this.spool = spool;
@@ -94,6 +94,7 @@ final class SpoolSource implements BatchSource {
 		this.losses = losses;
 		this.heldLosses = new HeldLosses(spool, log, losses);
 		this.sync = sync;
+		this.failures = new FailureTracker("Forwarding from " + slot.directory());
 	}
 
 	HeldLosses heldLosses() {
@@ -116,14 +117,14 @@ final class SpoolSource implements BatchSource {
 				}
 				List<Unit> units = read(range, limits);
 				if (!units.isEmpty() && !wasRefused(range.journal(), units.get(0))) {
-					this.lastFailure = null;
+					this.failures.succeeded();
 					this.journal = range.journal();
 					this.log.sending(range.journal());
 					setTaken(units);
 					return new Slice(range.journal().writer, units);
 				}
 				settleUnsent(range, units);
-				this.lastFailure = null;
+				this.failures.succeeded();
 				if (this.spool.pending() == 0) {
 					// The writer has a notice to send before it waits.
 					return null;
@@ -175,7 +176,7 @@ final class SpoolSource implements BatchSource {
 			target.setOwesNotice(this.slot.owesNotice(), this.sync);
 			long moved;
 			while ((moved = this.spool.moveRecoveredJournal(target)) > 0) {
-				this.context.observer().settled(MODE, new Outcome.Deferred(), moved);
+				publishDeferred(moved);
 			}
 			this.oldestIsKnown = false;
 			this.heldLosses.release();
@@ -224,7 +225,7 @@ final class SpoolSource implements BatchSource {
 		}
 		if (this.reader == null || !segment.equals(this.readSegment)) {
 			closeReader();
-			this.reader = new SegmentReader(segment.file, range.journal().writer);
+			this.reader = new SegmentReader(segment.file, range.journal().writer, this.context.clock());
 			segment.reader = this.reader;
 			this.readSegment = segment;
 		}
@@ -261,9 +262,7 @@ final class SpoolSource implements BatchSource {
 			long through = (stored != null)
 					? Math.min(Math.min(lastTicket, range.lastKnownTicket()), stored.lastTicket()) : 0;
 			if (stored != null && through > journal.settledTicket) {
-				Outcome outcome = new Outcome.Stored(stored.first(), false);
-				this.context.observer().settled(MODE, outcome, through - journal.settledTicket);
-				advance(journal, through, new Settlement(outcome, null));
+				publish(journal, List.of(), through, new Settlement(new Outcome.Stored(stored.first(), false), null));
 			}
 			else if (units.isEmpty()) {
 				discard(journal, List.of(), lastTicket, DiscardReason.SPOOL_DAMAGED, describeDamage(range, lastTicket));
@@ -288,17 +287,18 @@ final class SpoolSource implements BatchSource {
 	}
 
 	private void discard(Journal journal, List<Unit> units, long lastTicket, DiscardReason reason, String why) {
-		Outcome outcome = new Outcome.Discarded(reason);
-		FastbusException cause = new FastbusException(why);
-		if (units.isEmpty()) {
-			this.losses.addAnyChannel();
-		}
-		else if (reason != DiscardReason.UNEXPECTED_SEQUENCE) {
-			this.losses.add(units);
-		}
-		this.context.failures()
-			.report(new FailureReport(MODE, List.copyOf(units), lastTicket - journal.settledTicket, outcome, cause, 0));
-		advance(journal, lastTicket, new Settlement(outcome, cause));
+		publish(journal, units, lastTicket, Settlement.discarded(reason, new FastbusException(why)));
+	}
+
+	private void publish(Journal journal, List<Unit> units, long lastTicket, Settlement settlement) {
+		this.context.outcomes()
+			.publish(new Publication(MODE, units, lastTicket - journal.settledTicket, settlement)
+				.noticeBy(this.losses::add)
+				.releaseBy((released, same) -> advance(journal, lastTicket, settlement)));
+	}
+
+	private void publishDeferred(long messages) {
+		this.context.outcomes().publish(new Publication(MODE, List.of(), messages, Settlement.DEFERRED));
 	}
 
 	@Override
@@ -321,7 +321,7 @@ final class SpoolSource implements BatchSource {
 			// The error handlers run later, and a kill may come first.
 			logger.warn("Messages {} to {} of {} are {}: {}", journal.settledTicket + 1, lastTicket, journal.directory,
 					discarded, cause.getMessage());
-			if (discarded.reason() != DiscardReason.UNEXPECTED_SEQUENCE) {
+			if (settlement.isLoss()) {
 				this.log.lost();
 			}
 		}
@@ -346,10 +346,7 @@ final class SpoolSource implements BatchSource {
 	}
 
 	private void pause(Exception cause) {
-		if (this.lastFailure == null) {
-			logger.warn("Forwarding from {} is paused: {}", this.slot.directory(), cause.toString());
-		}
-		this.lastFailure = new LastFailure(cause, Instant.now(), true);
+		this.failures.failed(cause);
 		closeReader();
 		if (!this.spool.isClosed()) {
 			LockSupport.parkNanos(PAUSE.toNanos());
@@ -362,7 +359,7 @@ final class SpoolSource implements BatchSource {
 	}
 
 	@Nullable LastFailure lastFailure() {
-		LastFailure own = this.lastFailure;
+		LastFailure own = this.failures.ongoing();
 		return (own != null) ? own : this.spool.label().destination().lastFailure();
 	}
 
@@ -372,7 +369,7 @@ final class SpoolSource implements BatchSource {
 
 	Duration oldestAge() {
 		boolean known = this.oldestIsKnown && this.spool.pending() > 0;
-		return Duration.ofNanos(known ? Math.max(0, System.nanoTime() - this.oldestAcceptedAt) : 0);
+		return Duration.ofNanos(known ? Math.max(0, this.context.clock().nanoTime() - this.oldestAcceptedAt) : 0);
 	}
 
 	/**
@@ -382,7 +379,7 @@ final class SpoolSource implements BatchSource {
 		this.abandoned = true;
 		long pending = this.spool.pending();
 		if (pending > 0) {
-			this.context.observer().settled(MODE, new Outcome.Deferred(), pending - this.deferredByWriter);
+			publishDeferred(pending - this.deferredByWriter);
 			logger.warn("{} message(s) stay in {} for the next process that uses the spool", pending,
 					this.slot.directory());
 		}

@@ -29,7 +29,8 @@ final class Syncer {
 
 	private long attemptedTicket;
 
-	// A later fsync that works says nothing of the pages that an earlier one gave up on.
+	// Not a FailureTracker, whose failures a success ends: a later fsync that works says
+	// nothing of the pages that an earlier one gave up on.
 	private long failedTicket;
 
 	private @Nullable IOException lastFailure;

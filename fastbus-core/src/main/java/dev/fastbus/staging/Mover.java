@@ -21,6 +21,8 @@ import org.slf4j.LoggerFactory;
 /**
  * The loop that moves staged units into the log: at once after a commit on this instance,
  * and each poll interval for those that come from SQL or from an instance that has died.
+ * It is no {@code Writer}: the store moves them in one transaction of its own, so there
+ * is no batch to send, and nothing to fence.
  */
 final class Mover {
 
@@ -53,7 +55,7 @@ final class Mover {
 
 	private List<Staging.Ref> settled = List.of();
 
-	private Deadline nextPurge = Deadline.after(Duration.ZERO);
+	private Deadline nextPurge;
 
 	private int idleFailures;
 
@@ -62,6 +64,7 @@ final class Mover {
 		this.units = units;
 		this.context = context;
 		this.pollInterval = pollInterval;
+		this.nextPurge = context.clock().now();
 		this.backoff = context.settings().retry().backoff();
 	}
 
@@ -112,7 +115,7 @@ final class Mover {
 
 	private Duration step() {
 		try {
-			boolean more = turn();
+			boolean more = round();
 			this.idleFailures = 0;
 			return more ? Duration.ZERO : this.pollInterval;
 		}
@@ -128,7 +131,7 @@ final class Mover {
 	}
 
 	/** Does one round of work, and says whether another should follow at once. */
-	private boolean turn() {
+	private boolean round() {
 		boolean more;
 		try {
 			more = move();
@@ -143,7 +146,7 @@ final class Mover {
 		more |= settle();
 		this.losses.send(this.context.log(), deadline());
 		if (this.nextPurge.hasPassed() && !this.staging.purge(deadline())) {
-			this.nextPurge = Deadline.after(PURGE_INTERVAL);
+			this.nextPurge = this.context.clock().after(PURGE_INTERVAL);
 		}
 		return more;
 	}
@@ -171,7 +174,7 @@ final class Mover {
 	}
 
 	private Deadline deadline() {
-		return Deadline.after(this.context.settings().writeTimeout());
+		return this.context.clock().after(this.context.settings().writeTimeout());
 	}
 
 }

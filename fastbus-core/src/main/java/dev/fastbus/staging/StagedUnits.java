@@ -8,15 +8,14 @@ import java.util.Map;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
-import java.util.function.Supplier;
 
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.DiscardReason;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
-import dev.fastbus.broadcast.FailureReport;
 import dev.fastbus.broadcast.Occupancy;
 import dev.fastbus.broadcast.Outbox;
+import dev.fastbus.broadcast.Publication;
 import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
@@ -27,11 +26,11 @@ import dev.fastbus.support.Locks;
 
 /**
  * The units that this instance's transactions have committed to the staging table, until
- * they have an outcome.
+ * they have an outcome. They are safe in that table and any instance may move them, in
+ * any order, so this is no queue that a writer takes from: it shares only the bound and
+ * the way of publishing with the others.
  */
 final class StagedUnits {
-
-	private static final Settlement DEFERRED = new Settlement(new Outcome.Deferred(), null);
 
 	// The receipt, the name in the staging table, and the entry in the map.
 	private static final int OVERHEAD = 160;
@@ -69,14 +68,14 @@ final class StagedUnits {
 	void close() {
 		Locks.run(this.lock, () -> {
 			this.open = false;
-			List.copyOf(this.units.keySet()).forEach((ref) -> settle(ref, DEFERRED));
+			List.copyOf(this.units.keySet()).forEach((ref) -> settle(ref, Settlement.DEFERRED));
 		});
 	}
 
 	/** Adds units in the map's order, and returns the last one's ticket. */
 	long add(Map<Ref, Unit> committed) {
-		long now = System.nanoTime();
-		return locked(() -> {
+		long now = this.context.clock().nanoTime();
+		return Locks.get(this.lock, () -> {
 			committed.forEach((ref, unit) -> {
 				unit.accepted(++this.lastTicket, now);
 				this.units.put(ref, unit);
@@ -86,7 +85,7 @@ final class StagedUnits {
 			committed.forEach((ref, unit) -> {
 				this.context.observer().accepted(DeliveryMode.SYNC, unit.count());
 				if (!this.open) {
-					settle(ref, DEFERRED);
+					settle(ref, Settlement.DEFERRED);
 				}
 			});
 			return this.lastTicket;
@@ -94,7 +93,7 @@ final class StagedUnits {
 	}
 
 	List<Ref> oldest(int limit) {
-		return locked(() -> this.units.keySet().stream().limit(limit).toList());
+		return Locks.get(this.lock, () -> this.units.keySet().stream().limit(limit).toList());
 	}
 
 	/** Settles those of the units that have a result, in order, and returns them. */
@@ -113,29 +112,18 @@ final class StagedUnits {
 	}
 
 	// A unit stays until its report and receipt are out, so that the next round makes up
-	// for an error. A meter is not worth that.
+	// for an error.
 	private void settle(Ref ref, Settlement settlement) {
 		Unit unit = this.units.get(ref);
 		if (unit == null) {
 			return;
 		}
-		Throwable cause = settlement.cause();
-		if (cause != null) {
-			this.context.failures()
-				.report(FailureReport.of(DeliveryMode.SYNC, List.of(unit), settlement.outcome(), cause, 1));
-		}
-		try {
-			if (cause == null) {
-				this.context.observer().settled(DeliveryMode.SYNC, settlement.outcome(), unit.count());
-			}
-		}
-		finally {
-			settlement.settleReceipts(List.of(unit));
-			this.units.remove(ref);
-			this.occupancy.remove(unit);
-			this.empty = this.units.isEmpty();
-			this.progressed.signalAll();
-		}
+		// No notice is given here. The store adds its own for what it refuses.
+		this.context.outcomes().publish(new Publication(DeliveryMode.SYNC, List.of(unit), settlement).afterAttempts(1));
+		this.units.remove(ref);
+		this.occupancy.remove(unit);
+		this.empty = this.units.isEmpty();
+		this.progressed.signalAll();
 	}
 
 	private static Settlement settlementOf(MoveResult result) {
@@ -157,7 +145,7 @@ final class StagedUnits {
 	}
 
 	long lastTicket() {
-		return locked(() -> this.lastTicket);
+		return Locks.get(this.lock, () -> this.lastTicket);
 	}
 
 	/** Waits until no unit with this ticket or a lower one is left. */
@@ -166,18 +154,20 @@ final class StagedUnits {
 	}
 
 	long countThrough(long ticket) {
-		return locked(() -> this.units.values()
-			.stream()
-			.takeWhile((unit) -> unit.ticket() <= ticket)
-			.mapToLong((unit) -> unit.count())
-			.sum());
+		return Locks.get(this.lock,
+				() -> this.units.values()
+					.stream()
+					.takeWhile((unit) -> unit.ticket() <= ticket)
+					.mapToLong((unit) -> unit.count())
+					.sum());
 	}
 
 	Outbox.Status status() {
-		return locked(() -> new Outbox.Status(this.occupancy.messages(), this.occupancy.bytes(),
-				this.units.isEmpty() ? Duration.ZERO
-						: Duration.ofNanos(System.nanoTime() - this.units.values().iterator().next().acceptedAt()),
-				null));
+		return Locks.get(this.lock,
+				() -> new Outbox.Status(this.occupancy.messages(), this.occupancy.bytes(),
+						this.units.isEmpty() ? Duration.ZERO : Duration.ofNanos(
+								this.context.clock().nanoTime() - this.units.values().iterator().next().acceptedAt()),
+						null));
 	}
 
 	private boolean await(BooleanSupplier condition, Deadline deadline) throws InterruptedException {
@@ -190,16 +180,6 @@ final class StagedUnits {
 				this.progressed.awaitNanos(deadline.remainingNanos());
 			}
 			return true;
-		}
-		finally {
-			this.lock.unlock();
-		}
-	}
-
-	private <T> T locked(Supplier<T> work) {
-		this.lock.lock();
-		try {
-			return work.get();
 		}
 		finally {
 			this.lock.unlock();

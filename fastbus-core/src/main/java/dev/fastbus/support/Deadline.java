@@ -28,11 +28,11 @@ public record Deadline(MonotonicClock clock, long nanoTime) {
 	 * @return the moment
 	 */
 	public Deadline plus(Duration duration) {
-		if (duration.isNegative()) {
-			return this;
-		}
-		return new Deadline(this.clock,
-				this.nanoTime + ((duration.compareTo(LONGEST) < 0) ? duration : LONGEST).toNanos());
+		return new Deadline(this.clock, this.nanoTime + nanosOf(duration));
+	}
+
+	static long nanosOf(Duration duration) {
+		return duration.isNegative() ? 0 : ((duration.compareTo(LONGEST) < 0) ? duration : LONGEST).toNanos();
 	}
 
 	public long remainingNanos() {

@@ -74,6 +74,15 @@ public final class FailureTracker {
 	}
 
 	/**
+	 * Returns the last failure, unless a later attempt worked.
+	 * @return the failure, or {@code null}
+	 */
+	public @Nullable LastFailure ongoing() {
+		LastFailure last = this.last;
+		return (last != null && last.ongoing()) ? last : null;
+	}
+
+	/**
 	 * Returns the last failure, even if later attempts worked.
 	 * @return the failure, or {@code null} if there never was one
 	 */

@@ -1,13 +1,24 @@
 package dev.fastbus.support;
 
 import java.util.concurrent.locks.Lock;
+import java.util.function.Supplier;
 
 /**
- * Shortens the critical sections that neither wait nor return a value.
+ * Shortens the critical sections that throw no checked exception.
  */
 public final class Locks {
 
 	private Locks() {
+	}
+
+	public static <T> T get(Lock lock, Supplier<T> work) {
+		lock.lock();
+		try {
+			return work.get();
+		}
+		finally {
+			lock.unlock();
+		}
 	}
 
 	public static void run(Lock lock, Runnable action) {

@@ -24,7 +24,7 @@ public interface MonotonicClock {
 	}
 
 	default Deadline after(Duration timeout) {
-		return now().plus(timeout);
+		return new Deadline(this, nanoTime() + Deadline.nanosOf(timeout));
 	}
 
 }

@@ -30,21 +30,22 @@ class BatchPlannerTests {
 	}
 
 	private static Drained drain(List<Unit> units) {
-		BatchPlanner window = new BatchPlanner();
-		window.fill(units);
+		BatchPlanner planner = new BatchPlanner();
+		planner.taken(units.size());
 		List<Unit> stored = new ArrayList<>();
 		int writes = 0;
-		for (; !window.isEmpty(); writes++) {
-			List<Unit> batch = window.nextBatch();
-			if (batch.stream().noneMatch(BatchPlannerTests::isBad)) {
-				stored.addAll(batch);
-				window.remove(batch.size());
+		for (int settled = 0; settled < units.size(); writes++) {
+			List<Unit> batch = planner.nextBatch(units.subList(settled, units.size()));
+			boolean refused = batch.stream().anyMatch(BatchPlannerTests::isBad);
+			if (refused) {
+				planner.refused(batch.size());
 			}
 			else {
-				window.refused(batch.size());
-				if (batch.size() == 1) {
-					window.remove(1);
-				}
+				stored.addAll(batch);
+			}
+			if (!refused || batch.size() == 1) {
+				planner.settled(batch.size());
+				settled += batch.size();
 			}
 		}
 		return new Drained(stored, writes);

@@ -4,9 +4,9 @@ import java.time.Duration;
 
 import dev.fastbus.Outcome;
 import dev.fastbus.Position;
-import dev.fastbus.TestInstance;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.support.Deadline;
+import dev.fastbus.support.MonotonicClock;
 import org.junit.jupiter.api.Test;
 
 import static org.assertj.core.api.Assertions.assertThat;
@@ -17,7 +17,8 @@ class MemoryQueueTests {
 
 	private static final Settlement STORED = new Settlement(new Outcome.Stored(Position.of(1, 1), false), null);
 
-	private final MemoryQueue queue = new MemoryQueue(LIMITS, Duration.ZERO, new LossNotices());
+	private final MemoryQueue queue = new MemoryQueue(new Occupancy(LIMITS, 0), Duration.ZERO, new LossNotices(),
+			MonotonicClock.SYSTEM);
 
 	@Test
 	void flushRightAfterTheLastMessageNeverMissesItsAcknowledgement() throws Exception {
@@ -36,7 +37,7 @@ class MemoryQueueTests {
 				Unit unit = Units.of("orders");
 				unit.setReceipt(new SettableReceipt(callbacks));
 				this.queue.offer(unit, 0);
-				Deadline deadline = Deadline.after(TestInstance.TIMEOUT);
+				Deadline deadline = Deadline.after(Duration.ofSeconds(30));
 				assertThat(this.queue.beginFlush().await(deadline)).isZero();
 				assertThat(deadline.hasPassed()).as("woken rather than timed out").isFalse();
 				assertThat(unit.receipt().await(Duration.ZERO)).isEqualTo(STORED.outcome());

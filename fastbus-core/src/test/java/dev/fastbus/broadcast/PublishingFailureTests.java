@@ -1,26 +1,30 @@
 package dev.fastbus.broadcast;
 
-import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 
 import dev.fastbus.BroadcastFailure;
+import dev.fastbus.Bus;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.Outcome;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
-import dev.fastbus.store.LogMessage;
+import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
+import dev.fastbus.support.MonotonicClock;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-class PublishingFailureTests extends BroadcastTestCase {
+class PublishingFailureTests {
+
+	private static final Duration TIMEOUT = Duration.ofSeconds(30);
+
+	private final ScriptedLog log = new ScriptedLog();
 
 	private final AtomicLong counted = new AtomicLong();
 
@@ -28,21 +32,22 @@ class PublishingFailureTests extends BroadcastTestCase {
 
 	@ParameterizedTest
 	@ValueSource(strings = { "fine", "poison" })
-	void outcomeIsPublishedOnceAlthoughEachStepFailsOnce(String payload) throws Exception {
+	void outcomeIsPublishedOnceAlthoughEachStepFailsOnce(String first) throws Exception {
 		AtomicBoolean full = new AtomicBoolean(true);
 		SendContext context = context(() -> failOnce(full));
-		refusePayloadsWith("poison");
-		MemoryQueue queue = new MemoryQueue(context.settings().queue(), Duration.ZERO, new LossNotices());
+
+		MemoryQueue queue = new MemoryQueue(new Occupancy(context.settings().queue(), 0), Duration.ZERO,
+				new LossNotices(), context.clock());
 		WriterThread writer = new WriterThread("test", context, WritePolicy.of(DeliveryMode.RETRY, context.settings()),
 				new FailingOnce(queue), new LossNotices());
 		writer.start();
 		try {
-			for (String text : List.of(payload, "next")) {
-				Unit unit = unit(text);
+			for (String channel : List.of(first, "next")) {
+				Unit unit = Units.of(channel);
 				unit.setReceipt(new SettableReceipt(context.callbacks()));
 				queue.offer(unit, 0);
 				assertThat(unit.receipt().await(Duration.ofSeconds(10)) instanceof Outcome.Stored)
-					.isEqualTo(!text.equals("poison"));
+					.isEqualTo(!channel.equals("poison"));
 			}
 			assertThat(queue.beginFlush().await(Deadline.after(TIMEOUT))).isZero();
 			assertThat(queue.status().messages()).isZero();
@@ -51,10 +56,11 @@ class PublishingFailureTests extends BroadcastTestCase {
 			queue.close();
 			writer.close(new Outbox.Drain(Deadline.after(Duration.ZERO), Deadline.after(TIMEOUT)));
 			writer.finish();
-			context.failures().drain(Deadline.after(TIMEOUT));
+			context.outcomes().drain(Deadline.after(TIMEOUT));
 		}
 		assertThat(this.counted).hasValue(2);
-		assertThat(this.reported).hasSize(2 - stored().size());
+		assertThat(this.reported)
+			.hasSize(2 - (int) this.log.stored().stream().filter((entry) -> !entry.startsWith("lost")).count());
 	}
 
 	@Test
@@ -65,7 +71,7 @@ class PublishingFailureTests extends BroadcastTestCase {
 		outboxes.start();
 		try {
 			for (DeliveryMode mode : List.of(DeliveryMode.RETRY, DeliveryMode.SYNC)) {
-				assertThat(outboxes.outbox(mode).accept(unit("m")).await(Duration.ofSeconds(10)))
+				assertThat(outboxes.outbox(mode).accept(Units.of("m")).await(Duration.ofSeconds(10)))
 					.isInstanceOf(Outcome.Stored.class);
 			}
 		}
@@ -75,8 +81,10 @@ class PublishingFailureTests extends BroadcastTestCase {
 	}
 
 	private SendContext context(Runnable beforeCounting) {
-		start();
-		SendContext real = this.instance.bus().outboxes().context();
+		Limits limits = new Limits(100, 1 << 20);
+		BroadcastSettings settings = new BroadcastSettings(limits, Duration.ZERO, limits, TIMEOUT, TIMEOUT,
+				new BroadcastSettings.Retry(3, TIMEOUT, new Backoff(Duration.ofMillis(1), Duration.ofMillis(1))),
+				TIMEOUT, TIMEOUT);
 		BroadcastObserver observer = new BroadcastObserver() {
 
 			@Override
@@ -86,15 +94,9 @@ class PublishingFailureTests extends BroadcastTestCase {
 			}
 
 		};
-		return new SendContext(real.log(), real.settings(), observer,
-				new Outcomes(() -> List.of(this.reported::add), observer, real.settings().queue()),
-				real.callbacks());
-	}
-
-	private static Unit unit(String text) {
-		return new Unit(
-				List.of(new LogMessage("orders", text.getBytes(StandardCharsets.UTF_8), Map.of(), LogMessage.NEVER)),
-				true, Unit.Conditions.NONE);
+		return new SendContext(this.log, settings, MonotonicClock.SYSTEM, observer,
+				new Outcomes(Bus.DEFAULT_NAME, () -> List.of(this.reported::add), observer, limits),
+				new ReceiptCallbacks());
 	}
 
 	private static void failOnce(AtomicBoolean armed) {
@@ -103,26 +105,26 @@ class PublishingFailureTests extends BroadcastTestCase {
 		}
 	}
 
-	private record FailingOnce(BatchSource backlog, AtomicBoolean before, AtomicBoolean after) implements BatchSource {
+	private record FailingOnce(BatchSource source, AtomicBoolean before, AtomicBoolean after) implements BatchSource {
 
-		FailingOnce(BatchSource backlog) {
-			this(backlog, new AtomicBoolean(true), new AtomicBoolean(true));
+		FailingOnce(BatchSource source) {
+			this(source, new AtomicBoolean(true), new AtomicBoolean(true));
 		}
 
 		@Override
 		public Slice take(Limits limits, Deadline deadline) {
-			return this.backlog.take(limits, deadline);
+			return this.source.take(limits, deadline);
 		}
 
 		@Override
 		public void wake() {
-			this.backlog.wake();
+			this.source.wake();
 		}
 
 		@Override
 		public void settle(List<Unit> units, Settlement settlement) {
 			failOnce(this.before);
-			this.backlog.settle(units, settlement);
+			this.source.settle(units, settlement);
 			failOnce(this.after);
 		}
 
