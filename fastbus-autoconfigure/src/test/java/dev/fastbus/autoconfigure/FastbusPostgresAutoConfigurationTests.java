@@ -137,6 +137,20 @@ class FastbusPostgresAutoConfigurationTests {
 	}
 
 	@Test
+	void serviceWithNoRetentionSettingsFollowsTheStoredOnesAndNoneClearsThem() {
+		this.runner.withPropertyValues("fastbus.retention.max-age=30d", "fastbus.retention.max-size=1GB")
+			.run(this::assertWorks);
+		this.database.execute("UPDATE fastbus_log.batch SET created_at = now() - interval '29 days'");
+		this.runner.run((context) -> assertThat(context.getBean(BroadcastRetention.class).trim()).isZero());
+
+		this.runner.withPropertyValues("fastbus.retention.max-age=none", "fastbus.retention.max-size=none")
+			.run((context) -> assertThat(context).hasNotFailed());
+		this.database.execute("UPDATE fastbus_log.batch SET created_at = now() - interval '31 days'");
+		this.runner.run((context) -> assertThat(context.getBean(BroadcastRetention.class).trim()).isZero());
+		assertThat(this.database.queryLong("SELECT max_bytes FROM fastbus_log.retention")).isEqualTo(Long.MAX_VALUE);
+	}
+
+	@Test
 	void withAutomaticTrimmingOffOnlyACallTrims() {
 		this.runner
 			.withPropertyValues("fastbus.retention.automatic=false", "fastbus.retention.max-size=1B",

@@ -25,6 +25,8 @@ final class ExampleCompiler implements AutoCloseable {
 	// names.
 	private static final String IMPORTS = """
 			dev.fastbus.* dev.fastbus.autoconfigure.* dev.fastbus.test.* dev.fastbus.web.*
+			dev.fastbus.bus.BusBuilder
+			dev.fastbus.postgres.PostgresStore
 			java.io.* java.math.* java.net.URI java.nio.charset.* java.nio.file.*
 			java.time.* java.util.* java.util.concurrent.* java.util.concurrent.atomic.*
 			java.util.function.* java.util.stream.* java.security.Principal javax.sql.DataSource

@@ -65,6 +65,7 @@ public final class BusBuilder {
 			throw new InvalidSettingException("name", name,
 					"A bus's name must be up to 50 letters, digits, hyphens and underscores, and start with a letter.");
 		}
+		requireUnused();
 		this.name = name;
 		return this;
 	}
@@ -78,7 +79,8 @@ public final class BusBuilder {
 	 * @throws InvalidSettingException if the value is out of range
 	 */
 	public <T> BusBuilder set(BusSetting<T> setting, T value) {
-		use().set(notNull(setting, "setting"), value);
+		requireUnused();
+		this.settings.set(notNull(setting, "setting"), value);
 		return this;
 	}
 
@@ -89,7 +91,8 @@ public final class BusBuilder {
 	 * @return this builder
 	 */
 	public BusBuilder channel(@Nullable String pattern, @Nullable DeliveryMode mode) {
-		use().addRule(pattern, mode);
+		requireUnused();
+		this.settings.addRule(pattern, mode);
 		return this;
 	}
 
@@ -99,11 +102,13 @@ public final class BusBuilder {
 	 * @return this builder
 	 */
 	public BusBuilder errorHandler(BroadcastErrorHandler handler) {
+		requireUnused();
 		this.errorHandlers.add(notNull(handler, "error handler"));
 		return this;
 	}
 
 	public BusBuilder meterRegistry(MeterRegistry registry) {
+		requireUnused();
 		this.registry = notNull(registry, "meter registry");
 		return this;
 	}
@@ -114,6 +119,7 @@ public final class BusBuilder {
 	 * @return this builder
 	 */
 	public BusBuilder jsonMapper(Supplier<JsonMapper> mapper) {
+		requireUnused();
 		this.mapper = notNull(mapper, "mapper");
 		return this;
 	}
@@ -124,6 +130,7 @@ public final class BusBuilder {
 	 * @return this builder
 	 */
 	public BusBuilder connectionEvents(Consumer<Object> events) {
+		requireUnused();
 		this.events = notNull(events, "consumer");
 		return this;
 	}
@@ -141,7 +148,7 @@ public final class BusBuilder {
 			return bus;
 		}
 		catch (RuntimeException | Error ex) {
-			bus.close();
+			closeAfter(ex, bus);
 			throw ex;
 		}
 	}
@@ -152,21 +159,35 @@ public final class BusBuilder {
 	 * @return the bus, not yet started
 	 */
 	public DefaultBus build(Framework framework) {
-		BusSettings settings = use();
+		requireUnused();
 		this.used = true;
 		List<BroadcastErrorHandler> handlers = this.errorHandlers.isEmpty() ? List.of(new LoggingErrorHandler())
 				: List.copyOf(this.errorHandlers);
-		return new DefaultBus(this.name, this.store, settings,
-				new DefaultBus.Application(new JacksonPayloadCodec(this.mapper),
-						() -> framework.errorHandlers(handlers), this.registry, this.events),
-				framework);
+		try {
+			return new DefaultBus(this.name, this.store, this.settings,
+					new DefaultBus.Application(new JacksonPayloadCodec(this.mapper),
+							() -> framework.errorHandlers(handlers), this.registry, this.events),
+					framework);
+		}
+		catch (RuntimeException | Error ex) {
+			closeAfter(ex, this.store);
+			throw ex;
+		}
 	}
 
-	private BusSettings use() {
+	private static void closeAfter(Throwable failure, AutoCloseable resource) {
+		try {
+			resource.close();
+		}
+		catch (Exception ex) {
+			failure.addSuppressed(ex);
+		}
+	}
+
+	private void requireUnused() {
 		if (this.used) {
 			throw new IllegalStateException("This builder has made its bus. Another needs its own builder and store.");
 		}
-		return this.settings;
 	}
 
 	private static <T> T notNull(@Nullable T value, String what) {
