@@ -96,7 +96,7 @@ class Shop {
 		OutgoingMessage keyed = OutgoingMessage.of("orders.keyed", label + " keyed")
 			.withHeader("origin", label)
 			.withIdempotencyKey(label)
-			.withTimeToLive(Duration.ofHours(1));
+			.withTimeToLive(Duration.ofDays(7));
 		broadcaster.broadcastAll(List.of(keyed, OutgoingMessage.of("orders.unit", label + " unit"))).await(TIMEOUT);
 		broadcaster.broadcast(keyed).await(TIMEOUT);
 		try (Bulk bulk = broadcaster.openBulk()) {
