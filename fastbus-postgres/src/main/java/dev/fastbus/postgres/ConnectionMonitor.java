@@ -44,6 +44,8 @@ final class ConnectionMonitor implements Connections.Observer {
 
 	private final Deque<Object> events = new ArrayDeque<>(MAX_EVENTS + 1);
 
+	// Not a FailureTracker: a change of status and its event must be one step, and one
+	// outage spans every activity.
 	private volatile ConnectionState state = new ConnectionState(Status.STARTING, Instant.now(), null);
 
 	private volatile Deadline nextProbe = Deadline.after(Duration.ZERO);

@@ -130,6 +130,8 @@ final class Notifications {
 
 		private volatile @Nullable Link link;
 
+		// Only paces the attempts. The tracker would log an outage that the monitor logs
+		// too.
 		private int failures;
 
 		Listener(Connections connections) {

@@ -4,6 +4,7 @@ import java.sql.ResultSet;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 
 import dev.fastbus.FastbusException;
@@ -11,7 +12,6 @@ import dev.fastbus.Position;
 import dev.fastbus.store.DatabaseSetupException;
 import dev.fastbus.store.LogException;
 import dev.fastbus.store.LogReader.Watch;
-import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.FailureTracker;
 import dev.fastbus.support.Loop;
@@ -26,8 +26,6 @@ public final class PostgresDatabase implements AutoCloseable {
 	private static final Duration STOP_TIMEOUT = Duration.ofSeconds(2);
 
 	private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(5);
-
-	private static final Backoff STARTUP_BACKOFF = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(2));
 
 	private final ConnectionSource source;
 
@@ -175,10 +173,11 @@ public final class PostgresDatabase implements AutoCloseable {
 
 	private void startInBackground(Connections opened) {
 		Startup startup = new Startup(this.settings, opened);
-		this.starter = new Loop("startup", new FailureTracker("Starting fastbus"), STARTUP_BACKOFF, () -> {
-			Position head = startup.runInBackground(this.monitor::startupFailed);
+		AtomicInteger failures = new AtomicInteger();
+		this.starter = new Loop("startup", new FailureTracker("Starting fastbus"), Startup.BACKOFF, () -> {
+			Position head = startup.tryInBackground(this.monitor::startupFailed);
 			if (head == null) {
-				return Duration.ZERO;
+				return Startup.BACKOFF.after(failures.incrementAndGet());
 			}
 			becomeReady(head);
 			return null;

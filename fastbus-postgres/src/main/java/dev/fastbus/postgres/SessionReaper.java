@@ -98,6 +98,7 @@ final class SessionReaper {
 
 	private @Nullable Link link;
 
+	// Only paces the searches. The tracker would log an outage that the monitor logs too.
 	private int failures;
 
 	// For each transaction that is out of reach, the searches in a row that found it.

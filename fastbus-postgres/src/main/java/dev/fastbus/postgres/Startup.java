@@ -24,9 +24,7 @@ final class Startup {
 
 	private static final Duration FIRST_CONNECT_TIMEOUT = Duration.ofSeconds(10);
 
-	private static final Backoff BACKOFF = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(2));
-
-	private static final long LAST_RESORT_PAUSE_NANOS = 100_000_000;
+	static final Backoff BACKOFF = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(2));
 
 	private final PostgresSettings settings;
 
@@ -67,35 +65,22 @@ final class Startup {
 	}
 
 	/**
-	 * Tries until it works or the thread is interrupted. It outlasts even a wrong
+	 * Makes one of the attempts that go on until one works. They outlast even a wrong
 	 * password, since there is no start-up left to stop and an operator can still mend
 	 * that.
+	 * @return the head, or {@code null} if it failed
 	 */
-	@Nullable Position runInBackground(Consumer<DatabaseSetupException> onFailure) {
-		for (int failures = 1; !Thread.currentThread().isInterrupted(); failures++) {
-			try {
-				return attempt(Deadline.after(this.settings.startupTimeout()));
-			}
-			catch (Throwable ex) {
-				reportAndPause(ex, failures, onFailure);
-			}
-		}
-		return null;
-	}
-
-	private void reportAndPause(Throwable cause, int failures, Consumer<DatabaseSetupException> onFailure) {
-		if (Thread.currentThread().isInterrupted()) {
-			return;
-		}
+	@Nullable Position tryInBackground(Consumer<DatabaseSetupException> onFailure) {
 		try {
-			DatabaseSetupException failure = explainAny(cause);
-			onFailure.accept(failure);
-			logOnce(failure.problem() + " fastbus keeps trying in the background.");
-			pause(Deadline.after(BACKOFF.after(failures)));
+			return attempt(Deadline.after(this.settings.startupTimeout()));
 		}
 		catch (Throwable ex) {
-			// The heap may be too full even to say so.
-			LockSupport.parkNanos(LAST_RESORT_PAUSE_NANOS);
+			if (!Thread.currentThread().isInterrupted()) {
+				DatabaseSetupException failure = explainAny(ex);
+				onFailure.accept(failure);
+				logOnce(failure.problem() + " fastbus keeps trying in the background.");
+			}
+			return null;
 		}
 	}
 
@@ -181,6 +166,8 @@ final class Startup {
 						: "To wait longer, raise fastbus.startup.timeout.");
 	}
 
+	// A FailureTracker logs only the first reason, and here each new one is the next
+	// thing to mend.
 	private void logOnce(String message) {
 		if (!message.equals(this.lastLogged)) {
 			this.lastLogged = message;
