@@ -78,12 +78,13 @@ public final class PostgresDurableStore implements DurableStore {
 
 	@Override
 	public @Nullable Entry find(String name, Deadline deadline) {
-		return first(select(deadline, "SELECT * FROM ${schema}.listener WHERE name = ?", name));
+		return first(
+				select(deadline, "SELECT * FROM ${schema}.listener WHERE name = ? AND " + Session.ON_PRIMARY, name));
 	}
 
 	@Override
 	public List<Entry> list(Deadline deadline) {
-		return select(deadline, "SELECT * FROM ${schema}.listener ORDER BY name");
+		return select(deadline, "SELECT * FROM ${schema}.listener WHERE " + Session.ON_PRIMARY + " ORDER BY name");
 	}
 
 	private boolean ask(Deadline deadline, String sql, Object... parameters) {

@@ -19,7 +19,8 @@ import dev.fastbus.support.Deadline;
  */
 public final class PostgresHistory implements LogHistory {
 
-	private static final String LATEST = "SELECT * FROM ${schema}.latest(?::bigint, ?::bigint, ?::text, ?::text, ?, ?)";
+	private static final String LATEST = "SELECT * FROM ${schema}.latest(?::bigint, ?::bigint, ?::text, ?::text, ?, ?)"
+			+ " WHERE " + Session.ON_PRIMARY;
 
 	private final PostgresDatabase database;
 
@@ -32,7 +33,7 @@ public final class PostgresHistory implements LogHistory {
 		return this.database.call(ConnectionPurpose.HISTORY, deadline, (session) -> latest(session, query));
 	}
 
-	private static Latest latest(Session session, Query query) throws SQLException {
+	static Latest latest(Session session, Query query) throws SQLException {
 		ChannelFilter filter = ChannelFilter.of(query.pattern(), session);
 		Position asOf = query.asOf();
 		long askedAt = System.currentTimeMillis();

@@ -29,7 +29,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class Reads {
 
-	private static final String READ = "SELECT * FROM ${schema}.read_page(?, ?, ?, nullif(?, ''), nullif(?, ''), ?)";
+	private static final String READ = "SELECT * FROM ${schema}.read_page(?, ?, ?, nullif(?, ''), nullif(?, ''), ?)"
+			+ " WHERE " + Session.ON_PRIMARY;
 
 	private static final Instant LATEST = Instant.parse("9999-01-01T00:00:00Z");
 
@@ -46,14 +47,14 @@ final class Reads {
 	}
 
 	static LogRange range(Session session) throws SQLException {
-		return session.queryRow("SELECT * FROM ${schema}.range()", Reads::rangeOf);
+		return session.queryRow("SELECT * FROM ${schema}.range() WHERE " + Session.ON_PRIMARY, Reads::rangeOf);
 	}
 
 	static Seek seek(Session session, Instant time) throws SQLException {
 		Instant inRange = time.isBefore(Instant.EPOCH) ? Instant.EPOCH : time.isAfter(LATEST) ? LATEST : time;
 		// PostgreSQL has microseconds, and rounding down would let in an earlier entry.
 		Instant roundedUp = inRange.plusNanos(999).truncatedTo(ChronoUnit.MICROS);
-		return session.queryRow("SELECT * FROM ${schema}.seek(?)",
+		return session.queryRow("SELECT * FROM ${schema}.seek(?) WHERE " + Session.ON_PRIMARY,
 				(row) -> new Seek(position(row), row.getBoolean("expired")), roundedUp.atOffset(ZoneOffset.UTC));
 	}
 

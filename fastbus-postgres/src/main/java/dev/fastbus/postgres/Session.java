@@ -28,6 +28,12 @@ final class Session {
 			+ "WHERE pg_catalog.current_setting('synchronous_standby_names') <> '' "
 			+ "ON CONFLICT (id) DO UPDATE SET touched_at = pg_catalog.now()";
 
+	/**
+	 * The condition of a read whose answer must be current. A balancer can send one
+	 * statement to a standby without any probe going there too.
+	 */
+	static final String ON_PRIMARY = "${schema}.require_primary()";
+
 	// A pooler may send each transaction to another server, so each has to ask again what
 	// a direct link asks once.
 	private static final String PROBE = "SELECT pg_catalog.pg_is_in_recovery(), "

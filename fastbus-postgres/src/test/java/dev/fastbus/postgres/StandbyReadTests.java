@@ -1,5 +1,9 @@
 package dev.fastbus.postgres;
 
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.time.Instant;
 import java.util.List;
 
 import dev.fastbus.Position;
@@ -13,8 +17,10 @@ import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.PgBouncer;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
+import org.assertj.core.api.Assertions;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -73,6 +79,45 @@ class StandbyReadTests {
 					.continuity()).isEqualTo(Page.Continuity.INTACT);
 			}
 		}
+	}
+
+	@Test
+	void statementThatIsRoutedToAStandbyRefusesByItself() throws Exception {
+		assumeTrue(PostgresServer.shared().supportsStandby(), "these binaries have no pg_basebackup");
+		try (PostgresServer primary = PostgresServer.builder().start();
+				PostgresServer standby = primary.createStandby()) {
+			TestDatabase database = primary.createDatabase();
+			try (PostgresDatabase opened = TestLogs.open(database, database.url(primary.port()));
+					Connection connection = connectOnceCaughtUp(database, primary, standby)) {
+				PostgresMessageLog log = new PostgresMessageLog(opened);
+				Position shared = log.range(soon()).head();
+				standby.pauseReplay();
+				Position head = store(log, message("a", "one"));
+				// As behind a balancer that showed the primary when the link was opened.
+				Session session = new Session(connection, opened.schema(), true, false);
+				String releasedRead = "SELECT continuity FROM ${schema}.read(?, ?, 100, NULL, NULL, 1000)";
+
+				List<ThrowingCallable> reads = List.of(
+						() -> session.queryRow(releasedRead, (row) -> row.getString(1), head.sequence(),
+								head.batchId()),
+						() -> Reads.read(session, new Read(head, Long.MAX_VALUE, ChannelPattern.ALL, 1000, true)),
+						() -> Reads.range(session), () -> Reads.seek(session, Instant.now()),
+						() -> PostgresHistory.latest(session, new Query(ChannelPattern.ALL, null, 10, 1000)));
+
+				assertThat(reads.stream().map(Assertions::catchThrowable).toList())
+					.allSatisfy((failure) -> assertThat(failure).isInstanceOfSatisfying(SQLException.class,
+							(refusal) -> assertThat(refusal.getSQLState()).isEqualTo(SqlErrors.STANDBY)));
+				String continuity = session.queryRow(releasedRead, (row) -> row.getString(1), shared.sequence(),
+						shared.batchId());
+				assertThat(continuity).as("what 0.1.0 gets when it follows a replica").isEqualTo("INTACT");
+			}
+		}
+	}
+
+	private static Connection connectOnceCaughtUp(TestDatabase database, PostgresServer primary, PostgresServer standby)
+			throws SQLException {
+		standby.catchUpWith(primary);
+		return DriverManager.getConnection(database.url(standby.port()), database.username(), "");
 	}
 
 }

@@ -1,8 +1,94 @@
--- Rows of any size, reads of a bounded size, and a clock that jumps. docs/storage.md explains each.
+-- Rows of any size, reads of a bounded size and from the primary, and a clock that jumps.
+-- docs/storage.md explains them.
 
 -- A row grows a little after the server has decided what to move out of it, so a target of a whole page overshoots.
 ALTER TABLE ${schema}.batch SET (toast_tuple_target = 8000);
 ALTER TABLE ${schema}.staged SET (toast_tuple_target = 8000);
+
+-- Standbys -----------------------------------------------------------------------------------------------------------
+
+-- A balancer may send single statements to a standby, over a link that has shown only the primary.
+CREATE FUNCTION ${schema}.require_primary() RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF pg_is_in_recovery() THEN
+        RAISE 'the server is a standby, whose answers may be behind; connect fastbus to the primary'
+            USING ERRCODE = '25F01';
+    END IF;
+    RETURN true;
+END $$;
+
+-- 0.1.0 may follow a replica, so this refuses only what would be false there: a reset for being ahead of it.
+CREATE OR REPLACE FUNCTION ${schema}.read(
+    p_sequence bigint, p_batch_id bigint, p_through bigint, p_needle text, p_regex text, p_max_bytes bigint)
+RETURNS TABLE (floor_sequence bigint, floor_batch_id bigint, head_sequence bigint, head_batch_id bigint,
+    continuity text, sequence bigint, batch_id bigint, created_at timestamptz, age_ms bigint, size bigint,
+    channels text, channel_indexes integer[], ends integer[], body bytea, headers text[], lifetimes bigint[],
+    notice text)
+LANGUAGE plpgsql STABLE SET lock_timeout = '5s'
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    max_batches CONSTANT integer := 4096;
+    max_searched_bytes CONSTANT integer := 8 * 1024 * 1024;
+    candidate record;
+    wanted bigint[] := '{}';
+    wanted_bytes bigint := 0;
+    searched_bytes bigint := 0;
+BEGIN
+    SELECT f.sequence, f.batch_id, h.sequence, h.batch_id
+    INTO STRICT floor_sequence, floor_batch_id, head_sequence, head_batch_id
+    FROM ${schema}.floor f, ${schema}.head h;
+
+    IF p_sequence = head_sequence THEN
+        batch_id := head_batch_id;
+    ELSIF p_sequence = floor_sequence THEN
+        batch_id := floor_batch_id;
+    ELSE
+        SELECT b.id INTO batch_id FROM ${schema}.batch b
+        WHERE b.last_sequence >= p_sequence ORDER BY b.last_sequence LIMIT 1;
+    END IF;
+    continuity := CASE WHEN p_sequence < floor_sequence THEN 'EXPIRED'
+                       WHEN batch_id = p_batch_id THEN 'INTACT'
+                       ELSE 'RESET' END;
+    IF continuity = 'RESET' AND p_sequence > head_sequence THEN
+        PERFORM ${schema}.require_primary();
+    END IF;
+    IF continuity <> 'INTACT' THEN
+        sequence := floor_sequence;
+        batch_id := floor_batch_id;
+        RETURN NEXT;
+        RETURN;
+    END IF;
+
+    sequence := p_sequence;
+    FOR candidate IN
+        SELECT b.first_sequence, b.last_sequence, b.id, b.size, octet_length(b.channels) AS searched,
+               b.notice IS NOT NULL OR ((p_needle IS NULL OR strpos(b.channels, p_needle COLLATE "C") > 0)
+                                        AND (p_regex IS NULL OR b.channels ~ p_regex COLLATE "C")) AS matches
+        FROM ${schema}.batch b WHERE b.last_sequence > p_sequence ORDER BY b.last_sequence LIMIT max_batches
+    LOOP
+        EXIT WHEN candidate.first_sequence > p_through;
+        sequence := candidate.last_sequence;
+        batch_id := candidate.id;
+        IF candidate.matches THEN
+            wanted := wanted || candidate.last_sequence;
+            wanted_bytes := wanted_bytes + candidate.size;
+            EXIT WHEN wanted_bytes >= p_max_bytes;
+        END IF;
+        searched_bytes := searched_bytes + candidate.searched;
+        EXIT WHEN searched_bytes >= max_searched_bytes;
+    END LOOP;
+    RETURN NEXT;
+
+    IF wanted_bytes > 0 THEN
+        RETURN QUERY
+        SELECT NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text,
+               b.first_sequence, b.id, b.created_at,
+               CASE WHEN b.lifetimes IS NOT NULL
+                    THEN (extract(epoch FROM statement_timestamp() - b.created_at) * 1000)::bigint END,
+               b.size, b.channels, b.channel_indexes, b.ends, b.body, b.headers, b.lifetimes, b.notice
+        FROM ${schema}.batch b WHERE b.last_sequence = ANY (wanted) ORDER BY b.last_sequence;
+    END IF;
+END $$;
 
 -- Reading ------------------------------------------------------------------------------------------------------------
 -- A weight is about the heap that something takes once a reader has decoded it. Beyond its bytes, a message weighs 64
