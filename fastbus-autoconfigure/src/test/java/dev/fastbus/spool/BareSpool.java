@@ -21,7 +21,7 @@ import dev.fastbus.support.Deadline;
 import static dev.fastbus.TestInstance.TIMEOUT;
 
 /**
- * A spool and its backlog, with the test in the place of the writer.
+ * A spool and its source, with the test in the place of the writer.
  */
 final class BareSpool implements AutoCloseable {
 
@@ -31,7 +31,7 @@ final class BareSpool implements AutoCloseable {
 
 	final Spool spool;
 
-	final SpoolSource backlog;
+	final SpoolSource source;
 
 	long heaviestBatch;
 
@@ -56,7 +56,7 @@ final class BareSpool implements AutoCloseable {
 		Slots.Claim claim = slots.claim(destination);
 		this.slot = claim.slot();
 		this.spool = new Spool(claim, destination, maxSize, mapped, context);
-		this.backlog = new SpoolSource(this.spool, this.slot, slots, context,
+		this.source = new SpoolSource(this.spool, this.slot, slots, context,
 				new RecordingAppender(context.log(), this.slot, this.spool.label(), false), new LossNotices(), false);
 	}
 
@@ -67,11 +67,11 @@ final class BareSpool implements AutoCloseable {
 	List<Unit> drain() {
 		List<Unit> units = new ArrayList<>();
 		BatchSource.Slice slice;
-		while ((slice = this.backlog.take(TestSpools.BATCH, Deadline.after(Duration.ZERO))) != null) {
+		while ((slice = this.source.take(TestSpools.BATCH, Deadline.after(Duration.ZERO))) != null) {
 			units.addAll(slice.units());
 			this.batches++;
 			this.heaviestBatch = Math.max(this.heaviestBatch, slice.units().stream().mapToLong(Unit::weight).sum());
-			this.backlog.settle(slice.units(), STORED);
+			this.source.settle(slice.units(), STORED);
 		}
 		return units;
 	}
@@ -79,7 +79,7 @@ final class BareSpool implements AutoCloseable {
 	@Override
 	public void close() {
 		this.spool.close();
-		this.backlog.abandon();
+		this.source.abandon();
 		this.slot.unlock();
 	}
 

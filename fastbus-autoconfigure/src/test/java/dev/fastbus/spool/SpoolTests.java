@@ -59,11 +59,11 @@ class SpoolTests {
 		try (BareSpool bare = new BareSpool(this.directory, 256 * 1024, true)) {
 			CompletableFuture<Void> acknowledger = CompletableFuture.runAsync(() -> {
 				for (long ticket = 0; ticket < count && !bare.spool.isClosed();) {
-					BatchSource.Slice slice = bare.backlog.take(TestSpools.BATCH, Deadline.after(TIMEOUT));
+					BatchSource.Slice slice = bare.source.take(TestSpools.BATCH, Deadline.after(TIMEOUT));
 					if (slice != null) {
 						Outcome stored = new Outcome.Stored(Position.of(ticket + 1, 1), false);
 						ticket += slice.units().size();
-						bare.backlog.settle(slice.units(), new Settlement(stored, null));
+						bare.source.settle(slice.units(), new Settlement(stored, null));
 					}
 				}
 			}, (task) -> Threads.create("acknowledger", task).start());
@@ -175,7 +175,7 @@ class SpoolTests {
 		try (BareSpool bare = new BareSpool(this.directory, 8 << 20, true)) {
 			for (int i = 0; i < HeldLosses.MAX_PLACES + 50; i++) {
 				bare.append(TestSpools.unit("m"));
-				bare.backlog.heldLosses().add(TestSpools.unit("lost"));
+				bare.source.heldLosses().add(TestSpools.unit("lost"));
 			}
 			bare.append(TestSpools.unit("after"));
 			assertThat(bare.drain()).hasSize(HeldLosses.MAX_PLACES + 51);

@@ -1,6 +1,8 @@
 package dev.fastbus.broadcast;
 
 import java.util.List;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 
@@ -26,7 +28,10 @@ final class InFlight {
 
 	private final BatchSource source;
 
-	private final LossNotices losses;
+	// Made once, since in sync mode a batch is often one message.
+	private final Consumer<List<Unit>> notice;
+
+	private final BiConsumer<List<Unit>, Settlement> release;
 
 	private volatile List<Unit> units = List.of();
 
@@ -45,7 +50,8 @@ final class InFlight {
 		this.context = context;
 		this.policy = policy;
 		this.source = source;
-		this.losses = losses;
+		this.notice = losses::add;
+		this.release = source::settle;
 	}
 
 	List<Unit> all() {
@@ -102,9 +108,9 @@ final class InFlight {
 			return;
 		}
 		Publication publication = new Publication(this.policy.mode(), first, settlement).afterAttempts(attempts)
-			.releaseBy(this.source::settle);
+			.releaseBy(this.release);
 		if (this.policy.givesNotice()) {
-			publication.noticeBy(this.losses::add);
+			publication.noticeBy(this.notice);
 		}
 		List<Unit> units = this.units;
 		this.units = (first.size() < units.size()) ? units.subList(first.size(), units.size()) : List.of();

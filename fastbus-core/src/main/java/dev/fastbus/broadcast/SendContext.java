@@ -8,7 +8,8 @@ import dev.fastbus.support.MonotonicClock;
  *
  * @param log where messages go
  * @param settings the settings
- * @param clock measures every age, timeout and pause
+ * @param clock measures every age, and all of a writer's timeouts and pauses; a thread
+ * that blocks until another acts waits by the JVM's own clock
  * @param observer counts calls and attempts, and never throws
  * @param outcomes makes known what became of messages
  * @param callbacks runs the callbacks of receipts

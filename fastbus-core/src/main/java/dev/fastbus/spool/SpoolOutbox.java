@@ -170,7 +170,7 @@ public final class SpoolOutbox implements ModeOutbox {
 	public void start() {
 		Destination destination = new Destination(this.identity);
 		try {
-			destination.ask(Deadline.after(FIRST_ANSWER_TIMEOUT));
+			destination.ask(this.context.clock().after(FIRST_ANSWER_TIMEOUT));
 		}
 		catch (LogException ignored) {
 			// A loop reports it, if it lasts.
@@ -220,7 +220,7 @@ public final class SpoolOutbox implements ModeOutbox {
 		}
 		return List.of(upkeep, identify,
 				new Loop("spool-fsync", new FailureTracker("Forcing the spool to the disk"), backoff, () -> {
-					Deadline next = Deadline.after(this.settings.fsyncInterval());
+					Deadline next = this.context.clock().after(this.settings.fsyncInterval());
 					syncer.syncQuietly();
 					return next.remaining();
 				}));
@@ -330,7 +330,8 @@ public final class SpoolOutbox implements ModeOutbox {
 		private void ask(@Nullable String known) {
 			long ticket = this.spool.live().lastTicket;
 			try {
-				this.destination.ask(Deadline.after(SpoolOutbox.this.context.settings().writeTimeout()));
+				this.destination
+					.ask(SpoolOutbox.this.context.clock().after(SpoolOutbox.this.context.settings().writeTimeout()));
 				this.askedAtTicket = ticket;
 			}
 			catch (LogException ex) {

@@ -253,7 +253,8 @@ final class SpoolSource implements BatchSource {
 			lastTicket = units.get(0).ticket();
 		}
 		AppendResult.Stored stored = (journal.recovered == null) ? null
-				: this.log.fence(journal.writer, 0, true, Deadline.after(this.context.settings().writeTimeout()))
+				: this.log
+					.fence(journal.writer, 0, true, this.context.clock().after(this.context.settings().writeTimeout()))
 					.lastStored();
 		synchronized (this) {
 			if (this.abandoned) {
