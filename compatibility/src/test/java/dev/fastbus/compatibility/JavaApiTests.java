@@ -16,6 +16,8 @@ import japicmp.filter.ClassFilter;
 import japicmp.model.JApiClass;
 import japicmp.output.stdout.StdoutOutputGenerator;
 import javassist.CtClass;
+import javassist.CtMethod;
+import javassist.bytecode.AnnotationDefaultAttribute;
 import org.junit.jupiter.api.io.TempDir;
 
 import static org.assertj.core.api.Assertions.assertThat;
@@ -49,9 +51,23 @@ class JavaApiTests {
 		assertThat(classes).extracting(JApiClass::getFullyQualifiedName)
 			.contains("dev.fastbus.Broadcaster", "dev.fastbus.test.TestBus", "dev.fastbus.web.BroadcastStreams")
 			.containsAll(RECIPE_CLASSES);
-		assertThat(classes.stream().filter((type) -> !type.isBinaryCompatible() || !type.isSourceCompatible()))
-			.extracting(JavaApiTests::describe)
-			.isEmpty();
+		assertThat(classes.stream().filter(JavaApiTests::breaks)).extracting(JavaApiTests::describe).isEmpty();
+	}
+
+	private static boolean breaks(JApiClass type) {
+		if (type.getNewClass().filter(CtClass::isAnnotation).isEmpty()) {
+			return !type.isBinaryCompatible() || !type.isSourceCompatible();
+		}
+		// The comparator takes every element for an abstract method, but one with a
+		// default asks nothing of users.
+		return !type.isBinaryCompatible() || type.getMethods()
+			.stream()
+			.anyMatch((element) -> element.getNewMethod().filter(JavaApiTests::isRequired).isPresent()
+					&& element.getOldMethod().filter(JavaApiTests::isRequired).isEmpty());
+	}
+
+	private static boolean isRequired(CtMethod element) {
+		return element.getMethodInfo2().getAttribute(AnnotationDefaultAttribute.tag) == null;
 	}
 
 	private static boolean isApi(CtClass type) {
