@@ -60,9 +60,9 @@ class ArchitectureTests {
 	}
 
 	@Test
-	void transactionsKnowNoDatabase() {
+	void onlyTheWiringNamesADatabase() {
 		check(noClasses().that()
-			.resideInAPackage("dev.fastbus.transaction..")
+			.resideOutsideOfPackages("dev.fastbus.postgres..", "dev.fastbus.autoconfigure..")
 			.should()
 			.dependOnClassesThat()
 			.resideInAnyPackage("dev.fastbus.postgres..", "org.postgresql.."));
