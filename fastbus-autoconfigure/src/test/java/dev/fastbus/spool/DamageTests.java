@@ -8,7 +8,11 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 
+import ch.qos.logback.classic.Logger;
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.core.AppenderBase;
 import dev.fastbus.BroadcastFailure;
 import dev.fastbus.BroadcastRejectedException;
 import dev.fastbus.BroadcastRejectedException.Reason;
@@ -16,6 +20,7 @@ import dev.fastbus.Broadcaster;
 import dev.fastbus.DiscardReason;
 import dev.fastbus.Outcome;
 import org.junit.jupiter.api.Test;
+import org.slf4j.LoggerFactory;
 
 import org.springframework.util.FileSystemUtils;
 
@@ -46,6 +51,37 @@ class DamageTests extends SpoolTestCase {
 		assertThat(failure.cause()).hasMessageContainingAll("messages 2 to 2", kept.toString());
 		Files.delete(kept);
 		eventually(() -> assertThat(gauge("damaged.files")).isZero());
+	}
+
+	@Test
+	void damageIsCountedOnceAlthoughTheHeapIsFullAsItIsNoted() throws IOException {
+		leaveBehind(List.of("first", "second", "third"));
+		TestSpools.corrupt(onlySegment(), "second");
+		AtomicBoolean full = new AtomicBoolean(true);
+		AppenderBase<ILoggingEvent> failingOnce = new AppenderBase<>() {
+
+			@Override
+			protected void append(ILoggingEvent event) {
+				if (full.getAndSet(false)) {
+					throw new OutOfMemoryError("Simulated");
+				}
+			}
+
+		};
+		failingOnce.start();
+		Logger logger = (Logger) LoggerFactory.getLogger(SpoolSource.class);
+		logger.addAppender(failingOnce);
+		try {
+			start();
+			flush();
+		}
+		finally {
+			logger.detachAppender(failingOnce);
+		}
+
+		assertThat(full).isFalse();
+		assertThat(stored()).containsExactly("first", "third");
+		assertThat(this.instance.count("messages.discarded")).isOne();
 	}
 
 	@Test

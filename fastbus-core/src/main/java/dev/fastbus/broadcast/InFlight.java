@@ -35,7 +35,7 @@ final class InFlight {
 
 	private volatile List<Unit> units = List.of();
 
-	private @Nullable Publication unpublished;
+	private final PendingPublication unpublished;
 
 	private boolean halted;
 
@@ -50,6 +50,7 @@ final class InFlight {
 		this.context = context;
 		this.policy = policy;
 		this.source = source;
+		this.unpublished = new PendingPublication(context.outcomes());
 		this.notice = losses::add;
 		this.release = source::settle;
 	}
@@ -72,7 +73,7 @@ final class InFlight {
 	}
 
 	synchronized boolean isIdle() {
-		return this.unpublished == null && isEmpty();
+		return this.unpublished.isEmpty() && isEmpty();
 	}
 
 	synchronized boolean isHalted() {
@@ -114,16 +115,13 @@ final class InFlight {
 		}
 		List<Unit> units = this.units;
 		this.units = (first.size() < units.size()) ? units.subList(first.size(), units.size()) : List.of();
-		this.unpublished = publication;
+		this.unpublished.begin(publication);
 		this.halted |= settlement.cause() != null && this.policy.halts();
 	}
 
 	/** Makes the last decision known, as far as it isn't yet. */
 	synchronized void publish() {
-		if (this.unpublished != null) {
-			this.context.outcomes().publish(this.unpublished);
-			this.unpublished = null;
-		}
+		this.unpublished.finish();
 	}
 
 	/**

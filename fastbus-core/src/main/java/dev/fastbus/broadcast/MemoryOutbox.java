@@ -142,7 +142,7 @@ final class MemoryOutbox implements ModeOutbox {
 	}
 
 	private void withdraw(MemoryQueue queue, Unit unit, DiscardReason reason, String why) {
-		queue.withdraw(unit, () -> this.context.outcomes().publish(discarded(unit, reason, new FastbusException(why))));
+		queue.withdraw(unit, discarded(unit, reason, new FastbusException(why)), this.context.outcomes());
 	}
 
 	@Override

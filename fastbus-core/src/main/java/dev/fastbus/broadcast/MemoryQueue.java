@@ -150,16 +150,23 @@ public final class MemoryQueue implements BatchSource {
 
 	/**
 	 * Removes a unit unless the writer has taken it.
-	 * @param settle gives it its outcome, before a flush can miss it
+	 * @param discarded its outcome, which is published before a flush can miss it
 	 */
-	void withdraw(Unit unit, Runnable settle) {
+	void withdraw(Unit unit, Publication discarded, Outcomes outcomes) {
 		Locks.run(this.lock, () -> {
-			if (this.units.isWaiting(unit)) {
-				settle.run();
-				this.units.withdraw(unit);
-				this.hasRoom.signalAll();
-				this.progressed.signalAll();
-				releaseNotices();
+			try {
+				if (this.units.isWaiting(unit)) {
+					outcomes.publish(discarded);
+				}
+			}
+			finally {
+				// Once it has been reported it must not be stored, whatever failed since.
+				if (discarded.isCounted()) {
+					this.units.withdraw(unit);
+					this.hasRoom.signalAll();
+					this.progressed.signalAll();
+					releaseNotices();
+				}
 			}
 		});
 	}

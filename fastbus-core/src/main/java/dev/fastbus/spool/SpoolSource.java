@@ -15,6 +15,7 @@ import dev.fastbus.Outcome;
 import dev.fastbus.broadcast.BatchSource;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.broadcast.LossNotices;
+import dev.fastbus.broadcast.PendingPublication;
 import dev.fastbus.broadcast.Publication;
 import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Settlement;
@@ -66,6 +67,8 @@ final class SpoolSource implements BatchSource {
 
 	private final FailureTracker failures;
 
+	private final PendingPublication publication;
+
 	private @Nullable SegmentReader reader;
 
 	private @Nullable Segment readSegment;
@@ -94,6 +97,7 @@ final class SpoolSource implements BatchSource {
 		this.losses = losses;
 		this.heldLosses = new HeldLosses(spool, log, losses);
 		this.sync = sync;
+		this.publication = new PendingPublication(context.outcomes());
 		this.failures = new FailureTracker("Forwarding from " + slot.directory());
 	}
 
@@ -103,6 +107,7 @@ final class SpoolSource implements BatchSource {
 
 	@Override
 	public @Nullable Slice take(Limits limits, Deadline deadline) {
+		finishPublication();
 		try {
 			if (this.log.owesNotice() && !confirmBus()) {
 				noteOldest(this.spool.awaitRange(Deadline.after(Duration.ZERO)));
@@ -292,14 +297,19 @@ final class SpoolSource implements BatchSource {
 	}
 
 	private void publish(Journal journal, List<Unit> units, long lastTicket, Settlement settlement) {
-		this.context.outcomes()
-			.publish(new Publication(MODE, units, lastTicket - journal.settledTicket, settlement)
-				.noticeBy(this.losses::add)
-				.releaseBy((released, same) -> advance(journal, lastTicket, settlement)));
+		this.publication.publish(
+				new Publication(MODE, units, lastTicket - journal.settledTicket, settlement).noticeBy(this.losses::add)
+					.releaseBy((released, same) -> advance(journal, lastTicket, settlement)));
 	}
 
 	private void publishDeferred(long messages) {
-		this.context.outcomes().publish(new Publication(MODE, List.of(), messages, Settlement.DEFERRED));
+		this.publication.publish(new Publication(MODE, List.of(), messages, Settlement.DEFERRED));
+	}
+
+	private synchronized void finishPublication() {
+		if (!this.abandoned) {
+			this.publication.finish();
+		}
 	}
 
 	@Override
@@ -378,6 +388,7 @@ final class SpoolSource implements BatchSource {
 	 */
 	synchronized void abandon() {
 		this.abandoned = true;
+		this.publication.finish();
 		long pending = this.spool.pending();
 		if (pending > 0) {
 			publishDeferred(pending - this.deferredByWriter);

@@ -15,6 +15,7 @@ import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
 import dev.fastbus.broadcast.Occupancy;
 import dev.fastbus.broadcast.Outbox;
+import dev.fastbus.broadcast.PendingPublication;
 import dev.fastbus.broadcast.Publication;
 import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Settlement;
@@ -45,6 +46,8 @@ final class StagedUnits {
 
 	private final Occupancy occupancy;
 
+	private final PendingPublication publication;
+
 	private long lastTicket;
 
 	private volatile boolean empty = true;
@@ -54,6 +57,7 @@ final class StagedUnits {
 	StagedUnits(SendContext context) {
 		this.context = context;
 		this.occupancy = new Occupancy(context.settings().queue(), OVERHEAD);
+		this.publication = new PendingPublication(context.outcomes());
 	}
 
 	boolean isEmpty() {
@@ -114,12 +118,18 @@ final class StagedUnits {
 	// A unit stays until its report and receipt are out, so that the next round makes up
 	// for an error.
 	private void settle(Ref ref, Settlement settlement) {
+		this.publication.finish();
 		Unit unit = this.units.get(ref);
 		if (unit == null) {
 			return;
 		}
 		// No notice is given here. The store adds its own for what it refuses.
-		this.context.outcomes().publish(new Publication(DeliveryMode.SYNC, List.of(unit), settlement).afterAttempts(1));
+		this.publication.publish(new Publication(DeliveryMode.SYNC, List.of(unit), settlement).afterAttempts(1)
+			.releaseBy((units, same) -> release(ref, unit, settlement)));
+	}
+
+	private void release(Ref ref, Unit unit, Settlement settlement) {
+		settlement.settleReceipts(List.of(unit));
 		this.units.remove(ref);
 		this.occupancy.remove(unit);
 		this.empty = this.units.isEmpty();

@@ -1,7 +1,12 @@
 package dev.fastbus.broadcast;
 
 import java.time.Duration;
+import java.util.List;
 
+import dev.fastbus.Bus;
+import dev.fastbus.DeliveryMode;
+import dev.fastbus.DiscardReason;
+import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
 import dev.fastbus.Position;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
@@ -10,6 +15,7 @@ import dev.fastbus.support.MonotonicClock;
 import org.junit.jupiter.api.Test;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
 class MemoryQueueTests {
 
@@ -48,6 +54,24 @@ class MemoryQueueTests {
 			this.queue.wake();
 			writer.join();
 		}
+	}
+
+	@Test
+	void unitThatWasReportedAsWithdrawnIsNotWrittenAlthoughItsReceiptFailed() throws Exception {
+		Unit unit = Units.of("orders");
+		this.queue.offer(unit, 0);
+		Outcomes outcomes = new Outcomes(Bus.DEFAULT_NAME, List::of, BroadcastObserver.NONE, LIMITS);
+		Publication discarded = new Publication(DeliveryMode.SYNC, List.of(unit),
+				Settlement.discarded(DiscardReason.INTERRUPTED, new FastbusException("Interrupted")))
+			.releaseBy((units, settlement) -> {
+				throw new OutOfMemoryError("Simulated");
+			});
+
+		assertThatExceptionOfType(OutOfMemoryError.class)
+			.isThrownBy(() -> this.queue.withdraw(unit, discarded, outcomes));
+
+		assertThat(outcomes.notStored()).isOne();
+		assertThat(this.queue.take(LIMITS, Deadline.after(Duration.ZERO))).isNull();
 	}
 
 	@Test
