@@ -1,5 +1,6 @@
 package dev.fastbus.bus;
 
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
@@ -133,30 +134,30 @@ public final class DefaultBus implements Bus {
 	 * they run on subscriptions.
 	 */
 	public void stopReceiving() {
-		this.durable.stop();
-		this.retention.stop();
-		this.subscriptions.stop();
+		takeAll(this.durable::stop, this.retention::stop, this.subscriptions::stop);
 	}
 
 	/**
 	 * Gives every accepted message an outcome, and ends every thread.
 	 */
 	public void stop() {
-		try {
-			stopReceiving();
-			this.outboxes.stop();
-		}
-		finally {
-			this.store.stop();
-		}
+		takeAll(this::stopReceiving, this.outboxes::stop, this.store::stop);
 	}
 
 	@Override
 	public void close() {
-		try (this.store) {
-			this.durable.close();
-			this.subscriptions.close();
-			stop();
+		takeAll(this.durable::close, this.subscriptions::close, this::stop, this.store::close);
+	}
+
+	// A step of a stop that throws must not leave threads, or messages with no outcome.
+	private static void takeAll(Runnable first, Runnable... rest) {
+		try {
+			first.run();
+		}
+		finally {
+			if (rest.length > 0) {
+				takeAll(rest[0], Arrays.copyOfRange(rest, 1, rest.length));
+			}
 		}
 	}
 

@@ -134,8 +134,12 @@ public final class StagingOutbox implements Outbox {
 
 	@Override
 	public void finish() {
-		this.mover.stop(this.drain.end());
-		this.units.close();
+		try {
+			this.mover.stop(this.drain.end());
+		}
+		finally {
+			this.units.close();
+		}
 	}
 
 }
