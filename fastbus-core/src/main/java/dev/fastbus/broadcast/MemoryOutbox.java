@@ -166,8 +166,10 @@ final class MemoryOutbox implements ModeOutbox {
 		// Tickets start again, so places among the old ones mean nothing.
 		this.losses.release(Long.MAX_VALUE);
 		this.losses.renewId();
-		this.pipeline = newPipeline();
-		this.pipeline.writer().start();
+		Pipeline next = newPipeline();
+		next.writer().succeed(this.pipeline.writer());
+		this.pipeline = next;
+		next.writer().start();
 	}
 
 	@Override

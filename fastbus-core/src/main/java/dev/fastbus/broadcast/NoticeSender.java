@@ -40,6 +40,8 @@ final class NoticeSender {
 
 	private @Nullable Deadline lastDeadline;
 
+	private boolean gaveUp;
+
 	NoticeSender(LossNotices losses, LogAppender log, Backoff backoff, MonotonicClock clock) {
 		this.losses = losses;
 		this.log = log;
@@ -97,11 +99,31 @@ final class NoticeSender {
 		}
 		catch (LogException ex) {
 			if (++this.lastAttempts >= LAST_ATTEMPTS || !ex.kind().isRetryable() || end.hasPassed()) {
-				logger.error("Stopping without having told receivers of lost messages: {}", ex.getMessage());
+				giveUp(ex);
 				return null;
 			}
 			return this.clock.after(LAST_PAUSE).earlier(end).remaining();
 		}
+	}
+
+	/**
+	 * Makes one attempt at what has become owed since {@link #sendLast}, unless that gave
+	 * up.
+	 */
+	void sendLate(WriterSession session, Deadline deadline) {
+		try {
+			if (!this.gaveUp) {
+				send(session, deadline);
+			}
+		}
+		catch (LogException ex) {
+			giveUp(ex);
+		}
+	}
+
+	private void giveUp(LogException cause) {
+		this.gaveUp = true;
+		logger.error("Stopping without having told receivers of lost messages: {}", cause.getMessage());
 	}
 
 	private void send(WriterSession session, Deadline deadline) {

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * <p>
  * Stopping has three steps, each taken on every outbox before the next, so that all
  * outboxes drain at once: {@link #close}, {@link #awaitDrain} and {@link #finish}. A
- * finished outbox can be started again.
+ * finished outbox can be started again. One whose start failed is stopped too.
  */
 public interface Outbox {
 

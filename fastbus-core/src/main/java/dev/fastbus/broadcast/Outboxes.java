@@ -117,8 +117,8 @@ public final class Outboxes {
 			else {
 				this.spentOnStopping = Duration.ZERO;
 				for (Outbox outbox : this.outboxes) {
-					outbox.start();
 					started.add(outbox);
+					outbox.start();
 				}
 				this.running = true;
 			}

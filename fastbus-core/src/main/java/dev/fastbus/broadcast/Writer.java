@@ -19,6 +19,7 @@ import dev.fastbus.store.LogException;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.LastFailure;
+import dev.fastbus.support.Locks;
 import dev.fastbus.support.MonotonicClock;
 import org.jspecify.annotations.Nullable;
 
@@ -445,6 +446,16 @@ final class Writer {
 		return this.notices.sendLast(this.session, writeDeadline());
 	}
 
+	/**
+	 * Announces what was lost after the last step, as when a transaction commits while
+	 * other outboxes drain. A durable source keeps such notices for its next writer.
+	 */
+	void sendLateNotices() {
+		if (!this.policy.isDurable()) {
+			Locks.run(this.lock, () -> this.notices.sendLate(this.session, writeDeadline()));
+		}
+	}
+
 	/** Interrupts the call to the log that is under way, if any. Safe from any thread. */
 	void abortCall() {
 		this.log.abort();
@@ -498,8 +509,15 @@ final class Writer {
 
 	private void followId() {
 		if (!this.id.equals(this.session.id())) {
-			this.session = newSession();
+			WriterSession next = newSession();
+			next.succeed(this.session);
+			this.session = next;
 		}
+	}
+
+	/** Takes over what a stopped writer left in doubt. Call it before the first step. */
+	void succeed(Writer earlier) {
+		this.session.succeed(earlier.session);
 	}
 
 	private WriterSession newSession() {

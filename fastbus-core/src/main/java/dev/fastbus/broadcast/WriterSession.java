@@ -3,7 +3,9 @@ package dev.fastbus.broadcast;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
 
 import dev.fastbus.store.Append;
 import dev.fastbus.store.AppendResult;
@@ -28,6 +30,9 @@ final class WriterSession {
 
 	private final Duration idempotencyWindow;
 
+	// The generations of earlier ids, under which a batch may still arrive.
+	private final Map<UUID, Long> earlierInDoubt = new ConcurrentHashMap<>();
+
 	private long generation;
 
 	private boolean inDoubt;
@@ -46,6 +51,17 @@ final class WriterSession {
 
 	UUID id() {
 		return this.id;
+	}
+
+	/**
+	 * Takes over the batches that an earlier session left in doubt. Tickets don't order
+	 * them against this session's, so they are fenced before it stores anything.
+	 */
+	void succeed(WriterSession earlier) {
+		this.earlierInDoubt.putAll(earlier.earlierInDoubt);
+		if (earlier.inDoubt || !earlier.unanswered.isEmpty()) {
+			this.earlierInDoubt.put(earlier.id, earlier.generation);
+		}
 	}
 
 	/**
@@ -88,10 +104,25 @@ final class WriterSession {
 	 * loss notice, it would overwrite what receivers had reloaded.
 	 */
 	void fenceIfInDoubt(Deadline deadline) {
+		fenceEarlier(deadline);
+		if (this.inDoubt) {
+			unlessRefused(() -> fence(deadline));
+		}
+	}
+
+	private void fenceEarlier(Deadline deadline) {
+		if (this.earlierInDoubt.isEmpty()) {
+			return;
+		}
+		this.earlierInDoubt.forEach((id, generation) -> unlessRefused(() -> {
+			this.log.fence(id, generation, this.permanent, deadline);
+			this.earlierInDoubt.remove(id);
+		}));
+	}
+
+	private static void unlessRefused(Runnable fence) {
 		try {
-			if (this.inDoubt) {
-				fence(deadline);
-			}
+			fence.run();
 		}
 		catch (LogException ex) {
 			if (ex.kind().isRetryable()) {
@@ -101,6 +132,7 @@ final class WriterSession {
 	}
 
 	AppendResult append(List<Unit> batch, Deadline deadline) {
+		fenceEarlier(deadline);
 		Append append = toAppend(batch);
 		List<Unit> before = this.unanswered;
 		this.unanswered = batch;

@@ -58,6 +58,10 @@ public final class WriterThread {
 		this.loop.start();
 	}
 
+	void succeed(WriterThread earlier) {
+		this.writer.succeed(earlier.writer);
+	}
+
 	private @Nullable Duration step() {
 		if (this.failures.isFailing()) {
 			// An idle wait would hide for its length that the failure has passed.
@@ -90,11 +94,18 @@ public final class WriterThread {
 	}
 
 	public void finish() {
-		if (!this.loop.join(this.writer.drain().end().plus(GRACE))) {
-			logger.warn("The {} writer is stuck and is left behind", this.name);
+		try {
+			if (this.loop.join(this.writer.drain().end().plus(GRACE))) {
+				this.writer.sendLateNotices();
+			}
+			else {
+				logger.warn("The {} writer is stuck and is left behind", this.name);
+			}
 		}
-		this.loop.stop();
-		this.writer.abandon();
+		finally {
+			this.loop.stop();
+			this.writer.abandon();
+		}
 	}
 
 }

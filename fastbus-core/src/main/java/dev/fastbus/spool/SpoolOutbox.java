@@ -270,7 +270,10 @@ public final class SpoolOutbox implements ModeOutbox {
 
 	@Override
 	public void close(Drain drain) {
-		Objects.requireNonNull(this.started).orphans().close();
+		Started started = this.started;
+		if (started != null) {
+			started.orphans().close();
+		}
 		forwarders().forEach((forwarder) -> forwarder.close(drain));
 	}
 
@@ -281,7 +284,10 @@ public final class SpoolOutbox implements ModeOutbox {
 
 	@Override
 	public void finish() {
-		Started started = Objects.requireNonNull(this.started);
+		Started started = this.started;
+		if (started == null) {
+			return;
+		}
 		started.loops().forEach(Loop::abort);
 		Deadline deadline = Deadline.after(STOP_TIMEOUT);
 		started.loops().forEach((loop) -> loop.join(deadline));

@@ -28,7 +28,9 @@ final class ScriptedLog implements LogAppender {
 
 	private long head;
 
-	private boolean down;
+	private volatile boolean down;
+
+	private boolean goesDown;
 
 	private boolean losesReply;
 
@@ -38,6 +40,10 @@ final class ScriptedLog implements LogAppender {
 
 	void setDown(boolean down) {
 		this.down = down;
+	}
+
+	void setDownAfterNextCall() {
+		this.goesDown = true;
 	}
 
 	void loseNextReply() {
@@ -93,6 +99,10 @@ final class ScriptedLog implements LogAppender {
 		this.calls.add(call);
 		if (this.down) {
 			throw new LogException(LogException.Kind.TRANSIENT, "connection refused", null);
+		}
+		if (this.goesDown) {
+			this.goesDown = false;
+			this.down = true;
 		}
 	}
 

@@ -16,6 +16,8 @@ import dev.fastbus.store.AppendResult;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.ManualClock;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 import static dev.fastbus.broadcast.ScriptedLog.Call.APPEND;
 import static dev.fastbus.broadcast.ScriptedLog.Call.FENCE;
@@ -143,6 +145,27 @@ class WriterTests {
 
 		assertThat(this.log.calls()).endsWith(FENCE, NOTICE);
 		assertThat(this.log.deliverDelayed()).isInstanceOf(AppendResult.Fenced.class);
+	}
+
+	@ParameterizedTest
+	@EnumSource(value = DeliveryMode.class, names = { "RETRY", "SYNC" })
+	void batchInDoubtIsShutOutBeforeAnythingIsStoredUnderANewId(DeliveryMode mode) {
+		this.writer = writer(WritePolicy.of(mode, this.context.settings()));
+		Receipt receipt = accept("a");
+		this.log.delayNextRequest();
+		this.log.setDownAfterNextCall();
+		step();
+		stepAfter(RETRY_TIMEOUT);
+		stepAfter(WRITE_TIMEOUT);
+		assertThat(outcome(receipt)).isEqualTo(new Outcome.InDoubt());
+
+		this.log.setDown(false);
+		this.queue.renewId();
+		accept("b");
+		stepWhileDue();
+
+		assertThat(this.log.deliverDelayed()).isInstanceOf(AppendResult.Fenced.class);
+		assertThat(this.log.stored()).endsWith("b").doesNotContain("a");
 	}
 
 	@Test
