@@ -17,6 +17,7 @@ import java.lang.annotation.Target;
  * <li>the payload, as {@code String}, {@code byte[]} or any type to read from JSON;
  * <li>a {@link ReceivedMessage};
  * <li>the payload and a {@link ReceivedMessage};
+ * <li>with a {@link #batchSize()}, a {@code List} of payloads or of messages;
  * <li>a {@link Gap}.
  * </ul>
  * A gap method shares one subscription with the methods of its bean whose patterns its
@@ -27,6 +28,9 @@ import java.lang.annotation.Target;
 @Retention(RetentionPolicy.RUNTIME)
 @Documented
 public @interface BroadcastListener {
+
+	/** The {@link #batchSize()} of a method that takes one message at a time. */
+	int NO_BATCHES = Integer.MIN_VALUE;
 
 	/**
 	 * The channels to listen to. A whole segment {@code *} matches one segment and a
@@ -52,5 +56,51 @@ public @interface BroadcastListener {
 	 * @since 0.2.0
 	 */
 	String bus() default Bus.DEFAULT_NAME;
+
+	/**
+	 * Splits a {@link #durable()} listener by {@link ReceivedMessage#key() key}.
+	 * Partitions run at the same time, spread evenly over the instances that declare the
+	 * listener. One key's messages are handled one at a time, in log order. The instance
+	 * that started last sets the number.
+	 * @return from 1 to {@link DurableOptions#MAX_PARTITIONS}
+	 * @since 0.2.0
+	 */
+	int partitions() default 1;
+
+	/**
+	 * Hands the method a {@code List} of up to this many waiting messages, as a
+	 * {@link BatchHandler} gets them.
+	 * @return from 1 to {@link BatchHandler#MAX_BATCH_SIZE}
+	 * @since 0.2.0
+	 */
+	int batchSize() default NO_BATCHES;
+
+	/**
+	 * Whether a {@link #durable()} listener's calls run in a transaction that also saves
+	 * its position. Without one a call holds no connection, and happens at least once.
+	 * @return {@code false} for mail, HTTP and other slow work outside the database
+	 * @since 0.2.0
+	 */
+	boolean transactional() default true;
+
+	/**
+	 * Where a {@link #durable()} listener begins the very first time.
+	 * @return the start, which is ignored once the listener exists
+	 * @since 0.2.0
+	 */
+	Start start() default Start.NOW;
+
+	/**
+	 * Where a new durable listener begins.
+	 */
+	enum Start {
+
+		/** With the messages stored since this instance started. */
+		NOW,
+
+		/** With the oldest message that the log retains. */
+		EARLIEST
+
+	}
 
 }

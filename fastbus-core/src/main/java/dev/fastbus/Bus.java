@@ -27,6 +27,10 @@ public interface Bus extends AutoCloseable {
 
 	DurableListeners durableListeners();
 
+	default DeadLetters deadLetters() {
+		throw new UnsupportedOperationException(getClass().getName() + " has no dead letters");
+	}
+
 	BroadcastRetention retention();
 
 	/**

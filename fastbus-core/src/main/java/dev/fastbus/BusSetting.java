@@ -104,6 +104,10 @@ public final class BusSetting<T> {
 
 	public static final BusSetting<OnFailure> DURABLE_ON_FAILURE = any("durable.on-failure", OnFailure.STOP);
 
+	public static final BusSetting<Integer> DURABLE_MAX_DEAD_LETTERS = count("durable.max-dead-letters", 1000);
+
+	public static final BusSetting<Integer> DURABLE_MAX_CRASHES = count("durable.max-crashes", 5);
+
 	/** Stored with the bus at start-up. Unset, it follows what is stored. */
 	public static final BusSetting<Duration> RETENTION_MAX_AGE = new BusSetting<>("retention.max-age", null,
 			(age) -> age.compareTo(MILLISECOND) >= 0, "It must be 1ms or more, or none.");
@@ -111,6 +115,10 @@ public final class BusSetting<T> {
 	/** Stored with the bus at start-up. Unset, it follows what is stored. */
 	public static final BusSetting<Long> RETENTION_MAX_SIZE = new BusSetting<>("retention.max-size", null,
 			(bytes) -> bytes > 0, "It must be 1B or more, or none.");
+
+	/** Stored with the bus at start-up. Unset, it follows what is stored. */
+	public static final BusSetting<Boolean> RETENTION_KEEP_UNHANDLED = new BusSetting<>("retention.keep-unhandled",
+			null, (keep) -> true, "It must be true or false.");
 
 	public static final BusSetting<Duration> RETENTION_TRIM_INTERVAL = positive("retention.trim-interval",
 			Duration.ofMinutes(1));
@@ -228,11 +236,14 @@ public final class BusSetting<T> {
 	 */
 	public enum OnFailure {
 
-		/** Stay before the entry until the listener is moved or its owner restarts. */
+		/** Stay before the entry, and let each other instance try. */
 		STOP,
 
 		/** Log and count the entry, and go on. */
-		SKIP
+		SKIP,
+
+		/** Keep a copy among the {@link DeadLetters}, and go on. A gap stops instead. */
+		DEAD_LETTER
 
 	}
 

@@ -12,7 +12,7 @@ public interface DurableListenerInfo {
 	String pattern();
 
 	/**
-	 * Returns the saved position.
+	 * Returns the saved position of the partition that is furthest behind.
 	 * @return the position that the listener resumes after
 	 */
 	Position position();
@@ -24,7 +24,7 @@ public interface DurableListenerInfo {
 	long lag();
 
 	/**
-	 * Tells whether an instance holds the listener's lease.
+	 * Tells whether an instance owns any of the listener's partitions.
 	 * @return {@code false} if no instance runs it
 	 */
 	boolean isOwned();

@@ -4,8 +4,9 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Runs and manages durable listeners. One runs on a single instance at a time and keeps
- * its position in the database, so it also gets what was stored while no instance ran it.
+ * Runs and manages durable listeners. Each partition of one runs on a single instance at
+ * a time and keeps its position in the database, so it also gets what was stored while no
+ * instance ran it.
  * <p>
  * If the application's transaction manager is on the bus's database, each call runs in a
  * transaction that also saves the position, so its writes commit exactly once. Any other
@@ -32,6 +33,25 @@ public interface DurableListeners {
 	 */
 	Subscription subscribe(String name, String pattern, StartPosition initial, BroadcastHandler handler);
 
+	/**
+	 * Does the same with options.
+	 * @param name its name, the same on every instance
+	 * @param pattern as for {@link Receiver#subscribe}
+	 * @param initial where a new listener starts; ignored if it exists
+	 * @param options how it runs
+	 * @param handler gets the messages of the partitions that this instance owns, on as
+	 * many threads at once
+	 * @return the offer, whose position is that of the partition furthest behind
+	 * @since 0.2.0
+	 */
+	default Subscription subscribe(String name, String pattern, StartPosition initial, DurableOptions options,
+			BroadcastHandler handler) {
+		if (!DurableOptions.defaults().equals(options)) {
+			throw new UnsupportedOperationException(getClass().getName() + " does not support " + options);
+		}
+		return subscribe(name, pattern, initial, handler);
+	}
+
 	Optional<DurableListenerInfo> find(String name);
 
 	/**
@@ -50,8 +70,8 @@ public interface DurableListeners {
 	void move(String name, StartPosition to);
 
 	/**
-	 * Forgets a listener's position and ends it on every instance. An instance that still
-	 * declares it creates it anew when it next starts.
+	 * Forgets a listener's position and dead letters, and ends it on every instance. An
+	 * instance that still declares it creates it anew when it next starts.
 	 * @param name the listener's name
 	 * @return whether it existed
 	 */

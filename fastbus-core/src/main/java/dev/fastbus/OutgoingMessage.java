@@ -14,6 +14,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class OutgoingMessage {
 
+	static final String KEY_HEADER = "fastbus-key";
+
 	private static final Duration MAX_TIME_TO_LIVE = Duration.ofDays(36_500);
 
 	private final String channel;
@@ -62,6 +64,18 @@ public final class OutgoingMessage {
 		headers.put(Arguments.notNull(name, "header name"), Arguments.notNull(value, "header value"));
 		return new OutgoingMessage(this.channel, this.payload, Collections.unmodifiableMap(headers),
 				this.idempotencyKey, this.expectedSequence, this.timeToLive);
+	}
+
+	/**
+	 * Sets the key, which picks the message's partition in each durable listener.
+	 * Messages with one key are handled one at a time, in log order. It travels as the
+	 * header {@code fastbus-key}.
+	 * @param key such as a customer's id; without one, the key is the channel
+	 * @return a new message
+	 * @since 0.2.0
+	 */
+	public OutgoingMessage withKey(String key) {
+		return withHeader(KEY_HEADER, Arguments.notNull(key, "key"));
 	}
 
 	/**

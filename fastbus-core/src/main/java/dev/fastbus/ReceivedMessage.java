@@ -31,6 +31,15 @@ public interface ReceivedMessage {
 	Map<String, String> headers();
 
 	/**
+	 * Returns the key that picks the message's partition.
+	 * @return what was given to {@link OutgoingMessage#withKey}, or else the channel
+	 * @since 0.2.0
+	 */
+	default String key() {
+		return headers().getOrDefault(OutgoingMessage.KEY_HEADER, channel());
+	}
+
+	/**
 	 * Returns the payload.
 	 * @return a copy
 	 */

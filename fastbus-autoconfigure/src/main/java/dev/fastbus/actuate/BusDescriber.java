@@ -10,18 +10,23 @@ import java.util.Map;
 import java.util.TreeMap;
 
 import dev.fastbus.DeliveryMode;
+import dev.fastbus.FastbusException;
 import dev.fastbus.actuate.BusDescriptor.ChannelRule;
+import dev.fastbus.actuate.BusDescriptor.DeadLetter;
 import dev.fastbus.actuate.BusDescriptor.Durable;
 import dev.fastbus.actuate.BusDescriptor.Failure;
 import dev.fastbus.actuate.BusDescriptor.Listener;
 import dev.fastbus.actuate.BusDescriptor.Log;
 import dev.fastbus.actuate.BusDescriptor.Queue;
 import dev.fastbus.actuate.BusDescriptor.Reader;
+import dev.fastbus.actuate.BusDescriptor.Shared;
 import dev.fastbus.actuate.BusDescriptor.Spool;
 import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.bus.DefaultBus;
 import dev.fastbus.health.BusHealth;
 import dev.fastbus.metrics.BusMeters;
+import dev.fastbus.receive.DurableStatus;
+import dev.fastbus.receive.ListenerDescription;
 import dev.fastbus.receive.ReceiveStatus;
 import dev.fastbus.receive.ReceiveStatus.ReaderState;
 import dev.fastbus.receive.ReceiveStatus.SubscriptionStatus;
@@ -41,7 +46,11 @@ final class BusDescriber {
 	// Every browser's stream is a subscription.
 	private static final int MAX_LISTENERS = 100;
 
+	private static final int MAX_DEAD_LETTERS = 100;
+
 	private static final Duration RANGE_TIMEOUT = Duration.ofSeconds(1);
+
+	private static final Duration STORE_TIMEOUT = Duration.ofSeconds(2);
 
 	private final DefaultBus bus;
 
@@ -118,13 +127,42 @@ final class BusDescriber {
 	}
 
 	private List<Durable> durableListeners(@Nullable Log range) {
+		Map<String, DurableStatus> here = new TreeMap<>();
+		this.bus.durableSubscriptions().status().forEach((status) -> here.put(status.name(), status));
+		Map<String, Durable> listeners = new TreeMap<>();
+		here.forEach((name, status) -> listeners.put(name, lastSeen(status, range)));
+		if (range != null && range.current()) {
+			try {
+				this.bus.listenerOperations()
+					.describe(MAX_DEAD_LETTERS, Deadline.after(STORE_TIMEOUT))
+					.forEach((stored) -> listeners.put(stored.name(), stored(stored, here.get(stored.name()))));
+			}
+			catch (FastbusException ignored) {
+				// As for the range.
+			}
+		}
+		return List.copyOf(listeners.values());
+	}
 
-		return this.bus.durableSubscriptions().status().stream().map((each) -> {
-			long sequence = each.position().sequence();
-			return new Durable(each.name(), each.pattern(), BusMeters.tagValue(each.state()), sequence,
-					(range != null) ? Long.valueOf(Math.max(0, range.head() - sequence)) : null,
-					failure(each.lastFailure()));
-		}).toList();
+	private static Durable lastSeen(DurableStatus here, @Nullable Log range) {
+		long sequence = here.position().sequence();
+		return new Durable(here.name(), here.pattern(), BusMeters.tagValue(here.state()), sequence,
+				(range != null) ? Long.valueOf(Math.max(0, range.head() - sequence)) : null,
+				failure(here.lastFailure()), null);
+	}
+
+	private static Durable stored(ListenerDescription stored, @Nullable DurableStatus here) {
+		List<DeadLetter> deadLetters = stored.deadLetters()
+			.stream()
+			.map((each) -> new DeadLetter(each.position().sequence(), each.channel(), each.attempts(), each.errorType(),
+					each.failedAt(), each.retrying()))
+			.toList();
+		return new Durable(stored.name(), stored.pattern(),
+				(here != null) ? BusMeters.tagValue(here.state()) : "undeclared", stored.sequence(), stored.lag(),
+				(here != null) ? failure(here.lastFailure()) : null,
+				new Shared(stored.paused(), stored.lagTime().toMillis(), stored.overtaken(), stored.failure(),
+						stored.instances(), stored.declaredPartitions(), stored.partitions(), stored.deadLetterCount(),
+						deadLetters));
 	}
 
 	private static @Nullable Failure failure(@Nullable LastFailure failure) {

@@ -4,6 +4,8 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 
+import dev.fastbus.receive.ListenerDescription;
+import dev.fastbus.receive.ListenerDescription.PartitionDescription;
 import org.jspecify.annotations.Nullable;
 
 import org.springframework.boot.actuate.endpoint.OperationResponseBody;
@@ -20,7 +22,8 @@ import org.springframework.boot.actuate.endpoint.OperationResponseBody;
  * @param log the log's range, if it is known
  * @param reader the live reader
  * @param listeners the subscriptions that lag most
- * @param durableListeners the durable listeners that this instance offers to run
+ * @param durableListeners the bus's durable listeners, or this instance's if the store
+ * can't be asked
  */
 public record BusDescriptor(String name, List<String> buses, String mode, List<ChannelRule> channels,
 		Map<String, Queue> queues, @Nullable Spool spool, @Nullable Log log, Reader reader, List<Listener> listeners,
@@ -52,9 +55,32 @@ public record BusDescriptor(String name, List<String> buses, String mode, List<C
 	public record Listener(String name, String pattern, long sequence, long lag) {
 	}
 
-	/** A durable listener, as this instance last saw it. */
+	/**
+	 * A durable listener.
+	 *
+	 * @param name its name
+	 * @param pattern its pattern
+	 * @param state its state on this instance, or {@code undeclared}
+	 * @param sequence the saved sequence of its slowest partition
+	 * @param lag the log entries after that, if known
+	 * @param lastFailure the last call that threw on this instance
+	 * @param shared what all instances see, unless the store can't be asked
+	 */
 	public record Durable(String name, String pattern, String state, long sequence, @Nullable Long lag,
-			@Nullable Failure lastFailure) {
+			@Nullable Failure lastFailure, @Nullable Shared shared) {
+	}
+
+	/**
+	 * A durable listener as the store has it. {@link ListenerDescription} explains it.
+	 */
+	public record Shared(boolean paused, long lagMillis, boolean overtaken, @Nullable String failure,
+			List<String> instances, int declaredPartitions, List<PartitionDescription> partitions, int deadLetterCount,
+			List<DeadLetter> deadLetters) {
+	}
+
+	/** A dead letter, with only the class of its last exception. */
+	public record DeadLetter(long sequence, String channel, int attempts, String error, Instant failedAt,
+			boolean retrying) {
 	}
 
 	/** A failure, which may be over. */

@@ -7,6 +7,7 @@ import dev.fastbus.BroadcastHistory;
 import dev.fastbus.BroadcastRetention;
 import dev.fastbus.Broadcaster;
 import dev.fastbus.Bus;
+import dev.fastbus.DeadLetters;
 import dev.fastbus.DurableListeners;
 import dev.fastbus.FastbusDataSource;
 import dev.fastbus.Receiver;
@@ -125,6 +126,13 @@ public final class FastbusAutoConfiguration {
 	@ConditionalOnMissingBean
 	DurableListeners fastbusDurableListeners(Buses buses) {
 		return buses.defaultBus().durableListeners();
+	}
+
+	@Bean
+	@Qualifier(Bus.DEFAULT_NAME)
+	@ConditionalOnMissingBean
+	DeadLetters fastbusDeadLetters(Buses buses) {
+		return buses.defaultBus().deadLetters();
 	}
 
 	@Bean

@@ -280,18 +280,25 @@ public record FastbusProperties(@DefaultValue("true") boolean enabled, @DefaultV
 	 * one.
 	 * @param maxBackoff Longest pause between attempts.
 	 * @param onFailure What to do when the last attempt fails.
+	 * @param maxDeadLetters Most dead letters of one listener. With that many it stops
+	 * instead of setting another message aside.
+	 * @param maxCrashes How many owners may crash or be cut off at one position before
+	 * the listener stops there.
 	 * @param listeners Settings for single listeners, by name.
 	 */
 	public record Durable(@DefaultValue("10s") Duration lease, @DefaultValue("10") int maxAttempts,
 			@DefaultValue("100ms") Duration initialBackoff, @DefaultValue("30s") Duration maxBackoff,
-			@DefaultValue("stop") OnFailure onFailure, @DefaultValue Map<String, Listener> listeners) {
+			@DefaultValue("stop") OnFailure onFailure, @DefaultValue("1000") int maxDeadLetters,
+			@DefaultValue("5") int maxCrashes, @DefaultValue Map<String, Listener> listeners) {
 
 		void applyTo(BusBuilder bus) {
 			bus.set(BusSetting.DURABLE_LEASE, this.lease)
 				.set(BusSetting.DURABLE_MAX_ATTEMPTS, this.maxAttempts)
 				.set(BusSetting.DURABLE_INITIAL_BACKOFF, this.initialBackoff)
 				.set(BusSetting.DURABLE_MAX_BACKOFF, this.maxBackoff)
-				.set(BusSetting.DURABLE_ON_FAILURE, this.onFailure);
+				.set(BusSetting.DURABLE_ON_FAILURE, this.onFailure)
+				.set(BusSetting.DURABLE_MAX_DEAD_LETTERS, this.maxDeadLetters)
+				.set(BusSetting.DURABLE_MAX_CRASHES, this.maxCrashes);
 			this.listeners.forEach((name, listener) -> listener.applyTo(bus, name));
 		}
 
@@ -323,16 +330,21 @@ public record FastbusProperties(@DefaultValue("true") boolean enabled, @DefaultV
 	 * @param maxAge How long a message is kept, or none for any time.
 	 * @param maxSize How much the log may hold before its oldest messages are removed, or
 	 * none. No limit by default.
+	 * @param keepUnhandled Whether max-age spares what a durable listener has yet to
+	 * handle. Off by default.
 	 * @param trimInterval Pause between automatic trims.
 	 * @param automatic Whether this instance trims in the background. If none does, call
 	 * BroadcastRetention.trim().
 	 */
-	public record Retention(@Nullable Duration maxAge, @Nullable DataSize maxSize,
+	public record Retention(@Nullable Duration maxAge, @Nullable DataSize maxSize, @Nullable Boolean keepUnhandled,
 			@DefaultValue("1m") Duration trimInterval, @DefaultValue("true") boolean automatic) {
 
 		void applyTo(BusBuilder bus) {
 			bus.set(BusSetting.RETENTION_TRIM_INTERVAL, this.trimInterval)
 				.set(BusSetting.RETENTION_AUTOMATIC, this.automatic);
+			if (this.keepUnhandled != null) {
+				bus.set(BusSetting.RETENTION_KEEP_UNHANDLED, this.keepUnhandled);
+			}
 			if (this.maxAge != null) {
 				bus.set(BusSetting.RETENTION_MAX_AGE, this.maxAge);
 			}

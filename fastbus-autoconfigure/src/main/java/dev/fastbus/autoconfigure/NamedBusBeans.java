@@ -5,6 +5,7 @@ import java.util.List;
 import dev.fastbus.BroadcastHistory;
 import dev.fastbus.BroadcastRetention;
 import dev.fastbus.Bus;
+import dev.fastbus.DeadLetters;
 import dev.fastbus.DurableListeners;
 import dev.fastbus.Receiver;
 import dev.fastbus.autoconfigure.FastbusProperties.Store;
@@ -30,7 +31,7 @@ import org.springframework.core.type.AnnotationMetadata;
 final class NamedBusBeans {
 
 	private static final List<String> METHODS = List.of("bus", "broadcaster", "receiver", "history", "durableListeners",
-			"retention");
+			"deadLetters", "retention");
 
 	private NamedBusBeans() {
 	}
@@ -53,6 +54,10 @@ final class NamedBusBeans {
 
 	static DurableListeners durableListeners(String name, Buses buses) {
 		return buses.get(name).durableListeners();
+	}
+
+	static DeadLetters deadLetters(String name, Buses buses) {
+		return buses.get(name).deadLetters();
 	}
 
 	static BroadcastRetention retention(String name, Buses buses) {

@@ -3,6 +3,7 @@ package dev.fastbus.listener;
 import java.lang.reflect.Method;
 import java.util.stream.Stream;
 
+import dev.fastbus.BatchHandler;
 import dev.fastbus.BroadcastHandler;
 
 import org.springframework.aop.Advisor;
@@ -33,7 +34,8 @@ public final class AsyncMethods {
 	 */
 	public static void requireNoneIn(BroadcastHandler handler) {
 		Class<?> type = AopProxyUtils.ultimateTargetClass(handler);
-		for (Method method : BroadcastHandler.class.getMethods()) {
+		Class<?> contract = (handler instanceof BatchHandler) ? BatchHandler.class : BroadcastHandler.class;
+		for (Method method : contract.getMethods()) {
 			if (isAsync(handler, type, AopUtils.getMostSpecificMethod(method, type))) {
 				throw new IllegalArgumentException(type.getName() + "." + method.getName() + " " + REFUSAL);
 			}

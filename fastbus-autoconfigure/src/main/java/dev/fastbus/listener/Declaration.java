@@ -1,7 +1,9 @@
 package dev.fastbus.listener;
 
 import java.lang.reflect.Method;
+import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.Type;
+import java.lang.reflect.WildcardType;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -45,6 +47,22 @@ record Declaration(String beanName, Class<?> beanType, TypeVariables variables, 
 
 	List<Type> parameterTypes() {
 		return Stream.of(this.method.getGenericParameterTypes()).map(this.variables::resolve).toList();
+	}
+
+	/**
+	 * Returns what a batch method's list holds.
+	 * @return the type, or {@code null} unless the only parameter is a {@code List} of
+	 * one
+	 */
+	@Nullable Type batchElementType() {
+		List<Type> types = parameterTypes();
+		if (types.size() != 1 || !(types.get(0) instanceof ParameterizedType list)
+				|| !list.getRawType().equals(List.class)) {
+			return null;
+		}
+		Type element = list.getActualTypeArguments()[0];
+		// Kotlin's List<T> is List<? extends T>.
+		return (element instanceof WildcardType wildcard) ? wildcard.getUpperBounds()[0] : element;
 	}
 
 	FastbusException invalid(String why) {

@@ -38,7 +38,8 @@ final class ListenerAotProcessor implements BeanRegistrationAotProcessor {
 	private void register(ReflectionHints hints, Declaration declaration) {
 		hints.registerMethod(declaration.method(), ExecutableMode.INVOKE);
 		hints.registerMethod(ListenerMethod.inInterface(declaration), ExecutableMode.INVOKE);
-		for (Type type : declaration.parameterTypes()) {
+		Type element = declaration.batchElementType();
+		for (Type type : (element != null) ? List.of(element) : declaration.parameterTypes()) {
 			if (!type.equals(ReceivedMessage.class) && !type.equals(Gap.class)) {
 				this.binding.registerReflectionHints(hints, type);
 			}

@@ -36,10 +36,7 @@ final class ListenerBean {
 	synchronized void subscribe(DefaultBus bus, Position after) {
 		for (ListenerGroup group : this.groups) {
 			if (!this.closed && group.bus().equals(bus)) {
-				String durable = group.durable();
-				this.subscriptions
-					.add((durable != null) ? bus.durableSubscriptions().follow(durable, group.pattern(), after, group)
-							: bus.subscriptions().follow(group.name(), group.pattern(), after, group));
+				this.subscriptions.add(group.subscribe(after));
 			}
 		}
 	}

@@ -1,11 +1,16 @@
 package dev.fastbus.listener;
 
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
 
+import dev.fastbus.BatchHandler;
 import dev.fastbus.BroadcastHandler;
+import dev.fastbus.DurableOptions;
 import dev.fastbus.Gap;
+import dev.fastbus.Position;
 import dev.fastbus.ReceivedMessage;
+import dev.fastbus.Subscription;
 import dev.fastbus.bus.DefaultBus;
 import dev.fastbus.store.ChannelPattern;
 import org.jspecify.annotations.Nullable;
@@ -31,6 +36,13 @@ record ListenerGroup(DefaultBus bus, ChannelPattern pattern, @Nullable String du
 			messageMethods.forEach(ListenerMethod::requireSynchronous);
 			if (gapMethod != null) {
 				gapMethod.requireSynchronous();
+				ListenerMethod main = messageMethods.get(0);
+				if ((!gapMethod.options().equals(DurableOptions.defaults())
+						&& !gapMethod.options().equals(main.options()))
+						|| (gapMethod.startsAtEarliest() && !main.startsAtEarliest())) {
+					throw gapMethod.invalid(
+							"Its partitions, transactional and start must be left out, or be those of " + main.name());
+				}
 			}
 		}
 	}
@@ -40,6 +52,24 @@ record ListenerGroup(DefaultBus bus, ChannelPattern pattern, @Nullable String du
 			return this.gapMethod.name();
 		}
 		return this.messageMethods.stream().map(ListenerMethod::name).collect(Collectors.joining("+"));
+	}
+
+	Subscription subscribe(Position after) {
+		if (this.durable != null) {
+			ListenerMethod method = this.messageMethods.get(0);
+			return this.bus.durableSubscriptions()
+				.follow(this.durable, this.pattern, after, method.startsAtEarliest(), method.options(),
+						new OneMethod(this, method));
+		}
+		if (this.messageMethods.stream().noneMatch(ListenerMethod::takesBatches)) {
+			return this.bus.subscriptions().follow(name(), this.pattern, after, this);
+		}
+		return this.bus.subscriptions()
+			.follow(name(), this.pattern, after,
+					this.messageMethods.stream()
+						.map((method) -> Map.<ChannelPattern, BroadcastHandler>entry(method.pattern(),
+								new OneMethod(this, method)))
+						.toList());
 	}
 
 	@Override
@@ -80,6 +110,33 @@ record ListenerGroup(DefaultBus bus, ChannelPattern pattern, @Nullable String du
 			logger.warn("{} missed messages on '{}': {}. To react, give its bean a method that takes a Gap "
 					+ "and has the same @BroadcastListener.", name(), this.pattern, gap);
 		}
+	}
+
+	/**
+	 * One of a group's methods on its own, so that retrying it repeats no other.
+	 */
+	private record OneMethod(ListenerGroup group, ListenerMethod method) implements BatchHandler {
+
+		@Override
+		public int batchSize() {
+			return this.method.batchSize();
+		}
+
+		@Override
+		public void onMessages(List<ReceivedMessage> messages) {
+			List<ReceivedMessage> wanted = messages.stream()
+				.filter((message) -> this.group.wants(this.method, message))
+				.toList();
+			if (!wanted.isEmpty()) {
+				this.method.call(wanted);
+			}
+		}
+
+		@Override
+		public void onGap(Gap gap) {
+			this.group.onGap(gap);
+		}
+
 	}
 
 }

@@ -9,9 +9,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
+import dev.fastbus.BatchHandler;
 import dev.fastbus.BroadcastListener;
+import dev.fastbus.DurableOptions;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Gap;
 import dev.fastbus.ReceivedMessage;
@@ -50,7 +53,11 @@ final class ListenerMethod {
 
 	private final @Nullable String durable;
 
+	private final DurableOptions options;
+
 	private final boolean takesGap;
+
+	private final boolean takesBatches;
 
 	private final List<Function<ReceivedMessage, Object>> arguments = new ArrayList<>();
 
@@ -68,19 +75,51 @@ final class ListenerMethod {
 		this.bean = bean;
 		this.name = declaration.beanName() + "." + method.getName();
 		this.takesGap = List.of(method.getParameterTypes()).equals(List.of(Gap.class));
+		this.takesBatches = !this.takesGap && declaration.annotation().batchSize() != BroadcastListener.NO_BATCHES;
 		try {
 			this.pattern = ChannelPattern.parse(placeholders.apply(declaration.annotation().value()));
 			this.bus = buses.get(placeholders.apply(declaration.annotation().bus()).strip());
 			String durable = declaration.annotation().durable();
 			this.durable = durable.isEmpty() ? null : Text.requireName(placeholders.apply(durable), "durable name");
 			this.invocable = invocable(declaration, bean);
-			if (!this.takesGap) {
+			this.options = options(declaration.annotation());
+			if (this.takesBatches) {
+				this.arguments.add(argument(elementType(declaration), this.bus.codec()));
+			}
+			else if (!this.takesGap) {
 				parameterTypes(declaration).forEach((type) -> this.arguments.add(argument(type, this.bus.codec())));
 			}
 		}
 		catch (IllegalArgumentException | IllegalStateException ex) {
 			throw declaration.invalid(String.valueOf(ex.getMessage()));
 		}
+	}
+
+	private static DurableOptions options(BroadcastListener annotation) {
+		DurableOptions options = DurableOptions.defaults()
+			.withPartitions(annotation.partitions())
+			.withTransactional(annotation.transactional());
+		if (annotation.durable().isEmpty()) {
+			require(options.partitions() == 1,
+					"It has partitions, so it needs a durable name: without one, every instance gets every message");
+			require(options.isTransactional(),
+					"It has transactional = false, so it needs a durable name: without one, no transaction is begun anyway");
+			require(annotation.start() == BroadcastListener.Start.NOW,
+					"It has a start, so it needs a durable name. To replay on every instance, use Receiver.subscribe");
+		}
+		return options;
+	}
+
+	private static Type elementType(Declaration declaration) {
+		int size = declaration.annotation().batchSize();
+		require(size >= 1 && size <= BatchHandler.MAX_BATCH_SIZE,
+				"Its batchSize must be from 1 to " + BatchHandler.MAX_BATCH_SIZE + ", not " + size);
+		Type element = declaration.batchElementType();
+		if (element == null || element.equals(Gap.class)) {
+			throw new IllegalArgumentException(
+					"It has a batchSize, so it must take only a List<T> of payloads or a List<ReceivedMessage>");
+		}
+		return element;
 	}
 
 	private static Method invocable(Declaration declaration, Object bean) {
@@ -129,7 +168,8 @@ final class ListenerMethod {
 			return (message) -> message.as(plain);
 		}
 		for (ResolvableType element : ResolvableType.forType(type).getGenerics()) {
-			require(element.resolve() != ReceivedMessage.class, "It gets one ReceivedMessage at a time");
+			require(element.resolve() != ReceivedMessage.class,
+					"It gets one ReceivedMessage at a time, unless it has a batchSize and takes a List<ReceivedMessage>");
 		}
 		return (message) -> codec.decode(message.bytes(), type);
 	}
@@ -156,6 +196,22 @@ final class ListenerMethod {
 		return this.durable;
 	}
 
+	DurableOptions options() {
+		return this.options;
+	}
+
+	boolean startsAtEarliest() {
+		return this.declaration.annotation().start() == BroadcastListener.Start.EARLIEST;
+	}
+
+	boolean takesBatches() {
+		return this.takesBatches;
+	}
+
+	int batchSize() {
+		return this.takesBatches ? this.declaration.annotation().batchSize() : 1;
+	}
+
 	FastbusException invalid(String why) {
 		return this.declaration.invalid(why);
 	}
@@ -168,6 +224,15 @@ final class ListenerMethod {
 
 	boolean takesGap() {
 		return this.takesGap;
+	}
+
+	void call(List<ReceivedMessage> messages) {
+		if (this.takesBatches) {
+			invoke(messages.stream().map(this.arguments.get(0)).collect(Collectors.toCollection(ArrayList::new)));
+		}
+		else {
+			messages.forEach(this::call);
+		}
 	}
 
 	void call(ReceivedMessage message) {

@@ -2,6 +2,7 @@ package dev.fastbus.transaction;
 
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -14,6 +15,7 @@ import dev.fastbus.jdbc.JdbcPositions;
 import dev.fastbus.receive.ListenerTransactions;
 import dev.fastbus.store.DurableStore;
 import dev.fastbus.store.DurableStore.Advance;
+import dev.fastbus.store.DurableStore.Progress;
 import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -59,11 +61,13 @@ public final class SpringListenerTransactions implements ListenerTransactions {
 	}
 
 	@Override
-	public Result run(Runnable call, Advance advance) {
+	public Result run(Runnable call, Progress progress) {
 		AtomicBoolean called = new AtomicBoolean();
 		try {
 			if (this.route == null && !this.unavailable) {
-				findRoute(new Advance(advance.lease(), advance.from(), advance.from()));
+				Advance first = progress.advances().get(0);
+				findRoute(new Progress(
+						List.of(new Advance(first.lease(), first.partition(), first.from(), first.from())), null));
 			}
 			Route route = this.route;
 			if (route == null) {
@@ -75,7 +79,7 @@ public final class SpringListenerTransactions implements ListenerTransactions {
 				connect(route.dataSource());
 				called.set(true);
 				call.run();
-				TransactionSynchronizationManager.registerSynchronization(new LastStep(route, status, advance));
+				TransactionSynchronizationManager.registerSynchronization(new LastStep(route, status, progress));
 			});
 			return Result.COMMITTED;
 		}
@@ -96,7 +100,11 @@ public final class SpringListenerTransactions implements ListenerTransactions {
 		}
 	}
 
-	private void findRoute(Advance noChange) {
+	// Partitions begin together, and one answer serves them all.
+	private synchronized void findRoute(Progress noChange) {
+		if (this.route != null || this.unavailable) {
+			return;
+		}
 		PlatformTransactionManager manager = this.managers.get();
 		if (manager == null) {
 			doWithout("the application has no single or primary transaction manager");
@@ -119,7 +127,8 @@ public final class SpringListenerTransactions implements ListenerTransactions {
 			this.route = new Route(template, found.get());
 			logger.info("Durable listeners run in transactions that also save their positions");
 		}
-		else if (this.store.advance(noChange, Deadline.after(noChange.lease().duration()))) {
+		else if (!this.store.advance(noChange.advances(), Deadline.after(noChange.advances().get(0).lease().duration()))
+			.isEmpty()) {
 			doWithout("the application's transactions cannot write to " + this.positions.location()
 					+ " of the bus's database");
 		}
@@ -134,7 +143,7 @@ public final class SpringListenerTransactions implements ListenerTransactions {
 		logger.info("Durable listeners save their positions after each call, so a call may be repeated: {}", reason);
 	}
 
-	private Optional<DataSource> findDataSource(Advance noChange) {
+	private Optional<DataSource> findDataSource(Progress noChange) {
 		if (TransactionSynchronizationManager.isSynchronizationActive()) {
 			for (Object key : TransactionSynchronizationManager.getResourceMap().keySet().toArray()) {
 				if (key instanceof DataSource dataSource && !TenantRouting.appliesTo(dataSource)
@@ -146,7 +155,7 @@ public final class SpringListenerTransactions implements ListenerTransactions {
 		return Optional.empty();
 	}
 
-	private boolean hasToken(DataSource dataSource, Advance noChange) {
+	private boolean hasToken(DataSource dataSource, Progress noChange) {
 		try {
 			return onConnection(dataSource, (connection) -> this.positions.canAdvance(connection, noChange));
 		}
@@ -189,12 +198,12 @@ public final class SpringListenerTransactions implements ListenerTransactions {
 
 		private final TransactionStatus status;
 
-		private final Advance advance;
+		private final Progress progress;
 
-		private LastStep(Route route, TransactionStatus status, Advance advance) {
+		private LastStep(Route route, TransactionStatus status, Progress progress) {
 			this.route = route;
 			this.status = status;
-			this.advance = advance;
+			this.progress = progress;
 		}
 
 		@Override
@@ -202,7 +211,7 @@ public final class SpringListenerTransactions implements ListenerTransactions {
 			this.status.flush();
 			try {
 				if (!onConnection(this.route.dataSource(),
-						(connection) -> SpringListenerTransactions.this.positions.advance(connection, this.advance))) {
+						(connection) -> SpringListenerTransactions.this.positions.advance(connection, this.progress))) {
 					throw new FencedException();
 				}
 			}

@@ -26,7 +26,7 @@ final class ExampleCompiler implements AutoCloseable {
 	private static final String IMPORTS = """
 			dev.fastbus.* dev.fastbus.autoconfigure.* dev.fastbus.test.* dev.fastbus.web.*
 			dev.fastbus.bus.BusBuilder
-			dev.fastbus.postgres.PostgresStore
+			dev.fastbus.postgres.PostgresStore org.springframework.kafka.core.KafkaTemplate
 			java.io.* java.math.* java.net.URI java.nio.charset.* java.nio.file.*
 			java.time.* java.util.* java.util.concurrent.* java.util.concurrent.atomic.*
 			java.util.function.* java.util.stream.* java.security.Principal javax.sql.DataSource

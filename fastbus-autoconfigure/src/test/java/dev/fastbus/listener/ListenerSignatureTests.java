@@ -35,11 +35,20 @@ class ListenerSignatureTests {
 			manyMessages  | one ReceivedMessage at a time
 			result        | It must return void
 			future        | It must return void
-			shared        | It must not be static
+			staticOne     | It must not be static
 			unproxyable   | It must not be final or private
 			badPattern    | has an empty segment
 			twin          | another gap method for 'a'
 			loneGap       | exactly one method for the messages of durable = 'd'
+			sharedWork    | It has partitions, so it needs a durable name
+			noPartitions  | must be from 1 to 1024, not 0
+			tooWide       | must be from 1 to 1024, not 1025
+			noList        | it must take only a List<T>
+			rawList       | it must take only a List<T>
+			emptyBatch    | batchSize must be from 1 to 100000, not 0
+			hugeBatch     | batchSize must be from 1 to 100000, not 100001
+			untransacted  | transactional = false, so it needs a durable name
+			replay        | It has a start, so it needs a durable name
 			""")
 	void methodThatCannotListenIsRefusedByName(String method, String reason) {
 		Object proxy = new ProxyFactory(new Mistakes()).getProxy();
@@ -65,7 +74,7 @@ class ListenerSignatureTests {
 	static class Mistakes {
 
 		@BroadcastListener("a")
-		static void shared(String text) {
+		static void staticOne(String text) {
 		}
 
 		@BroadcastListener("a")
@@ -112,6 +121,43 @@ class ListenerSignatureTests {
 
 		@BroadcastListener(value = "a", durable = "d")
 		void loneGap(Gap gap) {
+		}
+
+		@BroadcastListener(value = "a", partitions = 2)
+		void sharedWork(String text) {
+		}
+
+		@BroadcastListener(value = "a", durable = "d", partitions = 0)
+		void noPartitions(String text) {
+		}
+
+		@BroadcastListener(value = "a", durable = "d", partitions = 1025)
+		void tooWide(String text) {
+		}
+
+		@BroadcastListener(value = "a", batchSize = 10)
+		void noList(String text) {
+		}
+
+		@SuppressWarnings("rawtypes")
+		@BroadcastListener(value = "a", batchSize = 10)
+		void rawList(List texts) {
+		}
+
+		@BroadcastListener(value = "a", batchSize = 0)
+		void emptyBatch(List<String> texts) {
+		}
+
+		@BroadcastListener(value = "a", batchSize = 100_001)
+		void hugeBatch(List<String> texts) {
+		}
+
+		@BroadcastListener(value = "a", transactional = false)
+		void untransacted(String text) {
+		}
+
+		@BroadcastListener(value = "a", start = BroadcastListener.Start.EARLIEST)
+		void replay(String text) {
 		}
 
 	}

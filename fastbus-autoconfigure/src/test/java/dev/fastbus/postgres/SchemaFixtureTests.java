@@ -7,9 +7,11 @@ import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 
@@ -95,7 +97,7 @@ class SchemaFixtureTests {
 	void upgradeTakesNoLockThatAWriterWouldWaitFor(Path fixture) throws IOException, SQLException {
 		this.database.execute(Files.readString(fixture));
 		List<String> tables = this.database.queryStrings("SELECT 'fastbus_log.' || tablename FROM pg_tables "
-				+ "WHERE schemaname = 'fastbus_log' AND tablename <> 'fastbus_schema_history'");
+				+ "WHERE schemaname = 'fastbus_log' AND tablename <> 'fastbus_schema_history' AND tablename NOT LIKE 'durable%'");
 
 		try (Connection writer = this.database.connect(); Statement statement = writer.createStatement()) {
 			writer.setAutoCommit(false);
@@ -109,6 +111,27 @@ class SchemaFixtureTests {
 				"SELECT script FROM fastbus_log.fastbus_schema_history " + "WHERE success AND version IS NOT NULL"))
 			.containsExactlyInAnyOrder(
 					new File("../fastbus-postgres/src/main/resources/" + Migrations.LOCATION).list());
+	}
+
+	@ParameterizedTest
+	@MethodSource("fixtures")
+	void upgradeWaitsForAListenersTransactionWithoutHoldingUpLeases(Path fixture) throws Exception {
+		this.database.execute(Files.readString(fixture));
+		CompletableFuture<Void> upgrade;
+		try (Connection listener = this.database.connect(); Statement statement = listener.createStatement()) {
+			listener.setAutoCommit(false);
+			statement.execute("LOCK fastbus_log.durable_listener IN ROW EXCLUSIVE MODE");
+			upgrade = CompletableFuture.runAsync(() -> TestLogs.open(this.database).close());
+			await().pollInterval(Duration.ofMillis(10))
+				.until(() -> this.database.queryLong(
+						"SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'relation'") > 0);
+
+			this.database.execute("BEGIN; SET LOCAL lock_timeout = '10s'; "
+					+ "LOCK fastbus_log.durable_listener, fastbus_log.durable_lease IN ROW EXCLUSIVE MODE; COMMIT");
+
+			assertThat(upgrade).isNotDone();
+		}
+		assertThat(upgrade).succeedsWithin(TestInstance.TIMEOUT);
 	}
 
 	@ParameterizedTest

@@ -11,8 +11,10 @@ import java.util.function.Consumer;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.fastbus.BroadcastListener;
+import dev.fastbus.BusSetting.OnFailure;
 import dev.fastbus.DurableListenerInfo;
 import dev.fastbus.DurableListeners;
+import dev.fastbus.DurableOptions;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Gap;
 import dev.fastbus.Position;
@@ -22,14 +24,19 @@ import dev.fastbus.Subscription;
 import dev.fastbus.TestInstance;
 import dev.fastbus.receive.DurableStatus.State;
 import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.testbed.FaultProxy;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import tools.jackson.databind.json.JsonMapper;
 
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.boot.test.system.OutputCaptureExtension;
+
+import static dev.fastbus.receive.Inbox.eventually;
 import static dev.fastbus.receive.Instances.catchUp;
 import static dev.fastbus.receive.Instances.send;
 import static dev.fastbus.receive.Instances.trimThrough;
-import static dev.fastbus.receive.Inbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
@@ -154,6 +161,23 @@ class DurableListenerTests {
 	}
 
 	@Test
+	@ExtendWith(OutputCaptureExtension.class)
+	void skipIsLoggedAlthoughTheReplyToItsSaveIsLost(CapturedOutput output) {
+		FaultProxy proxy = this.bus.closing(FaultProxy.start(this.bus.port()));
+		TestInstance instance = this.bus.start(proxy.port(),
+				(builder) -> builder.with("fastbus.durable.on-failure=skip", "fastbus.durable.max-attempts=1"));
+		Subscription subscription = subscribe(instance, after((text) -> {
+			proxy.cutAfterCommit("advance_partitions");
+			throw new IllegalStateException();
+		}));
+
+		send(instance, "a", "poison");
+
+		catchUp(subscription);
+		assertThat(output).containsPattern("'d' skip\\w+ message 1 on 'a'");
+	}
+
+	@Test
 	void undecodablePayloadThatIsSkippedIsAGap() {
 		TestInstance instance = this.bus
 			.start((builder) -> builder.with(QUICK).with("fastbus.durable.on-failure=skip"));
@@ -207,13 +231,14 @@ class DurableListenerTests {
 			if (attempts.incrementAndGet() == 1) {
 				throw new Unloggable();
 			}
-			return new DurableSettings.Policy(1, ListenerOwnership.BACKOFF, false);
+			return new DurableSettings.Policy(1, ListenerCalls.BACKOFF, OnFailure.STOP, 1, 5);
 		});
 		DurableSubscriptions subscriptions = this.bus.closing(new DurableSubscriptions(instance.bus().subscriptions(),
 				instance.bus().store().log(), instance.bus().store().durable(), ListenerTransactions.NONE, settings));
 		subscriptions.start();
 		Inbox inbox = new Inbox();
-		subscriptions.follow("d", ChannelPattern.ALL, send(instance, "a", "before"), inbox);
+		subscriptions.follow("d", ChannelPattern.ALL, send(instance, "a", "before"), false, DurableOptions.defaults(),
+				inbox);
 
 		send(instance, "a", "1");
 
@@ -272,7 +297,7 @@ class DurableListenerTests {
 		Inbox leases = new Inbox().blockingOn("d");
 		DurableSettings settings = new DurableSettings(Duration.ofHours(1), (name) -> {
 			leases.add(name);
-			return new DurableSettings.Policy(1, ListenerOwnership.BACKOFF, false);
+			return new DurableSettings.Policy(1, ListenerCalls.BACKOFF, OnFailure.STOP, 1, 5);
 		});
 		DurableSubscriptions subscriptions = this.bus.closing(new DurableSubscriptions(instance.bus().subscriptions(),
 				instance.bus().store().log(), instance.bus().store().durable(), ListenerTransactions.NONE, settings));

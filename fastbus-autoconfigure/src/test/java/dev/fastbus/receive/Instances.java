@@ -13,6 +13,7 @@ import dev.fastbus.Subscription;
 import dev.fastbus.TestInstance;
 import dev.fastbus.store.LogTrimmer;
 import dev.fastbus.support.Deadline;
+import dev.fastbus.testbed.PgBouncer;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.extension.AfterEachCallback;
@@ -20,6 +21,7 @@ import org.junit.jupiter.api.extension.ExtensionContext;
 
 import static dev.fastbus.TestInstance.TIMEOUT;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 /**
  * A database and the instances on it, all closed after each test.
@@ -48,6 +50,12 @@ public final class Instances implements AfterEachCallback {
 	public void through(int port) {
 		database();
 		this.port = port;
+	}
+
+	public void throughPgBouncer() {
+		assumeTrue(PgBouncer.isInstalled(), "pgbouncer is not installed, so working through it is untested");
+		database();
+		through(closing(PgBouncer.start(PostgresServer.shared())).port());
 	}
 
 	public int port() {

@@ -9,7 +9,6 @@ import java.util.Map;
 import java.util.Optional;
 
 import dev.fastbus.BusSetting;
-import dev.fastbus.BusSetting.OnFailure;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.InvalidSettingException;
 import dev.fastbus.broadcast.BroadcastSettings;
@@ -21,6 +20,7 @@ import dev.fastbus.receive.ReceiveSettings;
 import dev.fastbus.retention.RetentionSettings;
 import dev.fastbus.spool.SpoolSettings;
 import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.StoredLimits;
 import dev.fastbus.support.Backoff;
 import org.jspecify.annotations.Nullable;
 
@@ -101,15 +101,19 @@ final class BusSettings {
 
 	DurableSettings durable() {
 		Backoff backoff = backoff(BusSetting.DURABLE_INITIAL_BACKOFF, BusSetting.DURABLE_MAX_BACKOFF);
-		return new DurableSettings(get(BusSetting.DURABLE_LEASE), (listener) -> new DurableSettings.Policy(
-				find(BusSetting.maxAttemptsOf(listener)).orElse(get(BusSetting.DURABLE_MAX_ATTEMPTS)), backoff,
-				find(BusSetting.onFailureOf(listener)).orElse(get(BusSetting.DURABLE_ON_FAILURE)) == OnFailure.SKIP));
+		return new DurableSettings(get(BusSetting.DURABLE_LEASE),
+				(listener) -> new DurableSettings.Policy(
+						find(BusSetting.maxAttemptsOf(listener)).orElse(get(BusSetting.DURABLE_MAX_ATTEMPTS)), backoff,
+						find(BusSetting.onFailureOf(listener)).orElse(get(BusSetting.DURABLE_ON_FAILURE)),
+						get(BusSetting.DURABLE_MAX_DEAD_LETTERS), get(BusSetting.DURABLE_MAX_CRASHES)));
 	}
 
 	RetentionSettings retention() {
-		return new RetentionSettings(find(BusSetting.RETENTION_MAX_AGE).orElse(null),
-				find(BusSetting.RETENTION_MAX_SIZE).orElse(null), get(BusSetting.RETENTION_TRIM_INTERVAL),
-				get(BusSetting.RETENTION_AUTOMATIC));
+		return new RetentionSettings(
+				new StoredLimits(find(BusSetting.RETENTION_MAX_AGE).orElse(null),
+						find(BusSetting.RETENTION_MAX_SIZE).orElse(null),
+						find(BusSetting.RETENTION_KEEP_UNHANDLED).orElse(null)),
+				get(BusSetting.RETENTION_TRIM_INTERVAL), get(BusSetting.RETENTION_AUTOMATIC));
 	}
 
 	private Backoff backoff(BusSetting<Duration> initial, BusSetting<Duration> max) {

@@ -1,5 +1,6 @@
 package dev.fastbus.bus;
 
+import java.time.InstantSource;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -14,6 +15,7 @@ import dev.fastbus.Bus;
 import dev.fastbus.BusSetting;
 import dev.fastbus.ConnectionLostEvent;
 import dev.fastbus.ConnectionRestoredEvent;
+import dev.fastbus.DeadLetters;
 import dev.fastbus.DurableListeners;
 import dev.fastbus.Receiver;
 import dev.fastbus.broadcast.BatchedBroadcaster;
@@ -30,6 +32,8 @@ import dev.fastbus.health.BusHealth;
 import dev.fastbus.metrics.BusMeters;
 import dev.fastbus.receive.DurableSubscriptions;
 import dev.fastbus.receive.History;
+import dev.fastbus.receive.ListenerOperations;
+import dev.fastbus.receive.StoredDeadLetters;
 import dev.fastbus.receive.StoredDurableListeners;
 import dev.fastbus.receive.Subscriptions;
 import dev.fastbus.retention.Retention;
@@ -69,6 +73,10 @@ public final class DefaultBus implements Bus {
 
 	private final DurableListeners durableListeners;
 
+	private final DeadLetters deadLetters;
+
+	private final ListenerOperations listenerOperations;
+
 	private final BroadcastHistory history;
 
 	private final Retention retention;
@@ -104,8 +112,11 @@ public final class DefaultBus implements Bus {
 		this.durable = new DurableSubscriptions(this.subscriptions, store.log(), store.durable(),
 				framework.listenerTransactions(store), settings.durable());
 		this.durableListeners = new StoredDurableListeners(this.durable, framework::checkDurable);
+		this.deadLetters = new StoredDeadLetters(this.durable);
+		this.listenerOperations = new ListenerOperations(this.durable, this.durableListeners);
 		this.history = new History(store.log(), store.history(), application.codec(), settings.history());
-		this.retention = new Retention(store.log(), store.trimmer(), settings.retention());
+		this.retention = new Retention(store.log(), store.trimmer(), store.durable(), settings.retention(),
+				meters.backlogs(), InstantSource.system());
 
 		this.health = new BusHealth(store, this.outboxes, this.subscriptions, this.durable, this.spool);
 		meters.watch(this.outboxes, this.spool, this.subscriptions, this.durable, this.health);
@@ -197,6 +208,11 @@ public final class DefaultBus implements Bus {
 	}
 
 	@Override
+	public DeadLetters deadLetters() {
+		return this.deadLetters;
+	}
+
+	@Override
 	public BroadcastRetention retention() {
 		return this.retention;
 	}
@@ -227,6 +243,10 @@ public final class DefaultBus implements Bus {
 
 	public DurableSubscriptions durableSubscriptions() {
 		return this.durable;
+	}
+
+	public ListenerOperations listenerOperations() {
+		return this.listenerOperations;
 	}
 
 	public BusHealth health() {

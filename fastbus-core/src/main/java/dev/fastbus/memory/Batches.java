@@ -5,6 +5,7 @@ import java.time.Instant;
 import java.time.InstantSource;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
@@ -16,6 +17,7 @@ import java.util.concurrent.ThreadLocalRandom;
 
 import dev.fastbus.Position;
 import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.DurableStore.Backlog;
 import dev.fastbus.store.LogHistory;
 import dev.fastbus.store.LogMessage;
 import dev.fastbus.store.LogRange;
@@ -133,6 +135,17 @@ final class Batches {
 		return last.isEmpty() ? 0 : last.get(0).position().sequence();
 	}
 
+	Backlog backlog(String listener, long sequence) {
+		Collection<StoredBatch> after = this.byLastSequence.tailMap(sequence, false).values();
+		Duration age = after.stream()
+			.findFirst()
+			.map((first) -> Duration.between(first.timestamp(), now()))
+			.filter((each) -> !each.isNegative())
+			.orElse(Duration.ZERO);
+		return new Backlog(listener, sequence, Math.max(0, head().sequence() - sequence),
+				after.stream().mapToLong(StoredBatch::size).sum(), age, sequence < this.floor.sequence());
+	}
+
 	Step trim(Limits limits) {
 		long oldFloor = this.floor.sequence();
 		long oldBytes = this.bytes;
@@ -148,7 +161,8 @@ final class Batches {
 	private boolean isBeyond(Limits limits, StoredBatch oldest) {
 		Duration maxAge = limits.maxAge();
 		return this.bytes > limits.maxBytes() || oldest.lastSequence() <= limits.through()
-				|| (maxAge != null && Duration.between(oldest.timestamp(), now()).compareTo(maxAge) > 0);
+				|| (maxAge != null && oldest.lastSequence() <= limits.ageThrough()
+						&& Duration.between(oldest.timestamp(), now()).compareTo(maxAge) > 0);
 	}
 
 	private List<LogHistory.Entry> lastOfEach(ChannelPattern pattern, long through) {

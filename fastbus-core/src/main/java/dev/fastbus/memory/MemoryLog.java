@@ -14,6 +14,7 @@ import java.util.function.Consumer;
 import dev.fastbus.Position;
 import dev.fastbus.store.Append;
 import dev.fastbus.store.AppendResult;
+import dev.fastbus.store.DurableStore.Backlog;
 import dev.fastbus.store.Expectation;
 import dev.fastbus.store.Fence;
 import dev.fastbus.store.LogException;
@@ -215,6 +216,10 @@ public final class MemoryLog implements MessageLog, LogHistory, LogTrimmer {
 	private void forgetExpired() {
 		this.keys.values().removeIf((claim) -> claim.expiry().hasPassed());
 		this.writers.values().removeIf((writer) -> !writer.permanent && writer.forgetAt.hasPassed());
+	}
+
+	synchronized Backlog backlog(String listener, long sequence) {
+		return this.batches.backlog(listener, sequence);
 	}
 
 	public synchronized Position head() {

@@ -12,6 +12,7 @@ import dev.fastbus.receive.DurableStatus;
 import dev.fastbus.receive.DurableSubscriptions;
 import dev.fastbus.receive.ReceiveObserver;
 import dev.fastbus.receive.Subscriptions;
+import dev.fastbus.retention.BacklogObserver;
 import dev.fastbus.spool.SpoolOutbox;
 import dev.fastbus.spool.SpoolStatus;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -53,6 +54,10 @@ public final class BusMeters {
 		return this.receiving;
 	}
 
+	public BacklogObserver backlogs() {
+		return new BacklogMeters(this.meters);
+	}
+
 	public void watch(Outboxes outboxes, @Nullable SpoolOutbox spool, Subscriptions subscriptions,
 			DurableSubscriptions durable, BusHealth health) {
 		for (DeliveryMode mode : DeliveryMode.values()) {
@@ -65,6 +70,8 @@ public final class BusMeters {
 				subscriptions::maxLag);
 		this.meters.gauge("durable.stopped", "Durable listeners that stopped on a failure on this instance",
 				() -> durable.status().stream().filter((each) -> each.state() == DurableStatus.State.STOPPED).count());
+		this.meters.gauge("durable.dead.letters", "Dead letters of the durable listeners that this instance declares",
+				() -> durable.status().stream().mapToLong(DurableStatus::deadLetters).sum());
 		for (BusHealth.Part part : BusHealth.Part.values()) {
 			this.meters.with("part", tagValue(part))
 				.gauge("health", "1 while this part of the bus works, 0 while it fails",

@@ -22,6 +22,8 @@ final class ReceiveMeters implements ReceiveObserver {
 
 	private final Counter skipped;
 
+	private final Counter deadLettered;
+
 	private final Timer latency;
 
 	private final Map<Gap.Reason, Counter> gaps = new EnumMap<>(Gap.Reason.class);
@@ -32,6 +34,8 @@ final class ReceiveMeters implements ReceiveObserver {
 				"Handler calls that threw, or whose payload could not be decoded");
 		this.skipped = meters.counter("durable.skipped",
 				"Entries that durable listeners passed over after their last attempt");
+		this.deadLettered = meters.counter("durable.dead.lettered",
+				"Messages that durable listeners set aside as dead letters");
 		this.latency = meters.timer("receive.latency",
 				"From storing a batch to handing its first matching message to a live subscription");
 		for (Gap.Reason reason : Gap.Reason.values()) {
@@ -46,8 +50,13 @@ final class ReceiveMeters implements ReceiveObserver {
 	}
 
 	@Override
-	public void message() {
-		this.messages.increment();
+	public void messages(int count) {
+		this.messages.increment(count);
+	}
+
+	@Override
+	public void deadLettered() {
+		this.deadLettered.increment();
 	}
 
 	@Override

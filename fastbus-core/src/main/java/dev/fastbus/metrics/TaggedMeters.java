@@ -8,10 +8,12 @@ import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.DistributionSummary;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.MultiGauge;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.TimeGauge;
 import io.micrometer.core.instrument.Timer;
 import io.micrometer.core.instrument.binder.BaseUnits;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Registers meters that share some tags. Names are given without {@code fastbus.}.
@@ -41,6 +43,14 @@ record TaggedMeters(MeterRegistry registry, Tags tags) {
 
 	void gauge(String name, String description, Supplier<Number> value) {
 		Gauge.builder(PREFIX + name, value).description(description).tags(this.tags).register(this.registry);
+	}
+
+	MultiGauge gauges(String name, String description, @Nullable String unit) {
+		return MultiGauge.builder(PREFIX + name)
+			.description(description)
+			.baseUnit(unit)
+			.tags(this.tags)
+			.register(this.registry);
 	}
 
 	void bytes(String name, String description, Supplier<Number> value) {

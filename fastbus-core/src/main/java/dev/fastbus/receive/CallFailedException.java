@@ -12,7 +12,15 @@ final class CallFailedException extends FastbusException implements ExpectedFail
 	private static final long serialVersionUID = 1L;
 
 	CallFailedException(Object entry, Throwable cause) {
-		super(cause.getClass().getName() + " at " + entry);
+		this(cause.getClass().getName() + " at " + entry);
+	}
+
+	CallFailedException(String message) {
+		super(message);
+	}
+
+	CallFailedException butFor(String reason) {
+		return new CallFailedException(getMessage() + ", and " + reason);
 	}
 
 }

@@ -2,6 +2,7 @@ package dev.fastbus.receive;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.OptionalLong;
@@ -9,10 +10,10 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
 
-import dev.fastbus.BroadcastHandler;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Gap;
 import dev.fastbus.Position;
+import dev.fastbus.ReceivedMessage;
 import dev.fastbus.Subscription;
 import dev.fastbus.receive.Replays.ReplayedPage;
 import dev.fastbus.store.ChannelPattern;
@@ -37,11 +38,11 @@ final class Cursor implements Subscription, Workers.Task {
 
 	private final String name;
 
-	private final ChannelPattern pattern;
+	private final Selection selection;
 
 	private final Instant notBefore;
 
-	private final BroadcastHandler handler;
+	private final CursorHandler handler;
 
 	private final Shared shared;
 
@@ -62,20 +63,20 @@ final class Cursor implements Subscription, Workers.Task {
 	/**
 	 * Creates a cursor that waits for its first turn.
 	 * @param name its name
-	 * @param pattern its pattern
+	 * @param selection what it delivers
 	 * @param start its start
 	 * @param handler a handler that doesn't throw
 	 * @param shared what it shares with other cursors
 	 */
-	Cursor(String name, ChannelPattern pattern, ResolvedStart start, BroadcastHandler handler, Shared shared) {
+	Cursor(String name, Selection selection, ResolvedStart start, CursorHandler handler, Shared shared) {
 		this.name = name;
-		this.pattern = pattern;
+		this.selection = selection;
 		this.notBefore = start.notBefore();
 		this.handler = handler;
 		this.shared = shared;
 		this.position = start.position();
 		if (start.gap() != null) {
-			this.replayed = new ReplayedPage(start.gap(), List.of(), start.position(), 0);
+			this.replayed = new ReplayedPage(start.position(), start.gap(), List.of(), start.position(), 0);
 		}
 		if (start.position().equals(start.head())) {
 			this.expectReaderByRound = shared.reader().rounds() + ROUNDS_TO_CATCH_UP;
@@ -87,7 +88,11 @@ final class Cursor implements Subscription, Workers.Task {
 	}
 
 	ChannelPattern pattern() {
-		return this.pattern;
+		return this.selection.pattern();
+	}
+
+	Selection selection() {
+		return this.selection;
 	}
 
 	boolean isClosed() {
@@ -104,13 +109,13 @@ final class Cursor implements Subscription, Workers.Task {
 	 * without a thread, so retention never overtakes it.
 	 * @param from where the reader was
 	 * @param to where it is now
-	 * @param concerned whether a pattern needs to look at what lies between
+	 * @param concerned whether a cursor needs to look at what lies between
 	 */
-	synchronized void readerMoved(Position from, Position to, Predicate<ChannelPattern> concerned) {
+	synchronized void readerMoved(Position from, Position to, Predicate<Selection> concerned) {
 		if (!this.idle || this.closed || this.position.equals(to)) {
 			return;
 		}
-		if (this.position.equals(from) && !concerned.test(this.pattern)) {
+		if (this.position.equals(from) && !concerned.test(this.selection)) {
 			this.position = to;
 			notifyAll();
 			return;
@@ -129,8 +134,8 @@ final class Cursor implements Subscription, Workers.Task {
 	@Override
 	public boolean turn() {
 		ReplayedPage replayed = this.replayed;
-		IndexedBatch live = (replayed == null) ? takeRecent() : null;
-		if (replayed == null && live == null) {
+		List<IndexedBatch> live = (replayed == null) ? takeRecent() : List.of();
+		if (replayed == null && live.isEmpty()) {
 			return false;
 		}
 		this.runner = Thread.currentThread();
@@ -138,8 +143,8 @@ final class Cursor implements Subscription, Workers.Task {
 			if (replayed != null) {
 				deliver(replayed);
 			}
-			else if (live != null) {
-				deliver(live, true);
+			else {
+				deliver(live, live.get(live.size() - 1).end(), true);
 			}
 		}
 		finally {
@@ -149,16 +154,17 @@ final class Cursor implements Subscription, Workers.Task {
 	}
 
 	// Without a batch, the cursor has been handed to the live reader or to the replays.
-	private synchronized @Nullable IndexedBatch takeRecent() {
+	private synchronized List<IndexedBatch> takeRecent() {
 		notifyAll();
 		if (this.closed) {
-			return null;
+			return List.of();
 		}
 		LiveReader reader = this.shared.reader();
-		RecentBatches.Lookup lookup = reader.recent().after(this.position);
-		if (lookup.next() != null || this.position.equals(lookup.end())) {
+		RecentBatches.Lookup lookup = reader.recent()
+			.after(this.position, (this.selection.batchSize() > 1) ? this.shared.pageSize() : 0);
+		if (!lookup.next().isEmpty() || this.position.equals(lookup.end())) {
 			this.tableHadNothing = false;
-			this.idle = lookup.next() == null;
+			this.idle = lookup.next().isEmpty();
 			return lookup.next();
 		}
 		// The reader should come to a cursor that is ahead of it. If it doesn't, the log
@@ -171,7 +177,7 @@ final class Cursor implements Subscription, Workers.Task {
 		else {
 			this.shared.replays().request(this);
 		}
-		return null;
+		return List.of();
 	}
 
 	private void deliver(ReplayedPage replayed) {
@@ -183,13 +189,7 @@ final class Cursor implements Subscription, Workers.Task {
 			return;
 		}
 		try {
-			for (IndexedBatch batch : replayed.batches()) {
-				wakeWaiters();
-				if (!deliver(batch, false)) {
-					return;
-				}
-			}
-			this.position = replayed.end();
+			deliver(replayed.batches(), replayed.end(), false);
 		}
 		finally {
 			drop(replayed);
@@ -205,48 +205,87 @@ final class Cursor implements Subscription, Workers.Task {
 		this.shared.replays().release(replayed);
 	}
 
-	// Returns false if it stopped short: closed, paused, or the batch was released.
-	private boolean deliver(IndexedBatch batch, boolean live) {
-		if (!batch.timestamp().isBefore(this.notBefore)) {
-			if (!batch.isNotice() && !deliverMessages(batch, live)) {
-				return false;
-			}
-			if (batch.isNotice() && batch.concerns(this.pattern)) {
-				return deliver(new Gap(Gap.Reason.DISCARDED_BY_SENDER, OptionalLong.empty(), batch.end()));
+	// It stops short if the cursor is closed or paused, or a batch was released. The
+	// position never passes a message that is gathered and not yet handed over.
+	private void deliver(List<IndexedBatch> batches, Position end, boolean live) {
+		List<ReceivedMessage> gathered = new ArrayList<>();
+		for (IndexedBatch batch : batches) {
+			// A page that was read for another partition may begin earlier.
+			if (batch.end().sequence() > this.position.sequence()) {
+				if (!gather(batch, gathered, live)) {
+					return;
+				}
+				if (gathered.isEmpty()) {
+					this.position = batch.end();
+					if (batches.size() > 1) {
+						wakeWaiters();
+					}
+				}
 			}
 		}
-		this.position = batch.end();
-		return true;
+		if (handOver(gathered)) {
+			this.position = end;
+		}
 	}
 
-	private boolean deliverMessages(IndexedBatch batch, boolean live) {
-		BitSet channels = batch.matchingChannels(this.pattern);
-		int index = batch.next(channels, (int) Math.max(0, this.position.sequence() + 1 - batch.firstSequence()));
+	private boolean gather(IndexedBatch batch, List<ReceivedMessage> gathered, boolean live) {
+		if (batch.timestamp().isBefore(this.notBefore)) {
+			return true;
+		}
+		if (batch.isNotice()) {
+			return !batch.concerns(pattern()) || (handOver(gathered)
+					&& deliver(new Gap(Gap.Reason.DISCARDED_BY_SENDER, OptionalLong.empty(), batch.end())));
+		}
+		BitSet channels = batch.matchingChannels(pattern());
+		int index = batch.next(this.selection, channels,
+				(int) Math.max(0, this.position.sequence() + 1 - batch.firstSequence()));
 		if (live && index >= 0) {
 			this.shared.observer().liveBatch(batch.timestamp());
 		}
-		for (; index >= 0; index = batch.next(channels, index + 1)) {
+		for (; index >= 0; index = batch.next(this.selection, channels, index + 1)) {
 			LogMessage message = batch.message(index);
-			if (message == null || !mayCall()) {
+			if (message == null) {
 				return false;
 			}
-			Position at = Position.of(batch.firstSequence() + index, batch.end().batchId());
 			if (!message.isExpired()) {
-				this.shared.observer().message();
-				this.handler.onMessage(new StoredMessage(message, at, batch.timestamp(), this.shared.codec()));
-				// An interrupt that one call leaves behind must not fail the next.
-				Thread.interrupted();
+				Position at = Position.of(batch.firstSequence() + index, batch.end().batchId());
+				gathered.add(new StoredMessage(message, at, batch.timestamp(), this.shared.codec()));
+				if (gathered.size() == this.selection.batchSize() && !handOver(gathered)) {
+					return false;
+				}
 			}
-			this.position = at;
 		}
 		return true;
+	}
+
+	private boolean handOver(List<ReceivedMessage> gathered) {
+		if (gathered.isEmpty()) {
+			return true;
+		}
+		if (!mayCall()) {
+			return false;
+		}
+		ReceivedMessage last = gathered.get(gathered.size() - 1);
+		List<ReceivedMessage> messages = (gathered.size() == 1) ? List.of(last) : List.copyOf(gathered);
+		gathered.clear();
+		this.shared.observer().messages(messages.size());
+		boolean handled = this.handler.onMessages(messages, this);
+		// An interrupt that one call leaves behind must not fail the next.
+		Thread.interrupted();
+		if (handled) {
+			this.position = last.position();
+		}
+		return handled;
 	}
 
 	private boolean deliver(Gap gap) {
 		if (!mayCall()) {
 			return false;
 		}
-		this.shared.observer().gap(gap.reason());
+		// A partitioned listener counts a gap once, when it is handled.
+		if (!this.selection.isPartitioned()) {
+			this.shared.observer().gap(gap.reason());
+		}
 		this.handler.onGap(gap);
 		Thread.interrupted();
 		this.position = gap.position();
@@ -312,6 +351,9 @@ final class Cursor implements Subscription, Workers.Task {
 			notifyAll();
 		}
 		this.shared.reader().remove(this);
+		if (this.shared.reader().cursors().isEmpty()) {
+			this.shared.replays().dropUnused(Duration.ZERO);
+		}
 	}
 
 	private static boolean isWaiting(Thread thread) {
@@ -321,14 +363,14 @@ final class Cursor implements Subscription, Workers.Task {
 
 	@Override
 	public String toString() {
-		return this.name + " on '" + this.pattern + "'";
+		return this.name + " on '" + pattern() + "'";
 	}
 
 	/**
 	 * What all the cursors of an instance share.
 	 */
 	record Shared(LiveReader reader, Replays replays, Workers workers, CatchUp catchUp, PayloadCodec codec,
-			ReceiveObserver observer) {
+			ReceiveObserver observer, long pageSize) {
 	}
 
 }

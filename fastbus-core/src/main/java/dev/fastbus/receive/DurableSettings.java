@@ -3,6 +3,7 @@ package dev.fastbus.receive;
 import java.time.Duration;
 import java.util.function.Function;
 
+import dev.fastbus.BusSetting.OnFailure;
 import dev.fastbus.support.Backoff;
 
 /**
@@ -26,9 +27,11 @@ public record DurableSettings(Duration lease, Function<String, Policy> policies)
 	 *
 	 * @param maxAttempts the most calls for one entry
 	 * @param backoff the pauses between them
-	 * @param skip whether to go on after the last, rather than stop
+	 * @param onFailure what to do after the last
+	 * @param maxDeadLetters how many dead letters it may have before it stops instead
+	 * @param maxCrashes how many owners may vanish at one position before it stops
 	 */
-	public record Policy(int maxAttempts, Backoff backoff, boolean skip) {
+	public record Policy(int maxAttempts, Backoff backoff, OnFailure onFailure, int maxDeadLetters, int maxCrashes) {
 	}
 
 }

@@ -1,15 +1,24 @@
 package dev.fastbus.receive;
 
 import java.time.Duration;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
 
 import dev.fastbus.BroadcastHandler;
+import dev.fastbus.DurableOptions;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Position;
 import dev.fastbus.Subscription;
 import dev.fastbus.store.ChannelPattern;
 import dev.fastbus.store.DurableStore;
+import dev.fastbus.store.DurableStore.Entry;
+import dev.fastbus.store.DurableStore.Member;
 import dev.fastbus.store.LogException;
 import dev.fastbus.store.LogReader;
 import dev.fastbus.support.Deadline;
@@ -23,12 +32,17 @@ import org.slf4j.LoggerFactory;
  * The durable listeners that this instance offers to run, and the one thread that keeps
  * their leases. That thread runs no application code, so a slow listener keeps its lease.
  * A lease is a row, not a connection or session lock, so it works through a pooler.
+ * <p>
+ * While nothing happens, a round is one request, however many listeners and partitions
+ * there are. {@link ListenerOwnership} has the rules.
  */
 public final class DurableSubscriptions implements AutoCloseable {
 
 	private static final Logger logger = LoggerFactory.getLogger(DurableSubscriptions.class);
 
 	private static final Duration GRACE = Duration.ofSeconds(2);
+
+	private static final Duration HURRIED_TICK = Duration.ofMillis(50);
 
 	private final DurableListener.Shared shared;
 
@@ -55,11 +69,18 @@ public final class DurableSubscriptions implements AutoCloseable {
 	 * @param name its name
 	 * @param pattern its pattern
 	 * @param initial its position if it is new
+	 * @param earliest whether a new one starts at the log's floor instead
+	 * @param options how it runs
 	 * @param handler its handler
 	 * @return the offer
 	 */
-	public Subscription follow(String name, ChannelPattern pattern, Position initial, BroadcastHandler handler) {
-		DurableListener listener = new DurableListener(name, pattern, initial, handler, this.shared);
+	public Subscription follow(String name, ChannelPattern pattern, Position initial, boolean earliest,
+			DurableOptions options, BroadcastHandler handler) {
+		DurableListener listener = new DurableListener(name, pattern, initial, options, handler, this.shared);
+		if (earliest) {
+			listener.startAtEarliest();
+		}
+		requireNoNamesake(listener);
 		try {
 			listener.create();
 		}
@@ -73,8 +94,10 @@ public final class DurableSubscriptions implements AutoCloseable {
 		return listener;
 	}
 
-	Subscription subscribe(String name, ChannelPattern pattern, Position initial, BroadcastHandler handler) {
-		DurableListener listener = new DurableListener(name, pattern, initial, handler, this.shared);
+	Subscription subscribe(String name, ChannelPattern pattern, Position initial, DurableOptions options,
+			BroadcastHandler handler) {
+		DurableListener listener = new DurableListener(name, pattern, initial, options, handler, this.shared);
+		requireNoNamesake(listener);
 		listener.create();
 		add(listener);
 		return listener;
@@ -88,14 +111,20 @@ public final class DurableSubscriptions implements AutoCloseable {
 		if (this.closed) {
 			throw new FastbusException(listener + " cannot start: the application has shut down");
 		}
+		requireNoNamesake(listener);
+		// A deleted one is left to the keeper like a closed one: its calls may be
+		// running.
+		this.listeners.stream()
+			.filter((other) -> other.name().equals(listener.name()))
+			.forEach(DurableListener::replaced);
+		this.listeners.add(listener);
+		startKeeper();
+	}
+
+	private void requireNoNamesake(DurableListener listener) {
 		if (this.listeners.stream().anyMatch((other) -> other.isOpen() && other.name().equals(listener.name()))) {
 			throw new IllegalArgumentException(listener + " is already subscribed on this instance");
 		}
-		// Replaces a deleted one. A closed one is left to the keeper, who may be taking
-		// its lease just now.
-		this.listeners.removeIf((other) -> other.name().equals(listener.name()) && !other.isClosed());
-		this.listeners.add(listener);
-		startKeeper();
 	}
 
 	/**
@@ -108,7 +137,9 @@ public final class DurableSubscriptions implements AutoCloseable {
 
 	private void startKeeper() {
 		if (this.running && this.keeper == null && !this.listeners.isEmpty()) {
-			this.lastKeeper = new Loop("leases", this.failures, ListenerOwnership.BACKOFF, this::keepLeases).start();
+			Supplier<Member> member = Members.fresh(this.shared.settings().lease());
+			this.lastKeeper = new Loop("leases", this.failures, ListenerCalls.BACKOFF, () -> keepLeases(member.get()))
+				.start();
 			this.keeper = this.lastKeeper;
 		}
 		wake();
@@ -121,9 +152,38 @@ public final class DurableSubscriptions implements AutoCloseable {
 		}
 	}
 
-	private @Nullable Duration keepLeases() {
-		this.listeners.forEach((listener) -> listener.tick(this.running));
-		return isNeeded() ? this.shared.settings().tick() : null;
+	private @Nullable Duration keepLeases(Member member) {
+		boolean running = this.running;
+		Map<String, DurableListener> members = new HashMap<>();
+		for (DurableListener listener : this.listeners) {
+			// A replacement waits until its predecessor has left.
+			if (!members.containsKey(listener.name()) && listener.beforeRenewal(member.id(), running)) {
+				members.put(listener.name(), listener);
+			}
+		}
+		if (!members.isEmpty()) {
+			renew(member, members.values(), running);
+		}
+		if (!isNeeded()) {
+			return null;
+		}
+		Duration tick = this.shared.settings().tick();
+		boolean hurry = members.values().stream().anyMatch(DurableListener::isInAHurry);
+		return (hurry && HURRIED_TICK.compareTo(tick) < 0) ? HURRIED_TICK : tick;
+	}
+
+	private void renew(Member member, Collection<DurableListener> listeners, boolean running) {
+		Map<String, Boolean> accepting = listeners.stream()
+			.collect(Collectors.toMap(DurableListener::name, (listener) -> running && listener.isOpen()));
+		Deadline expiry = Deadline.after(member.lease());
+		List<Entry> entries = this.shared.store().renew(member, accepting, this.shared.deadline());
+		Map<String, Entry> byName = entries.stream().collect(Collectors.toMap(Entry::name, Function.identity()));
+		Map<String, Integer> shares = Shares.of(member.id(), entries);
+		for (DurableListener listener : listeners) {
+			boolean wanted = this.running && running && listener.isOpen();
+			listener.afterRenewal(byName.get(listener.name()), member.id(), expiry,
+					wanted ? shares.get(listener.name()) : null);
+		}
 	}
 
 	private synchronized boolean isNeeded() {
@@ -131,8 +191,8 @@ public final class DurableSubscriptions implements AutoCloseable {
 		if (keeper == null || !keeper.isCurrentThread()) {
 			return false;
 		}
-		this.listeners.removeIf((listener) -> listener.isClosed() && listener.ownership() == null);
-		if (this.listeners.stream().noneMatch((each) -> each.ownership() != null || (this.running && each.isOpen()))) {
+		this.listeners.removeIf((listener) -> listener.isClosed() && !listener.isJoined());
+		if (this.listeners.stream().noneMatch((each) -> each.isJoined() || (this.running && each.isOpen()))) {
 			this.keeper = null;
 		}
 		return this.keeper != null;
@@ -158,7 +218,7 @@ public final class DurableSubscriptions implements AutoCloseable {
 			ended = keeper.join(deadline.earlier(Deadline.after(GRACE)));
 			// With no call to wait for, the database is what holds things up: leases run
 			// out anyway.
-			if (this.listeners.stream().allMatch((listener) -> callerOf(listener) == null)) {
+			if (this.listeners.stream().allMatch((listener) -> callersOf(listener).isEmpty())) {
 				break;
 			}
 		}
@@ -169,12 +229,8 @@ public final class DurableSubscriptions implements AutoCloseable {
 
 	private void abandon(Loop keeper) {
 		for (DurableListener listener : this.listeners) {
-			ListenerOwnership ownership = listener.ownership();
-			if (ownership != null) {
-				ownership.end();
-			}
-			Thread caller = callerOf(listener);
-			if (caller != null) {
+			listener.claims().forEach(Claim::end);
+			for (Thread caller : callersOf(listener)) {
 				logger.warn("Interrupting {}: it did not return within fastbus.shutdown-timeout", listener);
 				caller.interrupt();
 			}
@@ -186,10 +242,26 @@ public final class DurableSubscriptions implements AutoCloseable {
 		}
 	}
 
-	private static @Nullable Thread callerOf(DurableListener listener) {
-		ListenerOwnership ownership = listener.ownership();
-		Thread caller = (ownership != null) ? ownership.caller() : null;
-		return Thread.currentThread().equals(caller) ? null : caller;
+	private static List<Thread> callersOf(DurableListener listener) {
+		return listener.claims()
+			.stream()
+			.map(Claim::caller)
+			.filter((caller) -> caller != null && !caller.equals(Thread.currentThread()))
+			.toList();
+	}
+
+	/**
+	 * Asks the store which listeners still have work that they can do. For tests.
+	 * @param head the head of the log
+	 * @return their names
+	 */
+	public List<String> busy(Position head) {
+		// Progress past other entries is saved now.
+		wake();
+		return this.listeners.stream()
+			.filter((listener) -> !listener.isAtRest(head))
+			.map(DurableListener::name)
+			.toList();
 	}
 
 	@Override
@@ -203,7 +275,8 @@ public final class DurableSubscriptions implements AutoCloseable {
 
 	/**
 	 * Takes a snapshot, without blocking or asking the database. A listener that runs
-	 * here is also among {@link Subscriptions#status()}, under the same name.
+	 * here is also among {@link Subscriptions#status()}, under the same name, followed by
+	 * {@code #} and the number if it has several partitions.
 	 * @return the listeners that this instance offers to run
 	 */
 	public List<DurableStatus> status() {

@@ -1,6 +1,8 @@
 package dev.fastbus.receive;
 
+import java.util.List;
 import java.util.OptionalLong;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 import dev.fastbus.BroadcastHandler;
 import dev.fastbus.Gap;
@@ -14,7 +16,7 @@ import org.slf4j.LoggerFactory;
  * Calls an application's handler, and logs and counts what it throws. A message that it
  * could not decode is one that it missed, so it is told of a gap.
  */
-final class GuardedHandler implements BroadcastHandler {
+final class GuardedHandler implements CursorHandler {
 
 	private static final Logger logger = LoggerFactory.getLogger(GuardedHandler.class);
 
@@ -35,32 +37,32 @@ final class GuardedHandler implements BroadcastHandler {
 	}
 
 	@Override
-	public void onMessage(ReceivedMessage message) {
+	public boolean onMessages(List<ReceivedMessage> messages, Cursor cursor) {
+		AtomicBoolean cutShort = new AtomicBoolean();
+		BatchCalls.narrow(messages, (part) -> {
+			cutShort.setPlain(cursor.isClosed());
+			return cutShort.getPlain() ? null : attempt(part);
+		}, this::passOver);
+		return !cutShort.getPlain();
+	}
+
+	private @Nullable Throwable attempt(List<ReceivedMessage> messages) {
 		try {
-			if (this.decorator == null) {
-				this.handler.onMessage(message);
-			}
-			else {
-				this.decorator.around(this.name, message, () -> this.handler.onMessage(message));
-			}
+			BatchCalls.call(this.name, this.handler, messages, this.decorator);
+			return null;
 		}
 		catch (Throwable ex) {
-			failed(message, ex);
-			if (UndecodablePayloadException.isBehind(ex)) {
-				onGap(undecodable(message, this.observer));
-			}
+			Thread.interrupted();
+			return ex;
 		}
 	}
 
-	/**
-	 * Makes, and counts, the gap that stands in for a message.
-	 * @param message the message that could not be decoded
-	 * @param observer counts the gap
-	 * @return the gap
-	 */
-	static Gap undecodable(ReceivedMessage message, ReceiveObserver observer) {
-		observer.gap(Gap.Reason.UNDECODABLE);
-		return new Gap(Gap.Reason.UNDECODABLE, OptionalLong.of(1), message.position());
+	private void passOver(ReceivedMessage message, Throwable cause) {
+		failed(message, cause);
+		if (UndecodablePayloadException.isBehind(cause)) {
+			this.observer.gap(Gap.Reason.UNDECODABLE);
+			onGap(new Gap(Gap.Reason.UNDECODABLE, OptionalLong.of(1), message.position()));
+		}
 	}
 
 	@Override

@@ -5,6 +5,7 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 
 import dev.fastbus.Position;
 import dev.fastbus.store.ChannelPattern;
@@ -38,6 +39,9 @@ final class IndexedBatch {
 	private final int[] channelOf;
 
 	private final long weight;
+
+	// By the number of partitions, so that all of a listener's cursors hash a key once.
+	private final Map<Integer, Routing> routings = new ConcurrentHashMap<>(0);
 
 	private volatile @Nullable List<LogMessage> messages;
 
@@ -96,6 +100,23 @@ final class IndexedBatch {
 		return (this.notice != null) ? this.notice.concerns(pattern) : !matchingChannels(pattern).isEmpty();
 	}
 
+	/**
+	 * Tells whether a partition's cursor has to look at the batch, if its pattern does.
+	 * @param selection the partition
+	 * @return {@code false} if no message's key belongs to it
+	 */
+	boolean mayConcernPartition(Selection selection) {
+		Routing routing = isNotice() ? null : routing(selection);
+		return routing == null || routing.used().get(selection.partition());
+	}
+
+	// Null if there is only one partition, or the batch is released.
+	private @Nullable Routing routing(Selection selection) {
+		List<LogMessage> messages = this.messages;
+		return (messages != null && selection.isPartitioned()) ? this.routings.computeIfAbsent(selection.partitions(),
+				(partitions) -> Routing.of(messages, partitions)) : null;
+	}
+
 	BitSet matchingChannels(ChannelPattern pattern) {
 		BitSet matching = new BitSet();
 		if (pattern.isLiteral()) {
@@ -110,15 +131,19 @@ final class IndexedBatch {
 	}
 
 	/**
-	 * Finds the next message on one of some channels.
+	 * Finds the next message of a partition on one of some channels. Once the batch is
+	 * released, it may be another partition's.
+	 * @param selection the partition
 	 * @param channels a result of {@link #matchingChannels}
 	 * @param from the first index to try
 	 * @return its index, or -1
 	 */
-	int next(BitSet channels, int from) {
+	int next(Selection selection, BitSet channels, int from) {
 		if (!channels.isEmpty()) {
+			Routing routing = routing(selection);
 			for (int index = from; index < this.channelOf.length; index++) {
-				if (channels.get(this.channelOf[index])) {
+				if (channels.get(this.channelOf[index])
+						&& (routing == null || routing.partitionOf()[index] == selection.partition())) {
 					return index;
 				}
 			}
@@ -138,6 +163,22 @@ final class IndexedBatch {
 
 	void release() {
 		this.messages = null;
+	}
+
+	@SuppressWarnings("ArrayRecordComponent")
+	private record Routing(short[] partitionOf, BitSet used) {
+
+		static Routing of(List<LogMessage> messages, int partitions) {
+			Routing routing = new Routing(new short[messages.size()], new BitSet());
+			int index = 0;
+			for (LogMessage message : messages) {
+				int partition = Keys.partition(Keys.hash(message), partitions);
+				routing.partitionOf[index++] = (short) partition;
+				routing.used.set(partition);
+			}
+			return routing;
+		}
+
 	}
 
 }

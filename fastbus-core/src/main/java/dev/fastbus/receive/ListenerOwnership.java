@@ -1,39 +1,53 @@
 package dev.fastbus.receive;
 
-import java.time.Duration;
-import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.TimeUnit;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
-import dev.fastbus.BroadcastHandler;
 import dev.fastbus.Gap;
 import dev.fastbus.Position;
-import dev.fastbus.ReceivedMessage;
 import dev.fastbus.receive.DurableSettings.Policy;
-import dev.fastbus.receive.DurableStatus.State;
-import dev.fastbus.receive.ListenerTransactions.NotBegunException;
-import dev.fastbus.receive.ListenerTransactions.Result;
 import dev.fastbus.store.DurableStore.Advance;
+import dev.fastbus.store.DurableStore.ClaimRequest;
+import dev.fastbus.store.DurableStore.Entry;
 import dev.fastbus.store.DurableStore.Lease;
+import dev.fastbus.store.DurableStore.Obstacle;
+import dev.fastbus.store.DurableStore.Partition;
 import dev.fastbus.store.LogException;
-import dev.fastbus.support.Backoff;
-import dev.fastbus.support.Deadline;
-import dev.fastbus.support.FailureTracker;
-import dev.fastbus.support.LastFailure;
-import dev.fastbus.support.UndecodablePayloadException;
+import dev.fastbus.support.Ids;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One spell as the owner of a durable listener: a cursor whose handler saves the position
- * with each call. Whenever it is unsure what is saved, it ends, and the next owner, which
- * may be this instance again, starts from what the store says.
+ * The partitions of one durable listener that this instance owns. After each renewal it
+ * compares them with the stored listener, and claims or ends what it should. Only the
+ * lease thread changes it.
+ * <p>
+ * The rules, which hold whatever any instance believes:
+ * <ol>
+ * <li>A position moves only under the current token and from the saved position, in the
+ * call's transaction if it has one. So each database effect happens once.
+ * <li>A key belongs to one partition, which has one cursor. The number of partitions
+ * changes only while all stand at one position. So a key's effects are in log order.
+ * <li>No partition passes a gap alone: see {@link Barrier}.
+ * <li>A partition that stopped on a failure is open to every instance that has not failed
+ * on that entry, whatever its {@link Shares share}.
+ * </ol>
  */
-final class ListenerOwnership implements BroadcastHandler {
-
-	static final Backoff BACKOFF = new Backoff(Duration.ofMillis(50), Duration.ofSeconds(1));
+final class ListenerOwnership {
 
 	private static final Logger logger = LoggerFactory.getLogger(ListenerOwnership.class);
 
@@ -41,314 +55,336 @@ final class ListenerOwnership implements BroadcastHandler {
 
 	private final DurableListener.Shared shared;
 
-	private final Lease lease;
+	// Includes those that have ended and are not yet released.
+	private final List<Claim> claims = new CopyOnWriteArrayList<>();
 
-	private final Policy policy;
+	private final List<PartitionRunner> runners = new ArrayList<>();
 
-	private final FailureTracker saving;
+	// For each partition, the end of the entry on which this instance used up its
+	// attempts.
+	private final Map<Integer, Position> gaveUp = new ConcurrentHashMap<>();
 
-	private final CountDownLatch ended = new CountDownLatch(1);
-
-	private volatile @Nullable Cursor cursor;
-
-	private volatile Deadline expiry;
-
-	private volatile Position saved;
-
-	private volatile @Nullable Thread caller;
-
-	private volatile boolean retrying;
-
-	private volatile @Nullable String stopReason;
-
-	// The cursor stays here for a moment after a call has saved a later position.
-	private @Nullable Position beforeLastCall;
-
-	ListenerOwnership(DurableListener listener, DurableListener.Shared shared, Lease lease, Deadline expiry,
-			Position saved) {
+	ListenerOwnership(DurableListener listener, DurableListener.Shared shared) {
 		this.listener = listener;
 		this.shared = shared;
-		this.lease = lease;
-		this.policy = shared.settings().policies().apply(lease.name());
-		this.saving = new FailureTracker("Saving the position of " + listener);
-		this.expiry = expiry;
-		this.saved = saved;
 	}
 
-	// Synchronized, so that the first call finds the cursor set.
-	synchronized void begin(Position head) {
-		this.cursor = this.shared.subscriptions()
-			.open(this.lease.name(), this.listener.pattern(), ResolvedStart.after(this.saved, head), this);
+	List<Claim> claims() {
+		return this.claims;
 	}
 
-	Position saved() {
-		return this.saved;
+	void endAll() {
+		this.claims.forEach(Claim::end);
 	}
 
-	@Nullable Thread caller() {
-		return this.caller;
+	void gaveUp(Set<Integer> partitions, Position end) {
+		partitions.forEach((partition) -> this.gaveUp.put(partition, end));
 	}
 
-	State state() {
-		if (this.stopReason != null) {
-			return State.STOPPED;
-		}
-		if (hasEnded()) {
-			return State.STANDBY;
-		}
-		return this.retrying ? State.RETRYING : State.ACTIVE;
+	void forgetFailures() {
+		this.gaveUp.clear();
 	}
 
-	boolean hasEnded() {
-		return this.ended.getCount() == 0;
+	boolean hasStopped() {
+		return !this.gaveUp.isEmpty();
+	}
+
+	boolean gaveUpOn(Partition partition) {
+		Obstacle obstacle = partition.obstacle();
+		Position end = this.gaveUp.get(partition.number());
+		return end != null && obstacle != null && obstacle.failure() != null && end.equals(obstacle.end());
 	}
 
 	/**
-	 * Tells whether the lease can go.
-	 * @return whether it has ended and no call is in progress or can start
+	 * Saves, in one request, how far the partitions have come past entries that are not
+	 * theirs.
 	 */
-	synchronized boolean isOver() {
-		return hasEnded() && this.caller == null;
-	}
-
-	void end() {
-		this.ended.countDown();
-		Cursor cursor = this.cursor;
-		if (cursor != null) {
-			cursor.cancel();
-		}
-	}
-
-	/**
-	 * Ends, and waits until a call that is just starting has started.
-	 */
-	void close() {
-		end();
-		Cursor cursor = this.cursor;
-		if (cursor != null) {
-			cursor.close();
-		}
-	}
-
-	void renew() {
-		Deadline expiry = Deadline.after(this.lease.duration());
-		if (this.shared.store().renew(this.lease, this.stopReason, this.shared.deadline())) {
-			this.expiry = expiry;
-		}
-		else {
-			this.stopReason = null;
-			fenced();
-		}
-	}
-
-	void release() {
-		Lease none = new Lease(this.lease.name(), this.lease.token(), Duration.ZERO);
-		this.shared.store().renew(none, this.stopReason, this.shared.deadline());
-	}
-
-	/**
-	 * Saves the progress past entries that didn't match. It never overlaps a call, whose
-	 * transaction would fail to serialize at REPEATABLE READ.
-	 */
-	synchronized void checkpoint() {
-		Position position = Objects.requireNonNull(this.cursor).position();
-		if (hasEnded() || this.caller != null || position.equals(this.saved) || position.equals(this.beforeLastCall)) {
-			return;
-		}
+	void checkpoint() {
+		List<PartitionRunner> idle = new ArrayList<>();
+		Map<Claim, Advance> advances = new LinkedHashMap<>();
 		try {
-			advance(position);
-		}
-		catch (LogException ex) {
-			// It may have been saved after all, and then the next call would be wasted.
-			end();
-			throw ex;
-		}
-	}
-
-	@Override
-	public void onMessage(ReceivedMessage message) {
-		HandlerDecorator decorator = this.shared.subscriptions().decorator();
-		Runnable call = () -> this.listener.handler().onMessage(message);
-		handle(message, message.position(),
-				(decorator != null) ? () -> decorator.around(this.lease.name(), message, call) : call);
-	}
-
-	@Override
-	public void onGap(Gap gap) {
-		handle(gap, gap.position(), () -> this.listener.handler().onGap(gap));
-	}
-
-	private void handle(Object entry, Position position, Runnable call) {
-		synchronized (this) {
-			this.caller = Thread.currentThread();
-			this.beforeLastCall = Objects.requireNonNull(this.cursor).position();
-		}
-		boolean passed = false;
-		try {
-			passed = attemptUntilSettled(entry, position, call);
+			for (PartitionRunner runner : this.runners) {
+				if (runner.claim().beginCheckpoint()) {
+					idle.add(runner);
+					Advance advance = runner.checkpoint();
+					if (advance != null) {
+						advances.put(runner.claim(), advance);
+					}
+					else {
+						idle.remove(idle.size() - 1).claim().endCheckpoint();
+					}
+				}
+			}
+			if (!advances.isEmpty()) {
+				save(advances);
+			}
 		}
 		finally {
-			// The cursor moves on whatever happened, so it must not be followed past a
-			// failure.
-			if (!passed) {
-				end();
+			idle.forEach((runner) -> runner.claim().endCheckpoint());
+		}
+	}
+
+	private void save(Map<Claim, Advance> advances) {
+		Set<Integer> saved;
+		try {
+			saved = this.shared.store().advance(List.copyOf(advances.values()), this.shared.deadline());
+		}
+		catch (LogException ex) {
+			// They may have been saved after all, and then the next calls would be
+			// wasted.
+			advances.keySet().forEach(Claim::end);
+			throw ex;
+		}
+		advances.forEach((claim, advance) -> {
+			if (saved.contains(advance.partition())) {
+				claim.advanced(advance.to());
 			}
-			this.retrying = false;
-			this.caller = null;
-			if (hasEnded()) {
+			else {
+				claim.fenced();
+			}
+		});
+	}
+
+	/**
+	 * Gives the store back the partitions whose last call has returned.
+	 * @param lastTry whether to forget them even if that fails, since the lease runs out
+	 * @return whether there were any
+	 */
+	boolean release(boolean lastTry) {
+		List<Claim> over = this.claims.stream().filter(Claim::isOver).toList();
+		Map<Optional<Obstacle>, Map<Integer, UUID>> byObstacle = new HashMap<>();
+		for (Claim claim : over) {
+			this.listener.reached(claim);
+			for (int partition : claim.partitions()) {
+				Obstacle obstacle = claim.moving().contains(partition) ? claim.obstacle() : null;
+				byObstacle.computeIfAbsent(Optional.ofNullable(obstacle), (key) -> new HashMap<>())
+					.put(partition, claim.token());
+			}
+		}
+		if (lastTry) {
+			forget(over);
+		}
+		byObstacle.forEach((obstacle, tokens) -> this.shared.store()
+			.release(this.listener.name(), tokens, obstacle.orElse(null), this.shared.deadline()));
+		forget(over);
+		return !over.isEmpty();
+	}
+
+	private void forget(List<Claim> over) {
+		Set<Claim> gone = Set.copyOf(over);
+		this.claims.removeAll(gone);
+		this.runners.removeIf((runner) -> gone.contains(runner.claim()));
+	}
+
+	/**
+	 * Ends the claims that the store no longer knows, and releases what it still credits
+	 * to this instance without one, as after a lost reply.
+	 * @param entry the listener as stored
+	 * @param member this instance
+	 */
+	void reconcile(Entry entry, UUID member) {
+		Map<Integer, UUID> orphans = new HashMap<>();
+		entry.partitions()
+			.stream()
+			.filter((each) -> member.equals(each.owner()))
+			.forEach((each) -> orphans.put(each.number(), each.token()));
+		Set<Integer> claimed = new HashSet<>();
+		for (Claim claim : this.claims) {
+			claimed.addAll(claim.partitions());
+			for (int partition : claim.partitions()) {
+				if (!orphans.remove(partition, claim.token())) {
+					claim.fenced();
+				}
+			}
+		}
+		this.gaveUp.keySet()
+			.removeIf((number) -> !claimed.contains(number)
+					&& (number >= entry.partitions().size() || !gaveUpOn(entry.partitions().get(number))));
+		if (!orphans.isEmpty()) {
+			this.shared.store().release(entry.name(), orphans, null, this.shared.deadline());
+		}
+	}
+
+	/**
+	 * Moves towards what this instance should own.
+	 * @param entry the listener as stored
+	 * @param member this instance
+	 * @param share how many partitions it should own
+	 * @return whether it waits for another instance, or for its own partitions to arrive
+	 */
+	boolean steer(Entry entry, UUID member, int share) {
+		if (entry.paused()) {
+			endAll();
+			return false;
+		}
+		Barrier barrier = Barrier.of(entry);
+		if (barrier != null && barrier.holdsAll(entry.partitions())) {
+			cross(barrier, entry, member);
+			return true;
+		}
+		Position limit = (barrier != null) ? barrier.position() : null;
+		this.runners.forEach((runner) -> runner.limitTo(limit));
+		List<PartitionRunner> running = this.runners.stream().filter((runner) -> !runner.claim().hasEnded()).toList();
+		shed(entry, running, running.size() - share);
+		run(entry, member, choose(entry, barrier, share - running.size()), limit);
+		this.runners.forEach((runner) -> runner.retry(entry.retries()));
+		retryWhereStopped(entry, member, barrier);
+		return barrier != null || this.runners.size() != share;
+	}
+
+	// One that is between calls goes first. One that another instance failed on stays.
+	private static void shed(Entry entry, List<PartitionRunner> running, int excess) {
+		Map<Boolean, List<PartitionRunner>> byIdle = running.stream()
+			.filter((runner) -> entry.partitions().get(runner.number()).failure() == null)
+			.collect(Collectors.partitioningBy((runner) -> runner.claim().caller() == null));
+		Stream.of(true, false)
+			.flatMap((idle) -> byIdle.getOrDefault(idle, List.of()).stream())
+			.limit(Math.max(0, excess))
+			.forEach((runner) -> runner.claim().end());
+	}
+
+	private Stream<Partition> free(Entry entry, @Nullable Barrier barrier) {
+		// A fenced call may still be running here, and two calls would share its keys.
+		Set<Integer> busy = this.claims.stream()
+			.flatMap((claim) -> claim.partitions().stream())
+			.collect(Collectors.toSet());
+		return entry.partitions()
+			.stream()
+			.filter((each) -> !each.owned() && !busy.contains(each.number())
+					&& (barrier == null || !barrier.isReachedBy(each)));
+	}
+
+	// Retrying its dead letters may be just what a stopped listener needs.
+	private void retryWhereStopped(Entry entry, UUID member, @Nullable Barrier barrier) {
+		int partitions = entry.partitions().size();
+		Set<Integer> asked = entry.retries()
+			.stream()
+			.map((request) -> Keys.partition(request.keyHash(), partitions))
+			.collect(Collectors.toSet());
+		List<Partition> wanted = free(entry, barrier).filter((each) -> asked.contains(each.number()) && gaveUpOn(each))
+			.toList();
+		if (wanted.isEmpty()) {
+			return;
+		}
+		Lease lease = newLease();
+		for (Partition partition : claim(lease, member, wanted, this.shared.subscriptions().head())) {
+			PartitionRunner runner = newRunner(lease, partition, partitions);
+			begin(runner.claim(), () -> runner.retryOnly(entry.retries()));
+		}
+	}
+
+	private PartitionRunner newRunner(Lease lease, Partition partition, int partitions) {
+		return new PartitionRunner(this.listener,
+				new Claim(this.listener, lease, List.of(partition), List.of(partition)),
+				this.listener.selection(partition.number(), partitions), policy());
+	}
+
+	private List<Partition> choose(Entry entry, @Nullable Barrier barrier, int room) {
+		List<Partition> free = free(entry, barrier).filter((each) -> !gaveUpOn(each))
+			.collect(Collectors.toCollection(ArrayList::new));
+		// Other instances are choosing from the same list.
+		Collections.shuffle(free);
+		// Suspects go one at a time, so that the next crash is counted against the right
+		// one.
+		boolean trying = this.claims.stream()
+			.anyMatch((claim) -> claim.crashes() >= ListenerCalls.SUSPICIOUS_CRASHES && claim.isInFirstLease());
+		List<Partition> chosen = new ArrayList<>();
+		for (Partition partition : free) {
+			boolean suspect = partition.crashes() >= ListenerCalls.SUSPICIOUS_CRASHES;
+			if ((chosen.size() < room || partition.failure() != null) && !(suspect && trying)) {
+				chosen.add(partition);
+				trying |= suspect;
+			}
+		}
+		return chosen;
+	}
+
+	private void run(Entry entry, UUID member, List<Partition> wanted, @Nullable Position limit) {
+		if (wanted.isEmpty()) {
+			return;
+		}
+		Position head = this.shared.subscriptions().head();
+		Lease lease = newLease();
+		List<Partition> taken = claim(lease, member, wanted, head);
+		for (Partition partition : taken) {
+			PartitionRunner runner = newRunner(lease, partition, entry.partitions().size());
+			this.gaveUp.remove(partition.number());
+			this.runners.add(runner);
+			begin(runner.claim(), () -> {
+				runner.limitTo(limit);
+				runner.begin(head);
+			});
+		}
+		if (entry.partitions().size() == 1 && !taken.isEmpty()) {
+			logger.info("{} runs here, after sequence {}", this.listener, taken.get(0).position().sequence());
+		}
+		else if (!taken.isEmpty()) {
+			logger.info("{} runs the partitions {} here", this.listener,
+					taken.stream().map(Partition::number).toList());
+		}
+	}
+
+	private void cross(Barrier barrier, Entry entry, UUID member) {
+		if (barrier.gap() == null) {
+			if (this.shared.store().repartition(entry.name(), this.shared.deadline())) {
+				logger.info("{} goes from {} to {} partitions, after sequence {}", this.listener,
+						entry.partitions().size(), entry.declared(), barrier.position().sequence());
 				this.shared.wake().run();
 			}
 		}
-	}
-
-	private boolean attemptUntilSettled(Object entry, Position position, Runnable call) {
-		int attempts = 0;
-		while (isOwner()) {
-			Result result;
-			try {
-				result = attempt(position, call);
-			}
-			catch (EndedException ex) {
-				return false;
-			}
-			catch (NotBegunException ex) {
-				// Not the entry's fault, so it must never lead to a skip.
-				pause(BACKOFF.after(this.saving.failed(ex)));
-				continue;
-			}
-			catch (Throwable ex) {
-				Thread.interrupted();
-				failed(entry, ++attempts, ex);
-				if (attempts >= this.policy.maxAttempts()) {
-					return giveUp(entry, position, ex);
-				}
-				pause(this.policy.backoff().after(attempts));
-				continue;
-			}
-			Thread.interrupted();
-			return settle(result, position);
-		}
-		return false;
-	}
-
-	private Result attempt(Position position, Runnable call) {
-		Runnable ifStillOwner = () -> {
-			// Beginning the transaction may have waited long for a connection.
-			if (!isOwner()) {
-				throw new EndedException();
-			}
-			call.run();
-		};
-		Result result = this.shared.transactions().run(ifStillOwner, new Advance(this.lease, this.saved, position));
-		if (result == Result.UNAVAILABLE) {
-			ifStillOwner.run();
-		}
-		return result;
-	}
-
-	private boolean settle(Result result, Position position) {
-		switch (result) {
-			case COMMITTED -> {
-				this.saving.succeeded();
-				this.saved = position;
-				return true;
-			}
-			case FENCED -> {
-				fenced();
-				return false;
-			}
-			default -> {
-				return save(position);
-			}
+		else if (entry.partitions()
+			.stream()
+			.noneMatch((partition) -> barrier.moves(partition) && gaveUpOn(partition))) {
+			handleGap(barrier, entry, member);
 		}
 	}
 
-	private void failed(Object entry, int attempts, Throwable cause) {
-		this.retrying = true;
-		this.shared.subscriptions().observer().failure();
-		this.listener.failed(new LastFailure(new CallFailedException(entry, cause), Instant.now(), true));
-		if (attempts == 1 && this.policy.maxAttempts() > 1) {
-			logger.warn("{} failed on {}, and tries up to {} times", this.listener, entry, this.policy.maxAttempts(),
-					cause);
+	private void handleGap(Barrier barrier, Entry entry, UUID member) {
+		Lease lease = newLease();
+		List<Partition> taken = claim(lease, member, entry.partitions(), this.shared.subscriptions().head());
+		List<Partition> moving = taken.stream().filter(barrier::moves).toList();
+		// Otherwise another instance came between. The next round releases what was
+		// taken.
+		if (taken.size() == entry.partitions().size() && taken.stream().allMatch(barrier::isReachedBy)
+				&& taken.stream().anyMatch((each) -> Objects.equals(each.gap(), barrier.gap()))) {
+			Claim claim = new Claim(this.listener, lease, taken, moving);
+			ListenerCalls calls = new ListenerCalls(this.listener, claim, policy(), true);
+			Gap gap = barrier.gapAfter(claim.saved());
+			this.shared.subscriptions().observer().gap(gap.reason());
+			begin(claim, () -> this.shared.subscriptions().execute(() -> claim.run(() -> {
+				calls.deliver(gap);
+				claim.end();
+			})));
 		}
 	}
 
-	private boolean giveUp(Object entry, Position position, Throwable cause) {
-		// Saving the old position proves that the last attempt didn't commit unanswered.
-		if (!isOwner() || !(this.policy.skip() ? passOver(entry, position, cause) : save(this.saved))) {
-			return false;
-		}
-		if (this.policy.skip()) {
-			this.shared.subscriptions().observer().skipped();
-			logger.error("{} skipped {} after {} attempts", this.listener, entry, this.policy.maxAttempts(), cause);
-			return true;
-		}
-		this.stopReason = new CallFailedException(entry, cause).getMessage();
-		logger.error(
-				"{} stopped at {} after {} attempts. Restart this instance to try again, "
-						+ "or pass over the entry by moving the listener to after {}.",
-				this.listener, entry, this.policy.maxAttempts(), position, cause);
-		return false;
-	}
-
-	private boolean passOver(Object entry, Position position, Throwable cause) {
-		if (entry instanceof ReceivedMessage message && UndecodablePayloadException.isBehind(cause)) {
-			Gap gap = GuardedHandler.undecodable(message, this.shared.subscriptions().observer());
-			return attemptUntilSettled(gap, position, () -> this.listener.handler().onGap(gap));
-		}
-		return save(position);
-	}
-
-	private boolean save(Position position) {
-		do {
-			try {
-				boolean advanced = advance(position);
-				this.saving.succeeded();
-				return advanced;
-			}
-			catch (LogException ex) {
-				pause(BACKOFF.after(this.saving.failed(ex)));
-			}
-		}
-		while (isOwner());
-		return false;
-	}
-
-	private boolean advance(Position position) {
-		if (!this.shared.store().advance(new Advance(this.lease, this.saved, position), this.shared.deadline())) {
-			fenced();
-			return false;
-		}
-		this.saved = position;
-		return true;
-	}
-
-	private void fenced() {
-		if (!hasEnded()) {
-			logger.info("{} no longer runs here: it was taken over, moved or deleted", this.listener);
-		}
-		end();
-	}
-
-	private boolean isOwner() {
-		return !hasEnded() && this.listener.isOpen() && !this.expiry.hasPassed();
-	}
-
-	private void pause(Duration duration) {
+	private void begin(Claim claim, Runnable start) {
+		this.claims.add(claim);
+		boolean started = false;
 		try {
-			if (this.ended.await(duration.toNanos(), TimeUnit.NANOSECONDS)) {
-				logger.debug("{} ended while it waited to retry", this.listener);
-			}
+			start.run();
+			started = true;
 		}
-		catch (InterruptedException ex) {
-			end();
+		finally {
+			if (!started) {
+				claim.end();
+			}
 		}
 	}
 
-	private static final class EndedException extends RuntimeException {
+	private List<Partition> claim(Lease lease, UUID member, List<Partition> wanted, Position head) {
+		Map<Integer, UUID> seen = wanted.stream().collect(Collectors.toMap(Partition::number, Partition::token));
+		return this.shared.store()
+			.claim(new ClaimRequest(lease, member, this.listener.pattern().toString(), seen, head.sequence()),
+					this.shared.deadline());
+	}
 
-		private static final long serialVersionUID = 1L;
+	private Lease newLease() {
+		return new Lease(this.listener.name(), Ids.fresh(), this.shared.settings().lease());
+	}
 
+	private Policy policy() {
+		return this.shared.settings().policies().apply(this.listener.name());
 	}
 
 }

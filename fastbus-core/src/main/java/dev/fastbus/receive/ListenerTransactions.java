@@ -1,8 +1,6 @@
 package dev.fastbus.receive;
 
-import dev.fastbus.store.DurableStore;
-import dev.fastbus.store.DurableStore.Advance;
-import dev.fastbus.store.DurableStore.Lease;
+import dev.fastbus.store.DurableStore.Progress;
 
 /**
  * Commits a durable listener's writes together with its position.
@@ -10,17 +8,17 @@ import dev.fastbus.store.DurableStore.Lease;
 public interface ListenerTransactions {
 
 	/** For a store that the application's transactions cannot reach. */
-	ListenerTransactions NONE = (call, advance) -> Result.UNAVAILABLE;
+	ListenerTransactions NONE = (call, progress) -> Result.UNAVAILABLE;
 
 	/**
-	 * Makes a call in a new transaction, whose last step is {@link DurableStore#advance}.
-	 * Any exception but a {@link NotBegunException} counts as the call's, and leaves open
+	 * Makes a call in a new transaction, whose last step saves its progress. Any
+	 * exception but a {@link NotBegunException} counts as the call's, and leaves open
 	 * whether the transaction committed.
 	 * @param call calls the listener
-	 * @param advance the change of position, under a {@link Lease}
+	 * @param progress what to save
 	 * @return what happened
 	 */
-	Result run(Runnable call, Advance advance);
+	Result run(Runnable call, Progress progress);
 
 	/**
 	 * What became of a call.
@@ -30,7 +28,7 @@ public interface ListenerTransactions {
 		/** Its writes and the position are committed. */
 		COMMITTED,
 
-		/** The advance was refused, so nothing is committed. */
+		/** The progress was refused, so nothing is committed. */
 		FENCED,
 
 		/** It was not made, because no transaction can include the position. */

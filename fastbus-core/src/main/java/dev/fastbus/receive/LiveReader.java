@@ -215,17 +215,19 @@ final class LiveReader {
 		if (atHead) {
 			this.rounds.incrementAndGet();
 		}
-		Predicate<ChannelPattern> concerned = intact ? concernedBy(batches) : (pattern) -> true;
+		Predicate<Selection> concerned = intact ? concernedBy(batches) : (selection) -> true;
 		for (Cursor cursor : this.cursors) {
 			cursor.readerMoved(from, to, concerned);
 		}
 		return atHead;
 	}
 
-	private static Predicate<ChannelPattern> concernedBy(List<IndexedBatch> batches) {
+	private static Predicate<Selection> concernedBy(List<IndexedBatch> batches) {
 		Map<String, Boolean> answers = new HashMap<>();
-		return (pattern) -> answers.computeIfAbsent(pattern.toString(),
-				(text) -> batches.stream().anyMatch((batch) -> batch.concerns(pattern)));
+		return (selection) -> answers.computeIfAbsent(selection.pattern().toString(),
+				(text) -> batches.stream().anyMatch((batch) -> batch.concerns(selection.pattern())))
+				&& (!selection.isPartitioned()
+						|| batches.stream().anyMatch((batch) -> batch.mayConcernPartition(selection)));
 	}
 
 }

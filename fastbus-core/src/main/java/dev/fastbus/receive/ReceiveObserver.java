@@ -14,9 +14,10 @@ public interface ReceiveObserver {
 	};
 
 	/**
-	 * A message is about to be handed to one subscription.
+	 * Messages are about to be handed to one subscription.
+	 * @param count how many
 	 */
-	default void message() {
+	default void messages(int count) {
 	}
 
 	/**
@@ -40,6 +41,12 @@ public interface ReceiveObserver {
 	 * A durable listener passed over an entry on which every attempt failed.
 	 */
 	default void skipped() {
+	}
+
+	/**
+	 * A durable listener set a message aside.
+	 */
+	default void deadLettered() {
 	}
 
 }

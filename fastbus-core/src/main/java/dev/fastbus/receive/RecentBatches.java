@@ -1,11 +1,11 @@
 package dev.fastbus.receive;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
 import dev.fastbus.Position;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The latest unbroken stretch of the log, bounded by bytes. Only the live reader adds to
@@ -70,20 +70,36 @@ final class RecentBatches {
 		}
 	}
 
-	synchronized Lookup after(Position position) {
+	/**
+	 * Finds what follows a position.
+	 * @param position the position
+	 * @param maxWeight the batches end with the one that reaches this weight
+	 * @return what is held
+	 */
+	synchronized Lookup after(Position position, long maxWeight) {
 		Map.Entry<Long, IndexedBatch> own = this.byLastSequence.ceilingEntry(position.sequence());
 		boolean known = position.equals(this.start) || (own != null && own.getValue().contains(position));
-		Map.Entry<Long, IndexedBatch> next = known ? this.byLastSequence.higherEntry(position.sequence()) : null;
-		return new Lookup((next != null) ? next.getValue() : null, this.end);
+		List<IndexedBatch> next = new ArrayList<>(1);
+		if (known) {
+			long weight = 0;
+			for (IndexedBatch batch : this.byLastSequence.tailMap(position.sequence(), false).values()) {
+				next.add(batch);
+				weight += batch.weight();
+				if (weight >= maxWeight) {
+					break;
+				}
+			}
+		}
+		return new Lookup(next, this.end);
 	}
 
 	/**
 	 * What is held for a position.
 	 *
-	 * @param next the batch with the entry that follows it, if it is held
+	 * @param next the batches from the entry that follows it, if that is held
 	 * @param end the end of what was held at that moment
 	 */
-	record Lookup(@Nullable IndexedBatch next, Position end) {
+	record Lookup(List<IndexedBatch> next, Position end) {
 	}
 
 }

@@ -1,6 +1,7 @@
 package dev.fastbus.receive;
 
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,12 +23,17 @@ import org.jspecify.annotations.Nullable;
  * a thread, so a thousand replays take nothing from live subscriptions. Their pages share
  * one budget. When it is spent, a page that has been held for a while is taken back, and
  * its cursor reads the rest again when its handler returns.
+ * <p>
+ * The partitions of a listener all need the same pages. So a page read for one is kept
+ * for a moment, while there is room, and serves the others.
  */
 final class Replays {
 
 	private static final int THREADS = 2;
 
 	private static final Duration GUARANTEED_HOLD = Duration.ofMillis(200);
+
+	static final Duration KEPT_FOR_OTHERS = Duration.ofSeconds(5);
 
 	private final LogReader log;
 
@@ -40,7 +46,7 @@ final class Replays {
 
 	private final AtomicInteger waiting = new AtomicInteger();
 
-	private final IdentityHashMap<ReplayedPage, Deadline> held = new IdentityHashMap<>();
+	private final IdentityHashMap<ReplayedPage, Hold> held = new IdentityHashMap<>();
 
 	private long heldWeight;
 
@@ -74,6 +80,42 @@ final class Replays {
 	}
 
 	synchronized void release(ReplayedPage replayed) {
+		Hold hold = this.held.get(replayed);
+		if (hold != null) {
+			hold.users--;
+			notifyAll();
+			if (!hold.selection.isPartitioned()) {
+				evict(replayed);
+			}
+		}
+	}
+
+	/**
+	 * Frees the pages that are kept for other partitions.
+	 * @param age how long ago they must have been read
+	 */
+	synchronized void dropUnused(Duration age) {
+		this.held.entrySet()
+			.stream()
+			.filter((entry) -> entry.getValue().users == 0 && entry.getValue().after(age).hasPassed())
+			.map(Map.Entry::getKey)
+			.toList()
+			.forEach(this::evict);
+	}
+
+	private synchronized @Nullable ReplayedPage share(Cursor cursor) {
+		for (Map.Entry<ReplayedPage, Hold> entry : this.held.entrySet()) {
+			Selection readFor = entry.getValue().selection;
+			if (readFor.isPartitioned() && readFor.pattern().toString().equals(cursor.pattern().toString())
+					&& entry.getKey().continuesFrom(cursor.position())) {
+				entry.getValue().users++;
+				return entry.getKey();
+			}
+		}
+		return null;
+	}
+
+	private void evict(ReplayedPage replayed) {
 		if (this.held.remove(replayed) != null) {
 			this.heldWeight -= replayed.weight();
 			notifyAll();
@@ -82,13 +124,18 @@ final class Replays {
 	}
 
 	private boolean attempt(Cursor cursor) throws InterruptedException {
+		ReplayedPage shared = cursor.selection().isPartitioned() ? share(cursor) : null;
+		if (shared != null) {
+			cursor.fetched(shared);
+			return true;
+		}
 		awaitRoom();
 		try {
 			Read read = new Read(cursor.position(), Long.MAX_VALUE, cursor.pattern(), this.settings.pageSize(), false);
 			ReplayedPage replayed = ReplayedPage.of(read.after(),
 					this.log.read(read, Deadline.after(this.settings.readTimeout())));
 			this.failures.succeeded();
-			hold(replayed);
+			hold(replayed, cursor.selection());
 			cursor.fetched(replayed);
 			return true;
 		}
@@ -101,35 +148,58 @@ final class Replays {
 		}
 	}
 
-	private synchronized void hold(ReplayedPage replayed) {
-		this.held.put(replayed, Deadline.after(GUARANTEED_HOLD));
+	private synchronized void hold(ReplayedPage replayed, Selection selection) {
+		this.held.put(replayed, new Hold(selection));
 		this.heldWeight += replayed.weight();
 	}
 
 	private synchronized void awaitRoom() throws InterruptedException {
 		while (this.heldWeight >= this.settings.bufferSize()) {
-			Map.Entry<ReplayedPage, Deadline> oldest = this.held.entrySet()
+			Map.Entry<ReplayedPage, Hold> oldest = this.held.entrySet()
 				.stream()
-				.min((a, b) -> Long.signum(a.getValue().nanoTime() - b.getValue().nanoTime()))
+				.min(Map.Entry.comparingByValue(Hold.EVICTION_ORDER))
 				.orElseThrow();
-			if (oldest.getValue().hasPassed()) {
-				release(oldest.getKey());
+			Deadline guaranteed = oldest.getValue().after(GUARANTEED_HOLD);
+			if (oldest.getValue().users == 0 || guaranteed.hasPassed()) {
+				evict(oldest.getKey());
 			}
 			else {
-				TimeUnit.NANOSECONDS.timedWait(this, oldest.getValue().remainingNanos());
+				TimeUnit.NANOSECONDS.timedWait(this, guaranteed.remainingNanos());
 			}
 		}
+	}
+
+	private static final class Hold {
+
+		static final Comparator<Hold> EVICTION_ORDER = Comparator.comparing((Hold hold) -> hold.users > 0)
+			.thenComparing((a, b) -> Long.signum(a.readAt - b.readAt));
+
+		private final Selection selection;
+
+		private final long readAt = System.nanoTime();
+
+		private int users = 1;
+
+		Hold(Selection selection) {
+			this.selection = selection;
+		}
+
+		Deadline after(Duration age) {
+			return Deadline.after(age.minusNanos(System.nanoTime() - this.readAt));
+		}
+
 	}
 
 	/**
 	 * What a cursor has to deliver before it looks at recent batches again.
 	 *
+	 * @param from the position that it was read after
 	 * @param gap a gap that comes first, or {@code null}
 	 * @param batches the batches
 	 * @param end the position after them
 	 * @param weight the heap that they take
 	 */
-	record ReplayedPage(@Nullable Gap gap, List<IndexedBatch> batches, Position end, long weight) {
+	record ReplayedPage(Position from, @Nullable Gap gap, List<IndexedBatch> batches, Position end, long weight) {
 
 		static ReplayedPage of(Position from, Page page) {
 			Position end = page.end();
@@ -139,7 +209,12 @@ final class Replays {
 				case RESET -> new Gap(Gap.Reason.LOG_RESET, OptionalLong.empty(), end);
 			};
 			List<IndexedBatch> batches = page.batches().stream().map(IndexedBatch::new).toList();
-			return new ReplayedPage(gap, batches, end, batches.stream().mapToLong(IndexedBatch::weight).sum());
+			return new ReplayedPage(from, gap, batches, end, batches.stream().mapToLong(IndexedBatch::weight).sum());
+		}
+
+		boolean continuesFrom(Position position) {
+			return this.gap == null && position.sequence() < this.end.sequence() && (position.equals(this.from)
+					|| this.batches.stream().anyMatch((batch) -> batch.contains(position)));
 		}
 
 	}

@@ -10,6 +10,7 @@ import java.util.function.Supplier;
 import dev.fastbus.BroadcastHandler;
 import dev.fastbus.DurableListenerInfo;
 import dev.fastbus.DurableListeners;
+import dev.fastbus.DurableOptions;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Position;
 import dev.fastbus.StartPosition;
@@ -19,13 +20,17 @@ import dev.fastbus.store.DurableStore;
 import dev.fastbus.store.DurableStore.Entry;
 import dev.fastbus.store.LogException;
 import dev.fastbus.support.Text;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * {@link DurableListeners} on a {@link DurableStore}.
  */
 public final class StoredDurableListeners implements DurableListeners {
 
-	private static final String NAME = "durable listener's name";
+	private static final Logger logger = LoggerFactory.getLogger(StoredDurableListeners.class);
+
+	static final String NAME = "durable listener's name";
 
 	// The database's clock is not this one.
 	private static final Duration CLOCK_TOLERANCE = Duration.ofMinutes(1);
@@ -52,7 +57,14 @@ public final class StoredDurableListeners implements DurableListeners {
 
 	@Override
 	public Subscription subscribe(String name, String pattern, StartPosition initial, BroadcastHandler handler) {
+		return subscribe(name, pattern, initial, DurableOptions.defaults(), handler);
+	}
+
+	@Override
+	public Subscription subscribe(String name, String pattern, StartPosition initial, DurableOptions options,
+			BroadcastHandler handler) {
 		Text.requireName(name, NAME);
+		Arguments.require(options, "options");
 		ChannelPattern channels = ChannelPattern.parse(pattern);
 		Arguments.require(initial, "start");
 		Arguments.require(handler, "handler");
@@ -60,7 +72,7 @@ public final class StoredDurableListeners implements DurableListeners {
 		return asking("subscribe the durable listener '" + name + "'", () -> {
 			Entry existing = this.store.find(name, this.shared.deadline());
 			Position position = (existing != null) ? existing.position() : resolve(initial);
-			return this.subscriptions.subscribe(name, channels, position, handler);
+			return this.subscriptions.subscribe(name, channels, position, options, handler);
 		});
 	}
 
@@ -87,8 +99,9 @@ public final class StoredDurableListeners implements DurableListeners {
 		Arguments.require(to, "start");
 		if (!asking("move the durable listener '" + name + "'",
 				() -> this.store.move(name, resolve(to), this.shared.deadline()))) {
-			throw new IllegalArgumentException("There is no durable listener '" + name + "'");
+			throw noSuchListener(name);
 		}
+		logger.info("Durable listener '{}' was moved to {}", name, to);
 		this.shared.wake().run();
 	}
 
@@ -97,6 +110,9 @@ public final class StoredDurableListeners implements DurableListeners {
 		Text.requireName(name, NAME);
 		boolean existed = asking("delete the durable listener '" + name + "'",
 				() -> this.store.delete(name, this.shared.deadline()));
+		if (existed) {
+			logger.info("Durable listener '{}' was deleted, with any dead letters that it had", name);
+		}
 		this.shared.wake().run();
 		return existed;
 	}
@@ -119,7 +135,11 @@ public final class StoredDurableListeners implements DurableListeners {
 		return this.shared.log().range(this.shared.deadline()).head().sequence();
 	}
 
-	private static <T> T asking(String action, Supplier<T> call) {
+	static IllegalArgumentException noSuchListener(String name) {
+		return new IllegalArgumentException("There is no durable listener '" + name + "'");
+	}
+
+	static <T> T asking(String action, Supplier<T> call) {
 		try {
 			return call.get();
 		}
@@ -133,7 +153,7 @@ public final class StoredDurableListeners implements DurableListeners {
 
 		Info(Entry entry, long head) {
 			this(entry.name(), entry.pattern(), entry.position(), Math.max(0, head - entry.position().sequence()),
-					entry.owned(), Optional.ofNullable(entry.failure()));
+					entry.owned(), entry.failure());
 		}
 
 	}

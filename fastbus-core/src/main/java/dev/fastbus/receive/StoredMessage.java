@@ -33,6 +33,10 @@ public final class StoredMessage implements ReceivedMessage {
 		this.codec = codec;
 	}
 
+	LogMessage stored() {
+		return this.message;
+	}
+
 	@Override
 	public String channel() {
 		return this.message.channel();

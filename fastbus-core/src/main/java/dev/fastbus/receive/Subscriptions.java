@@ -3,6 +3,7 @@ package dev.fastbus.receive;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -71,12 +72,13 @@ public final class Subscriptions implements AutoCloseable {
 		this.decorator = decorator;
 		this.replays = new Replays(log, settings);
 		this.workers = new Workers("handler", settings.maxThreads(), warnOnceOfLimit(settings.maxThreads()));
-		this.reader = new LiveReader(log, settings, this::startMissingThreads);
+		this.reader = new LiveReader(log, settings, this::upkeep);
 		this.shared = new Cursor.Shared(this.reader, this.replays, this.workers,
-				new CatchUp(log, this.reader, settings), codec, observer);
+				new CatchUp(log, this.reader, settings), codec, observer, settings.pageSize());
 	}
 
-	private void startMissingThreads() {
+	private void upkeep() {
+		this.replays.dropUnused(Replays.KEPT_FOR_OTHERS);
 		this.workers.startMissingThread();
 		this.replays.workers().startMissingThread();
 	}
@@ -101,11 +103,11 @@ public final class Subscriptions implements AutoCloseable {
 	public Subscription subscribe(String pattern, StartPosition start, BroadcastHandler handler) {
 		ChannelPattern channels = ChannelPattern.parse(pattern);
 		Arguments.require(start, "start");
-		Arguments.require(handler, "handler");
+		Selection selection = Selection.all(channels, Selection.batchSizeOf(Arguments.require(handler, "handler")));
 		try {
 			ResolvedStart fixed = ResolvedStart.resolve(start, this.log, Deadline.after(this.settings.readTimeout()));
 			String name = "subscription-" + this.count.incrementAndGet();
-			return open(name, channels, fixed, guard(name, handler));
+			return open(name, selection, fixed, guard(name, handler));
 		}
 		catch (LogException ex) {
 			throw new FastbusException("Could not subscribe to '" + pattern + "': " + ex.getMessage(), ex);
@@ -121,7 +123,36 @@ public final class Subscriptions implements AutoCloseable {
 	 * @return the subscription
 	 */
 	public Subscription follow(String name, ChannelPattern pattern, Position head, BroadcastHandler handler) {
-		return open(name, pattern, ResolvedStart.after(head, head), guard(name, handler));
+		return open(name, Selection.all(pattern, Selection.batchSizeOf(handler)), ResolvedStart.after(head, head),
+				guard(name, handler));
+	}
+
+	/**
+	 * Does the same for handlers that share their gaps, and so a subscription.
+	 * @param name the name for logs and status
+	 * @param pattern a pattern that covers those of the handlers
+	 * @param head a position that was the head of the log not long ago
+	 * @param handlers each handler with its pattern; the first gets the gaps
+	 * @return the subscription
+	 */
+	public Subscription follow(String name, ChannelPattern pattern, Position head,
+			List<Map.Entry<ChannelPattern, BroadcastHandler>> handlers) {
+		SharedCursorHandler all = new SharedCursorHandler(handlers.stream()
+			.map((each) -> new SharedCursorHandler.Target(
+					Selection.all(each.getKey(), Selection.batchSizeOf(each.getValue())), guard(name, each.getValue())))
+			.toList());
+		return open(name, Selection.all(pattern, all.batchSize()), ResolvedStart.after(head, head), all);
+	}
+
+	/**
+	 * Runs application code that no cursor delivers, on a handler's thread.
+	 * @param task runs once, unless it throws
+	 */
+	void execute(Runnable task) {
+		this.workers.submit(() -> {
+			task.run();
+			return false;
+		});
 	}
 
 	public Position head() {
@@ -130,6 +161,10 @@ public final class Subscriptions implements AutoCloseable {
 
 	ReceiveSettings settings() {
 		return this.settings;
+	}
+
+	PayloadCodec codec() {
+		return this.shared.codec();
 	}
 
 	ReceiveObserver observer() {
@@ -144,15 +179,16 @@ public final class Subscriptions implements AutoCloseable {
 		return this.shared.catchUp();
 	}
 
-	private BroadcastHandler guard(String name, BroadcastHandler handler) {
+	private CursorHandler guard(String name, BroadcastHandler handler) {
 		return new GuardedHandler(name, handler, this.decorator, this.observer);
 	}
 
-	synchronized Cursor open(String name, ChannelPattern pattern, ResolvedStart start, BroadcastHandler handler) {
+	synchronized Cursor open(String name, Selection selection, ResolvedStart start, CursorHandler handler) {
 		if (this.closed) {
-			throw new FastbusException("Could not subscribe to '" + pattern + "': the application has shut down");
+			throw new FastbusException(
+					"Could not subscribe to '" + selection.pattern() + "': the application has shut down");
 		}
-		Cursor cursor = new Cursor(name, pattern, start, handler, this.shared);
+		Cursor cursor = new Cursor(name, selection, start, handler, this.shared);
 		try {
 			this.reader.add(cursor, start.head());
 			this.workers.submit(cursor);

@@ -2,6 +2,7 @@ package dev.fastbus.retention;
 
 import java.time.Duration;
 import java.time.InstantSource;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
@@ -9,6 +10,8 @@ import java.util.function.Predicate;
 import dev.fastbus.BroadcastRetention;
 import dev.fastbus.Position;
 import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.DurableStore;
+import dev.fastbus.store.DurableStore.Backlog;
 import dev.fastbus.store.LogRange;
 import dev.fastbus.store.LogReader;
 import dev.fastbus.store.LogTrimmer;
@@ -16,7 +19,6 @@ import dev.fastbus.store.LogTrimmer.Limits;
 import dev.fastbus.store.LogTrimmer.Step;
 import dev.fastbus.store.Page;
 import dev.fastbus.store.Read;
-import dev.fastbus.store.StoredLimits;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.FailureTracker;
@@ -48,6 +50,10 @@ public final class Retention implements BroadcastRetention {
 
 	private final LogTrimmer trimmer;
 
+	private final DurableStore listeners;
+
+	private final BacklogObserver observer;
+
 	private final RetentionLimits limits;
 
 	private final RetentionSettings settings;
@@ -62,21 +68,20 @@ public final class Retention implements BroadcastRetention {
 
 	private @Nullable Loop loop;
 
-	public Retention(LogReader reader, LogTrimmer trimmer, RetentionSettings settings) {
-		this(reader, trimmer, settings, InstantSource.system());
-	}
-
-	public Retention(LogReader reader, LogTrimmer trimmer, RetentionSettings settings, InstantSource ownClock) {
+	public Retention(LogReader reader, LogTrimmer trimmer, DurableStore listeners, RetentionSettings settings,
+			BacklogObserver observer, InstantSource ownClock) {
 		this.clock = new ClockCheck(ownClock);
 		this.reader = reader;
 		this.trimmer = trimmer;
+		this.listeners = listeners;
 		this.settings = settings;
-		this.limits = new RetentionLimits(reader, trimmer, new StoredLimits(settings.maxAge(), settings.maxBytes()));
+		this.observer = observer;
+		this.limits = new RetentionLimits(reader, trimmer, settings.limits());
 	}
 
 	@Override
 	public long trim() {
-		Limits limits = this.limits.current(Deadline.after(STEP_TIMEOUT));
+		Limits limits = survey();
 		Duration error = this.clock.error(this.trimmer.now(Deadline.after(STEP_TIMEOUT)));
 		if (error.compareTo(Duration.ZERO) > 0) {
 			return trimTo(limits.olderBy(error));
@@ -87,6 +92,14 @@ public final class Retention implements BroadcastRetention {
 		long removed = trimTo(limits);
 		repeat(this.trimmer::purge);
 		return removed;
+	}
+
+	/** Finds the limits as they are now, and shows how near each listener is to them. */
+	private Limits survey() {
+		List<Backlog> backlogs = this.listeners.backlogs(Deadline.after(STEP_TIMEOUT));
+		Limits limits = this.limits.current(backlogs, Deadline.after(STEP_TIMEOUT));
+		this.observer.measured(backlogs, limits);
+		return limits;
 	}
 
 	private static void repeat(Predicate<Deadline> step) {
@@ -111,9 +124,9 @@ public final class Retention implements BroadcastRetention {
 	}
 
 	/**
-	 * Stores the limits that this instance sets, and trims in the background until
-	 * {@link #stop()}. The first pause comes first, so that after a long stop listeners
-	 * can catch up on what is about to go.
+	 * Stores the limits that this instance sets, and trims or at least measures in the
+	 * background until {@link #stop()}. The first pause comes first, so that after a long
+	 * stop listeners can catch up on what is about to go.
 	 */
 	public synchronized void start() {
 		if (this.started) {
@@ -121,15 +134,22 @@ public final class Retention implements BroadcastRetention {
 		}
 		this.started = true;
 		this.limits.start();
+		AtomicBoolean waited = new AtomicBoolean();
+		this.loop = new Loop("retention", this.failures, BACKOFF, () -> {
+			if (waited.getAndSet(true)) {
+				round();
+			}
+			return this.settings.trimInterval();
+		}).start();
+	}
+
+	private void round() {
 		if (this.settings.automatic()) {
-			AtomicBoolean waited = new AtomicBoolean();
-			this.loop = new Loop("retention", this.failures, BACKOFF, () -> {
-				if (waited.getAndSet(true)) {
-					long removed = trim();
-					logger.debug("Trimmed {} entries", removed);
-				}
-				return this.settings.trimInterval();
-			}).start();
+			long removed = trim();
+			logger.debug("Trimmed {} entries", removed);
+		}
+		else {
+			survey();
 		}
 	}
 

@@ -1,12 +1,14 @@
 package dev.fastbus.retention;
 
 import java.time.Duration;
+import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
 import dev.fastbus.BusSetting;
+import dev.fastbus.store.DurableStore.Backlog;
 import dev.fastbus.store.LogException;
 import dev.fastbus.store.LogReader;
 import dev.fastbus.store.LogTrimmer;
@@ -54,11 +56,13 @@ final class RetentionLimits {
 	}
 
 	/** Fails if the store can't be asked, because a guess could remove too much. */
-	Limits current(Deadline deadline) {
+	Limits current(List<Backlog> backlogs, Deadline deadline) {
 		StoredLimits limits = this.own.or(this.trimmer.storedLimits(deadline));
+		long handled = backlogs.stream().mapToLong(Backlog::sequence).min().orElse(Long.MAX_VALUE);
 		Duration maxAge = Objects.requireNonNullElse(limits.maxAge(), DEFAULT_AGE);
 		return new Limits(maxAge.equals(BusSetting.ANY_AGE) ? null : maxAge,
-				Objects.requireNonNullElse(limits.maxBytes(), BusSetting.ANY_SIZE), 0);
+				Objects.requireNonNullElse(limits.maxBytes(), BusSetting.ANY_SIZE), 0,
+				Boolean.TRUE.equals(limits.keepUnhandled()) ? handled : Long.MAX_VALUE);
 	}
 
 	/**
@@ -108,6 +112,8 @@ final class RetentionLimits {
 		StoredLimits before = this.trimmer.storeLimits(this.own, Deadline.after(STORE_TIMEOUT));
 		logChange(BusSetting.RETENTION_MAX_AGE, before.maxAge(), this.own.maxAge(), RetentionLimits::describeAge);
 		logChange(BusSetting.RETENTION_MAX_SIZE, before.maxBytes(), this.own.maxBytes(), RetentionLimits::describeSize);
+		logChange(BusSetting.RETENTION_KEEP_UNHANDLED, before.keepUnhandled(), this.own.keepUnhandled(),
+				String::valueOf);
 	}
 
 	private static <T> void logChange(BusSetting<T> setting, @Nullable T before, @Nullable T now,

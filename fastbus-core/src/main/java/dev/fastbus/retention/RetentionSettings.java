@@ -2,20 +2,15 @@ package dev.fastbus.retention;
 
 import java.time.Duration;
 
-import dev.fastbus.BusSetting;
-import org.jspecify.annotations.Nullable;
+import dev.fastbus.store.StoredLimits;
 
 /**
  * What one instance says about retention.
  *
- * @param maxAge how long messages are kept, {@link BusSetting#ANY_AGE}, or {@code null}
- * if it doesn't say
- * @param maxBytes how much the log may hold, {@link BusSetting#ANY_SIZE}, or {@code null}
- * if it doesn't say
+ * @param limits the limits that it sets
  * @param trimInterval the pause between automatic trims
  * @param automatic whether it trims in the background
  */
-public record RetentionSettings(@Nullable Duration maxAge, @Nullable Long maxBytes, Duration trimInterval,
-		boolean automatic) {
+public record RetentionSettings(StoredLimits limits, Duration trimInterval, boolean automatic) {
 
 }

@@ -77,15 +77,21 @@ public interface LogTrimmer {
 	 * @param maxAge the age of its oldest batch, or {@code null} for any
 	 * @param maxBytes the total {@link StoredBatch#size() size} of its batches
 	 * @param through no batch that ends at or before this sequence
+	 * @param ageThrough age removes no batch that ends after this sequence
 	 */
-	record Limits(@Nullable Duration maxAge, long maxBytes, long through) {
+	record Limits(@Nullable Duration maxAge, long maxBytes, long through, long ageThrough) {
+
+		public Limits(@Nullable Duration maxAge, long maxBytes, long through) {
+			this(maxAge, maxBytes, through, Long.MAX_VALUE);
+		}
 
 		public static Limits through(long sequence) {
 			return new Limits(null, Long.MAX_VALUE, sequence);
 		}
 
 		public Limits olderBy(Duration time) {
-			return new Limits((this.maxAge != null) ? this.maxAge.plus(time) : null, this.maxBytes, this.through);
+			return new Limits((this.maxAge != null) ? this.maxAge.plus(time) : null, this.maxBytes, this.through,
+					this.ageThrough);
 		}
 
 	}

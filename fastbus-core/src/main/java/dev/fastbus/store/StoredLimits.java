@@ -13,11 +13,12 @@ import org.jspecify.annotations.Nullable;
  * @param maxAge how long messages are kept, in whole milliseconds, or
  * {@link BusSetting#ANY_AGE}
  * @param maxBytes how much the log may hold, or {@link BusSetting#ANY_SIZE}
+ * @param keepUnhandled whether age spares what a durable listener has yet to handle
  */
-public record StoredLimits(@Nullable Duration maxAge, @Nullable Long maxBytes) {
+public record StoredLimits(@Nullable Duration maxAge, @Nullable Long maxBytes, @Nullable Boolean keepUnhandled) {
 
 	/** Those of a new bus. */
-	public static final StoredLimits UNSET = new StoredLimits(null, null);
+	public static final StoredLimits UNSET = new StoredLimits(null, null, null);
 
 	// Further back, a store's clock may not reach.
 	private static final Duration LONGEST_AGE = Duration.ofDays(365_000);
@@ -35,7 +36,8 @@ public record StoredLimits(@Nullable Duration maxAge, @Nullable Long maxBytes) {
 	 */
 	public StoredLimits or(StoredLimits others) {
 		return new StoredLimits((this.maxAge != null) ? this.maxAge : others.maxAge,
-				(this.maxBytes != null) ? this.maxBytes : others.maxBytes);
+				(this.maxBytes != null) ? this.maxBytes : others.maxBytes,
+				(this.keepUnhandled != null) ? this.keepUnhandled : others.keepUnhandled);
 	}
 
 }

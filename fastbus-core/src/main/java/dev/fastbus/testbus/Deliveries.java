@@ -9,7 +9,6 @@ import dev.fastbus.FastbusException;
 import dev.fastbus.Position;
 import dev.fastbus.broadcast.Outboxes;
 import dev.fastbus.memory.MemoryLog;
-import dev.fastbus.receive.DurableStatus;
 import dev.fastbus.receive.DurableSubscriptions;
 import dev.fastbus.receive.ReceiveStatus.SubscriptionStatus;
 import dev.fastbus.receive.Subscriptions;
@@ -72,13 +71,7 @@ final class Deliveries {
 				behind.add(cursor.name() + " on '" + cursor.pattern() + "' at " + cursor.position().sequence());
 			}
 		}
-		for (DurableStatus listener : this.durable.status()) {
-			boolean ended = listener.state() == DurableStatus.State.STOPPED
-					|| listener.state() == DurableStatus.State.DELETED;
-			if (!ended && cursors.stream().noneMatch((cursor) -> cursor.name().equals(listener.name()))) {
-				behind.add(listener.name() + " on '" + listener.pattern() + "', which has not started");
-			}
-		}
+		this.durable.busy(head).forEach((name) -> behind.add("the durable listener " + name));
 		return behind;
 	}
 

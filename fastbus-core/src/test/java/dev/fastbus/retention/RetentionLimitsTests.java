@@ -1,6 +1,7 @@
 package dev.fastbus.retention;
 
 import java.time.Duration;
+import java.util.List;
 
 import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.spi.ILoggingEvent;
@@ -21,7 +22,7 @@ import static org.awaitility.Awaitility.await;
 
 class RetentionLimitsTests {
 
-	private static final StoredLimits MONTH = new StoredLimits(Duration.ofDays(30), null);
+	private static final StoredLimits MONTH = new StoredLimits(Duration.ofDays(30), null, null);
 
 	private final MemoryLog log = new MemoryStore(1 << 20).log();
 
@@ -35,8 +36,8 @@ class RetentionLimitsTests {
 			limits(MONTH).start();
 			limits(MONTH).start();
 			limits(StoredLimits.UNSET).start();
-			limits(new StoredLimits(Duration.ofMinutes(90), 1024L)).start();
-			limits(new StoredLimits(null, BusSetting.ANY_SIZE)).start();
+			limits(new StoredLimits(Duration.ofMinutes(90), 1024L, null)).start();
+			limits(new StoredLimits(null, BusSetting.ANY_SIZE, null)).start();
 		}
 		finally {
 			logger.detachAppender(lines);
@@ -64,16 +65,18 @@ class RetentionLimitsTests {
 
 	@Test
 	void ownLimitHoldsBeforeItIsStored() {
-		this.log.storeLimits(new StoredLimits(Duration.ofHours(1), 1024L), soon());
+		this.log.storeLimits(new StoredLimits(Duration.ofHours(1), 1024L, null), soon());
 
-		assertThat(limits(MONTH).current(soon())).isEqualTo(new LogTrimmer.Limits(Duration.ofDays(30), 1024, 0));
+		assertThat(limits(MONTH).current(List.of(), soon()))
+			.isEqualTo(new LogTrimmer.Limits(Duration.ofDays(30), 1024, 0));
 	}
 
 	@Test
 	void limitsThatCannotBeReadAreNotGuessed() {
 		this.log.setDown(true);
 
-		assertThatExceptionOfType(LogException.class).isThrownBy(() -> limits(StoredLimits.UNSET).current(soon()));
+		assertThatExceptionOfType(LogException.class)
+			.isThrownBy(() -> limits(StoredLimits.UNSET).current(List.of(), soon()));
 	}
 
 	private RetentionLimits limits(StoredLimits own) {

@@ -3,8 +3,7 @@ package dev.fastbus.jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
 
-import dev.fastbus.store.DurableStore;
-import dev.fastbus.store.DurableStore.Advance;
+import dev.fastbus.store.DurableStore.Progress;
 
 /**
  * Saves durable listeners' positions in the application's own transactions.
@@ -12,24 +11,24 @@ import dev.fastbus.store.DurableStore.Advance;
 public interface JdbcPositions {
 
 	/**
-	 * Does what {@link DurableStore#advance} does, and leaves the commit to the caller.
+	 * Saves progress, and leaves the commit to the caller.
 	 * @param connection a transaction's connection to the bus's database
-	 * @param advance the change of position
-	 * @return whether the lease and the old position still held
+	 * @param progress what to save
+	 * @return whether all of it was saved; if not, the caller must roll back
 	 * @throws SQLException if the statement fails
 	 */
-	boolean advance(Connection connection, Advance advance) throws SQLException;
+	boolean advance(Connection connection, Progress progress) throws SQLException;
 
 	/**
 	 * Tries an advance on a connection that may lead anywhere. The caller then rolls
 	 * back.
 	 * @param connection any transaction's connection
-	 * @param noChange an advance that stays where it is
+	 * @param noChange progress that stays where it is
 	 * @return {@code false} if it is refused, or the connection cannot reach the
 	 * positions
 	 * @throws SQLException if a failure leaves that open
 	 */
-	boolean canAdvance(Connection connection, Advance noChange) throws SQLException;
+	boolean canAdvance(Connection connection, Progress noChange) throws SQLException;
 
 	/**
 	 * Says where the positions are, for log lines.

@@ -2,11 +2,18 @@ package dev.fastbus.postgres;
 
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 
+import dev.fastbus.Gap;
 import dev.fastbus.Position;
+import dev.fastbus.store.DeadLetterStore;
 import dev.fastbus.store.DurableStore;
 import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
@@ -16,21 +23,44 @@ import org.jspecify.annotations.Nullable;
  */
 public final class PostgresDurableStore implements DurableStore {
 
-	static final String ADVANCE = "SELECT ${schema}.advance_listener(?, ?, ?, ?, ?, ?, ?)";
+	static final String ADVANCE = "SELECT ${schema}.advance_partitions(?, ?, ?::integer[], ?::uuid[], "
+			+ "?::bigint[], ?::bigint[], ?::bigint[], ?::bigint[], ?::bigint, ?::bigint)";
 
-	private static final String RENEW = "UPDATE ${schema}.durable_lease "
-			+ "SET expires_at = clock_timestamp() + ? * interval '1 ms', failure = ? WHERE name = ? AND token = ?";
+	private static final String STEER = "SELECT ${schema}.steer_listener(?, ?::integer, ?::boolean)"
+			+ Session.REPLICATED;
+
+	private static final String IN_ORDER = " ORDER BY name, number";
 
 	private final PostgresDatabase database;
 
+	private final DeadLetterStore deadLetters;
+
 	public PostgresDurableStore(PostgresDatabase database) {
 		this.database = database;
+		this.deadLetters = new PostgresDeadLetters(database);
 	}
 
-	static Object[] parameters(Advance advance) {
-		Lease lease = advance.lease();
-		return new Object[] { lease.name(), lease.token(), lease.duration().toMillis(), advance.from().sequence(),
-				advance.from().batchId(), advance.to().sequence(), advance.to().batchId() };
+	static @Nullable Object[] parameters(Progress progress) {
+		List<Advance> sorted = progress.advances()
+			.stream()
+			.sorted(Comparator.comparingInt(Advance::partition))
+			.toList();
+		Lease lease = sorted.get(0).lease();
+		Position letter = progress.retried();
+		return new Object[] { lease.name(), lease.duration().toMillis(), array(sorted, Advance::partition),
+				array(sorted, (each) -> each.lease().token()), array(sorted, (each) -> each.from().sequence()),
+				array(sorted, (each) -> each.from().batchId()), array(sorted, (each) -> each.to().sequence()),
+				array(sorted, (each) -> each.to().batchId()), (letter != null) ? letter.sequence() : null,
+				(letter != null) ? letter.batchId() : null };
+	}
+
+	static Set<Integer> advanced(ResultSet row) throws SQLException {
+		return Set.of((Integer[]) row.getArray(1).getArray());
+	}
+
+	// As text, which any wrapper around the driver passes on. Only for numbers and UUIDs.
+	private static <T> String array(Collection<T> items, Function<T, Object> element) {
+		return items.stream().map(element).map(Object::toString).collect(Collectors.joining(",", "{", "}"));
 	}
 
 	@Override
@@ -43,31 +73,87 @@ public final class PostgresDurableStore implements DurableStore {
 	}
 
 	@Override
-	public @Nullable Entry acquire(Lease lease, String pattern, Deadline deadline) {
-		Entry entry = first(select(deadline, "SELECT * FROM ${schema}.acquire_listener(?, ?, ?, ?)", lease.name(),
-				lease.token(), lease.duration().toMillis(), pattern));
-		if (entry != null && !entry.owned() && !entry.token().equals(lease.token())) {
-			// The lease has run out, so only a lock on its row can have kept it from us.
+	public void declare(String name, int partitions, Deadline deadline) {
+		ask(deadline, STEER, name, partitions, null);
+	}
+
+	@Override
+	public List<Entry> renew(Member member, Map<String, Boolean> accepting, Deadline deadline) {
+		List<String> names = List.copyOf(accepting.keySet());
+		return query(deadline,
+				"SELECT * FROM ${schema}.renew_listeners(?, ?, ?, ?, ?::text[], ?::boolean[])" + IN_ORDER,
+				ListenerRows::entries, member.id(), member.label(), member.since().toEpochMilli(),
+				member.lease().toMillis(), names.toArray(String[]::new),
+				array(names, (name) -> accepting.getOrDefault(name, false)));
+	}
+
+	@Override
+	public void leave(String name, UUID member, Deadline deadline) {
+		this.database.call(ConnectionPurpose.DURABLE, deadline, (session) -> session
+			.update("DELETE FROM ${schema}.durable_member WHERE name = ? AND id = ?", name, member));
+	}
+
+	@Override
+	public List<Partition> claim(ClaimRequest request, Deadline deadline) {
+		Lease lease = request.lease();
+		List<Map.Entry<Integer, UUID>> seen = List.copyOf(request.seen().entrySet());
+		List<Partition> after = query(deadline,
+				"SELECT * FROM ${schema}.claim_partitions(?, ?, ?, ?, ?, ?::integer[], ?::uuid[])" + IN_ORDER,
+				ListenerRows::partitions, lease.name(), request.pattern(), request.member(), lease.token(),
+				request.head(), array(seen, Map.Entry::getKey), array(seen, Map.Entry::getValue));
+		if (after.stream()
+			.anyMatch((each) -> !each.owned() && each.token().equals(request.seen().get(each.number())))) {
+			// It is still free, so a lock on its row may have kept it from us.
 			this.database.suspectStall();
 		}
-		return entry;
+		return after.stream().filter((each) -> each.token().equals(lease.token())).toList();
 	}
 
 	@Override
-	public boolean renew(Lease lease, @Nullable String failure, Deadline deadline) {
-		return this.database.call(ConnectionPurpose.DURABLE, deadline, (session) -> session.update(RENEW,
-				lease.duration().toMillis(), failure, lease.name(), lease.token()) > 0);
+	public void release(String name, Map<Integer, UUID> tokens, @Nullable Obstacle obstacle, Deadline deadline) {
+		List<Map.Entry<Integer, UUID>> held = List.copyOf(tokens.entrySet());
+		Obstacle next = (obstacle != null) ? obstacle : new Obstacle(null, null, null);
+		Gap gap = next.gap();
+		Position end = next.end();
+		query(deadline,
+				"SELECT ${schema}.release_partitions(?, ?::integer[], ?::uuid[], ?::text, ?::text, ?::bigint, "
+						+ "?::bigint, ?::bigint)",
+				ResultSet::next, name, array(held, Map.Entry::getKey), array(held, Map.Entry::getValue), next.failure(),
+				(gap != null) ? gap.reason().name() : null,
+				(gap != null && gap.missed().isPresent()) ? gap.missed().getAsLong() : null,
+				(end != null) ? end.sequence() : null, (end != null) ? end.batchId() : null);
 	}
 
 	@Override
-	public boolean advance(Advance advance, Deadline deadline) {
-		return ask(deadline, ADVANCE, parameters(advance));
+	public Set<Integer> advance(List<Advance> advances, Deadline deadline) {
+		return this.database.call(ConnectionPurpose.DURABLE, deadline, (session) -> session.queryRow(ADVANCE,
+				PostgresDurableStore::advanced, parameters(new Progress(advances, null))));
+	}
+
+	@Override
+	public boolean repartition(String name, Deadline deadline) {
+		boolean done = ask(deadline, "SELECT ${schema}.repartition_listener(?)", name);
+		if (!done) {
+			this.database.suspectStall();
+		}
+		return done;
 	}
 
 	@Override
 	public boolean move(String name, Position position, Deadline deadline) {
 		return ask(deadline, "SELECT ${schema}.move_listener(?, ?, ?, ?)", PostgresDatabase.lockTimeoutMillis(deadline),
 				name, position.sequence(), position.batchId());
+	}
+
+	@Override
+	public int restart(String name, @Nullable Long skip, Deadline deadline) {
+		return query(deadline, "SELECT ${schema}.restart_listener(?, ?, ?::bigint)",
+				(row) -> row.next() ? row.getInt(1) : 0, PostgresDatabase.lockTimeoutMillis(deadline), name, skip);
+	}
+
+	@Override
+	public boolean setPaused(String name, boolean paused, Deadline deadline) {
+		return ask(deadline, STEER, name, null, paused);
 	}
 
 	@Override
@@ -78,36 +164,38 @@ public final class PostgresDurableStore implements DurableStore {
 
 	@Override
 	public @Nullable Entry find(String name, Deadline deadline) {
-		return first(
-				select(deadline, "SELECT * FROM ${schema}.listener WHERE name = ? AND " + Session.ON_PRIMARY, name));
+		List<Entry> found = query(deadline,
+				"SELECT * FROM ${schema}.listener_state WHERE name = ? AND " + Session.ON_PRIMARY + IN_ORDER,
+				ListenerRows::entries, name);
+		return found.isEmpty() ? null : found.get(0);
 	}
 
 	@Override
 	public List<Entry> list(Deadline deadline) {
-		return select(deadline, "SELECT * FROM ${schema}.listener WHERE " + Session.ON_PRIMARY + " ORDER BY name");
+		return query(deadline, "SELECT * FROM ${schema}.listener_state WHERE " + Session.ON_PRIMARY + IN_ORDER,
+				ListenerRows::entries);
 	}
 
-	private boolean ask(Deadline deadline, String sql, Object... parameters) {
+	@Override
+	public List<Backlog> backlogs(Deadline deadline) {
+		return this.database.call(ConnectionPurpose.UPKEEP, deadline,
+				(session) -> session.query(
+						"SELECT * FROM ${schema}.listener_backlog WHERE " + Session.ON_PRIMARY + " ORDER BY name",
+						ListenerRows::backlogs));
+	}
+
+	@Override
+	public DeadLetterStore deadLetters() {
+		return this.deadLetters;
+	}
+
+	private boolean ask(Deadline deadline, String sql, @Nullable Object... parameters) {
+		return query(deadline, sql, (row) -> row.next() && row.getBoolean(1), parameters);
+	}
+
+	private <T> T query(Deadline deadline, String sql, Session.Reader<T> reader, @Nullable Object... parameters) {
 		return this.database.call(ConnectionPurpose.DURABLE, deadline,
-				(session) -> session.queryRow(sql, (row) -> row.getBoolean(1), parameters));
-	}
-
-	private List<Entry> select(Deadline deadline, String sql, Object... parameters) {
-		return this.database.call(ConnectionPurpose.DURABLE, deadline,
-				(session) -> session.query(sql, PostgresDurableStore::entries, parameters));
-	}
-
-	private static List<Entry> entries(ResultSet rows) throws SQLException {
-		List<Entry> entries = new ArrayList<>();
-		while (rows.next()) {
-			entries.add(new Entry(rows.getString("name"), rows.getString("pattern"), Reads.position(rows),
-					rows.getObject("token", UUID.class), rows.getBoolean("owned"), rows.getString("failure")));
-		}
-		return entries;
-	}
-
-	private static @Nullable Entry first(List<Entry> entries) {
-		return entries.isEmpty() ? null : entries.get(0);
+				(session) -> session.query(sql, reader, parameters));
 	}
 
 }

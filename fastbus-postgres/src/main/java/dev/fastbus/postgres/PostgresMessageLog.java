@@ -77,10 +77,12 @@ public final class PostgresMessageLog implements MessageLog, LogTrimmer {
 	public Step trim(Limits limits, Deadline deadline) {
 		Duration maxAge = limits.maxAge();
 		return this.database.call(ConnectionPurpose.UPKEEP, deadline,
-				(session) -> session.queryRow("SELECT * FROM ${schema}.trim_beyond(?, ?, ?, ?)",
+				(session) -> session.queryRow(
+						"SELECT * FROM ${schema}.trim_beyond(?, ${schema}.age_sparing(?, ?), ?, ?)",
 						(row) -> new Step(row.getLong("entries"), row.getLong("bytes"), row.getBoolean("more")),
 						PostgresDatabase.lockTimeoutMillis(deadline),
-						(maxAge != null) ? Appends.intervalMillis(maxAge) : null, limits.maxBytes(), limits.through()));
+						(maxAge != null) ? Appends.intervalMillis(maxAge) : null, limits.ageThrough(),
+						limits.maxBytes(), limits.through()));
 	}
 
 	@Override

@@ -8,7 +8,7 @@ import java.util.Objects;
 import java.util.Set;
 
 import dev.fastbus.jdbc.JdbcPositions;
-import dev.fastbus.store.DurableStore.Advance;
+import dev.fastbus.store.DurableStore.Progress;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -31,21 +31,21 @@ public final class PostgresPositions implements JdbcPositions {
 	}
 
 	@Override
-	public boolean advance(Connection connection, Advance advance) throws SQLException {
+	public boolean advance(Connection connection, Progress progress) throws SQLException {
 		try (PreparedStatement statement = connection
 			.prepareStatement(this.schema.qualify(PostgresDurableStore.ADVANCE))) {
-			Object[] parameters = PostgresDurableStore.parameters(advance);
+			Object[] parameters = PostgresDurableStore.parameters(progress);
 			for (int i = 0; i < parameters.length; i++) {
 				statement.setObject(i + 1, parameters[i]);
 			}
 			try (ResultSet row = statement.executeQuery()) {
-				return row.next() && row.getBoolean(1);
+				return row.next() && PostgresDurableStore.advanced(row).size() == progress.advances().size();
 			}
 		}
 	}
 
 	@Override
-	public boolean canAdvance(Connection connection, Advance noChange) throws SQLException {
+	public boolean canAdvance(Connection connection, Progress noChange) throws SQLException {
 		try {
 			return "PostgreSQL".equals(connection.getMetaData().getDatabaseProductName())
 					&& advance(connection, noChange);

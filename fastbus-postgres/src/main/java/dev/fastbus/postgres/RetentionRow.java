@@ -16,7 +16,8 @@ final class RetentionRow {
 
 	private static final String UPDATE = """
 			UPDATE ${schema}.retention
-			SET max_age_ms = coalesce(?::bigint, previous.max_age_ms), max_bytes = coalesce(?::bigint, previous.max_bytes)
+			SET max_age_ms = coalesce(?::bigint, previous.max_age_ms), max_bytes = coalesce(?::bigint, previous.max_bytes),
+			    keep_unhandled = coalesce(?::boolean, previous.keep_unhandled)
 			FROM (SELECT * FROM ${schema}.retention FOR UPDATE) previous
 			WHERE retention.singleton RETURNING previous.*""";
 
@@ -31,12 +32,13 @@ final class RetentionRow {
 	static StoredLimits update(Session session, StoredLimits limits) throws SQLException {
 		Duration maxAge = limits.maxAge();
 		return session.queryRow(UPDATE, RetentionRow::limits, (maxAge != null) ? toMillis(maxAge) : null,
-				limits.maxBytes());
+				limits.maxBytes(), limits.keepUnhandled());
 	}
 
 	private static StoredLimits limits(ResultSet row) throws SQLException {
 		Long millis = row.getObject("max_age_ms", Long.class);
-		return new StoredLimits((millis != null) ? toAge(millis) : null, row.getObject("max_bytes", Long.class));
+		return new StoredLimits((millis != null) ? toAge(millis) : null, row.getObject("max_bytes", Long.class),
+				row.getObject("keep_unhandled", Boolean.class));
 	}
 
 	private static long toMillis(Duration age) {

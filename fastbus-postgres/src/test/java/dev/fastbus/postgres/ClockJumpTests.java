@@ -13,6 +13,7 @@ import dev.fastbus.store.Append;
 import dev.fastbus.store.AppendResult;
 import dev.fastbus.store.LogMessage;
 import dev.fastbus.store.StoredBatch;
+import dev.fastbus.store.StoredLimits;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.AfterEach;
@@ -45,9 +46,10 @@ class ClockJumpTests {
 
 	private Duration clockError = Duration.ZERO;
 
-	private final Retention retention = new Retention(this.log, this.log,
-			new RetentionSettings(Duration.ofDays(1), null, Duration.ofMinutes(1), false),
-			() -> Instant.now().minus(this.clockError));
+	private final Retention retention = new Retention(this.log, this.log, new PostgresDurableStore(this.opened),
+			new RetentionSettings(new StoredLimits(Duration.ofDays(1), null, null), Duration.ofMinutes(1), false),
+			(backlogs, limits) -> {
+			}, () -> Instant.now().minus(this.clockError));
 
 	@AfterEach
 	void close() {

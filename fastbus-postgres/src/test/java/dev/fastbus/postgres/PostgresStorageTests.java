@@ -1,6 +1,7 @@
 package dev.fastbus.postgres;
 
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -18,6 +19,7 @@ import dev.fastbus.store.LogMessage;
 import dev.fastbus.store.LossNotice;
 import dev.fastbus.store.Page;
 import dev.fastbus.store.Read;
+import dev.fastbus.store.StoredLimits;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.AfterEach;
@@ -178,9 +180,7 @@ class PostgresStorageTests {
 
 	private long trimUntil(CompletableFuture<Void> done) {
 		try (PostgresDatabase own = TestLogs.open(this.database)) {
-			PostgresMessageLog ownLog = new PostgresMessageLog(own);
-			Retention retention = new Retention(ownLog, ownLog,
-					new RetentionSettings(BusSetting.ANY_AGE, 1L, Duration.ofMinutes(1), false));
+			Retention retention = retention(own, new StoredLimits(BusSetting.ANY_AGE, 1L, null));
 			long removed = 0;
 			while (!done.isDone()) {
 				removed += retention.trim();
@@ -190,8 +190,14 @@ class PostgresStorageTests {
 	}
 
 	private Retention retention(long maxBytes) {
-		return new Retention(this.log, this.log,
-				new RetentionSettings(Duration.ofDays(1), maxBytes, Duration.ofMinutes(1), false));
+		return retention(this.opened, new StoredLimits(Duration.ofDays(1), maxBytes, null));
+	}
+
+	private static Retention retention(PostgresDatabase database, StoredLimits limits) {
+		PostgresMessageLog log = new PostgresMessageLog(database);
+		return new Retention(log, log, new PostgresDurableStore(database),
+				new RetentionSettings(limits, Duration.ofMinutes(1), false), (backlogs, current) -> {
+				}, InstantSource.system());
 	}
 
 	/** Counts the pages that a query touches, on the connection that upkeep used last. */

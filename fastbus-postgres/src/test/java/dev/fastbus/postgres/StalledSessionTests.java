@@ -11,7 +11,6 @@ import java.util.concurrent.atomic.AtomicReference;
 
 import dev.fastbus.Position;
 import dev.fastbus.store.ChannelPattern;
-import dev.fastbus.store.DurableStore.Lease;
 import dev.fastbus.store.LogException;
 import dev.fastbus.store.LogHistory.Query;
 import dev.fastbus.store.LogTrimmer.Limits;
@@ -23,6 +22,7 @@ import dev.fastbus.testbed.Partway;
 import dev.fastbus.testbed.PgBouncer;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
+import dev.fastbus.testbed.contract.Claimant;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
@@ -161,17 +161,15 @@ class StalledSessionTests {
 	@Test
 	void renewalThatLosesItsSyncDoesNotKeepTheListenerFromOthers() throws SQLException {
 		PostgresDurableStore listeners = new PostgresDurableStore(this.healthy);
-		Lease first = new Lease("mailer", UUID.randomUUID(), Duration.ofMillis(1));
-		Lease second = new Lease("mailer", UUID.randomUUID(), Duration.ofMinutes(1));
 		listeners.create("mailer", "a", Position.of(0, 1), soon());
-		listeners.acquire(first, "a", soon());
+		new Claimant(listeners, "mailer", Duration.ofMillis(1)).acquire();
 		Connection old = this.database.dataSource(this.proxy.port()).getConnection();
 		closeLater(() -> old.abort(Runnable::run));
 		// A lone statement, as 0.1.0 sends it.
 		stallForGood("durable_lease", Partway.beforeLast('S'),
 				() -> old.createStatement().execute("UPDATE \"fastbus_log\".durable_lease SET failure = NULL"));
 
-		await().until(() -> listeners.acquire(second, "a", soon()).token().equals(second.token()));
+		await().until(new Claimant(listeners, "mailer", Duration.ofMinutes(1))::acquire);
 	}
 
 	@Test

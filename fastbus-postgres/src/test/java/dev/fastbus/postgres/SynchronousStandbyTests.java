@@ -7,14 +7,14 @@ import java.util.concurrent.CompletableFuture;
 
 import dev.fastbus.Position;
 import dev.fastbus.store.Append;
-import dev.fastbus.store.DurableStore.Advance;
-import dev.fastbus.store.DurableStore.Lease;
+import dev.fastbus.store.DurableStore.Partition;
 import dev.fastbus.store.LogException;
 import dev.fastbus.store.LogException.Kind;
 import dev.fastbus.store.Staging;
 import dev.fastbus.testbed.PgBouncer;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
+import dev.fastbus.testbed.contract.Claimant;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
@@ -119,15 +119,19 @@ class SynchronousStandbyTests {
 	@Test
 	void changesToADurableListenerWaitAlsoWhenRepeated() {
 		Position start = Position.of(0, 1);
-		Lease lease = new Lease("mailer", UUID.randomUUID(), Duration.ofMinutes(1));
+		Claimant owner = new Claimant(this.listeners, "mailer", Duration.ofMinutes(1));
 		requireStandby();
 
 		for (int attempt = 0; attempt < 2; attempt++) {
 			assertWaitsAndIsUnanswered(() -> this.listeners.create("mailer", "a", start, soon()));
 		}
-		assertWaitsAndIsUnanswered(() -> this.listeners.acquire(lease, "a", soon()));
-		assertWaitsAndIsUnanswered(() -> this.listeners.renew(lease, null, soon()));
-		assertWaitsAndIsUnanswered(() -> this.listeners.advance(new Advance(lease, start, Position.of(1, 1)), soon()));
+		assertWaitsAndIsUnanswered(owner::renew);
+		List<Partition> free = this.listeners.find("mailer", soon()).partitions();
+		assertWaitsAndIsUnanswered(() -> owner.claim(free, 0));
+		assertWaitsAndIsUnanswered(() -> owner.advance(0, start, Position.of(1, 1)));
+		for (int attempt = 0; attempt < 2; attempt++) {
+			assertWaitsAndIsUnanswered(() -> this.listeners.setPaused("mailer", true, soon()));
+		}
 		assertWaitsAndIsUnanswered(() -> this.listeners.move("mailer", start, soon()));
 		for (int attempt = 0; attempt < 2; attempt++) {
 			assertWaitsAndIsUnanswered(() -> this.listeners.delete("mailer", soon()));

@@ -35,7 +35,7 @@ abstract class LifecycleContract extends PartContract {
 	void restartKeepsEverythingAndRepeatedStepsDoNothing() {
 		Position head = send("a");
 		String id = store().identity().id(soon());
-		StoredLimits limits = new StoredLimits(Duration.ofDays(30), null);
+		StoredLimits limits = new StoredLimits(Duration.ofDays(30), null, null);
 		store().trimmer().storeLimits(limits, soon());
 
 		store().stop();
@@ -71,7 +71,7 @@ abstract class LifecycleContract extends PartContract {
 	@Test
 	void twoLogsShareNothing() {
 		Position mine = send("a");
-		store().trimmer().storeLimits(new StoredLimits(Duration.ofDays(30), 1L), soon());
+		store().trimmer().storeLimits(new StoredLimits(Duration.ofDays(30), 1L, null), soon());
 		try (Store other = suite().createStore()) {
 			start(other);
 			LogFixtures.store(other.log(), message("a", "other"));

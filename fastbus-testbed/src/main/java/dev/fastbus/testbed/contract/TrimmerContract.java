@@ -47,12 +47,29 @@ abstract class TrimmerContract extends PartContract {
 	}
 
 	@Test
-	void eachLimitIsStoredByItselfAndTheLastWins() {
-		StoredLimits both = new StoredLimits(HOUR, 7L);
-		StoredLimits none = new StoredLimits(BusSetting.ANY_AGE, BusSetting.ANY_SIZE);
+	void ageSparesWhatFollowsASequenceAndSizeDoesNot() {
+		send("a");
+		send("b", "c");
+		send("d");
+		Duration instant = Duration.ofMillis(1);
+		Instant last = batches(store().log()).get(2).timestamp();
+		await().until(() -> store().trimmer().now(soon()).isAfter(last.plusMillis(10)));
 
-		assertThat(storeLimits(new StoredLimits(HOUR, null))).isEqualTo(StoredLimits.UNSET);
-		assertThat(storeLimits(new StoredLimits(null, 7L))).isEqualTo(new StoredLimits(HOUR, null));
+		assertThat(trim(new Limits(instant, Long.MAX_VALUE, 0, 0))).isZero();
+		trim(new Limits(instant, Long.MAX_VALUE, 0, 2));
+		assertThat(texts(store().log())).endsWith("b", "c", "d");
+
+		trim(new Limits(instant, 1, 0, 2));
+		assertThat(texts(store().log())).isEmpty();
+	}
+
+	@Test
+	void eachLimitIsStoredByItselfAndTheLastWins() {
+		StoredLimits both = new StoredLimits(HOUR, 7L, null);
+		StoredLimits none = new StoredLimits(BusSetting.ANY_AGE, BusSetting.ANY_SIZE, true);
+
+		assertThat(storeLimits(new StoredLimits(HOUR, null, null))).isEqualTo(StoredLimits.UNSET);
+		assertThat(storeLimits(new StoredLimits(null, 7L, null))).isEqualTo(new StoredLimits(HOUR, null, null));
 		assertThat(storeLimits(StoredLimits.UNSET)).isEqualTo(both);
 		assertThat(storeLimits(none)).isEqualTo(both);
 		assertThat(store().trimmer().storedLimits(soon())).isEqualTo(none);
@@ -60,17 +77,17 @@ abstract class TrimmerContract extends PartContract {
 
 	@Test
 	void racingChangesEachSeeTheOneBefore() throws Exception {
-		assertThat(race(4, (i) -> storeLimits(new StoredLimits(null, i + 1L)))).doesNotHaveDuplicates()
+		assertThat(race(4, (i) -> storeLimits(new StoredLimits(null, i + 1L, null)))).doesNotHaveDuplicates()
 			.contains(StoredLimits.UNSET);
 	}
 
 	@Test
 	void trimGoesByWhatItIsGivenAndNotByWhatIsStored() {
 		send("a");
-		storeLimits(new StoredLimits(null, 1L));
+		storeLimits(new StoredLimits(null, 1L, null));
 		assertThat(trim(new Limits(null, Long.MAX_VALUE, 0))).isZero();
 
-		storeLimits(new StoredLimits(null, BusSetting.ANY_SIZE));
+		storeLimits(new StoredLimits(null, BusSetting.ANY_SIZE, null));
 		assertThat(trim(new Limits(null, 1, 0))).isOne();
 	}
 

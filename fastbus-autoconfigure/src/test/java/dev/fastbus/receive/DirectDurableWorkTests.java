@@ -1,0 +1,5 @@
+package dev.fastbus.receive;
+
+class DirectDurableWorkTests extends SharedWorkContract {
+
+}

@@ -1,0 +1,49 @@
+package dev.fastbus.receive;
+
+import java.net.InetAddress;
+import java.net.UnknownHostException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.UUID;
+import java.util.function.Supplier;
+
+import dev.fastbus.store.DurableStore.Member;
+import dev.fastbus.support.Ids;
+
+/**
+ * Names this instance as a member of durable listeners.
+ */
+final class Members {
+
+	private Members() {
+	}
+
+	/**
+	 * Makes a member that has never been seen.
+	 * @param lease its lease
+	 * @return gives it, the first time after looking up the host's name, which can be
+	 * slow
+	 */
+	static Supplier<Member> fresh(Duration lease) {
+		UUID id = Ids.fresh();
+		Instant since = Instant.now();
+		return () -> new Member(id, ThisProcess.NAME + "/" + id.toString().substring(0, 8), since, lease);
+	}
+
+	private static final class ThisProcess {
+
+		static final String NAME = ProcessHandle.current().pid() + "@" + host().replaceAll("[^\\p{Graph}]", "?");
+
+		private static String host() {
+			try {
+				String name = System.getenv("HOSTNAME");
+				return (name != null) ? name : InetAddress.getLocalHost().getHostName();
+			}
+			catch (UnknownHostException ex) {
+				return "unknown";
+			}
+		}
+
+	}
+
+}
