@@ -154,6 +154,51 @@ tests:
               summary: "A durable listener gave up on an entry and went on"
               runbook: docs/runbook.md#fastbusdurablelistenerskipped
 
+  - name: FastbusDeadLetters fires
+    interval: 1m
+    input_series:
+      - series: 'fastbus_durable_dead_letters{job="shop", instance="a", bus="default"}'
+        values: 0x4 1x30
+    alert_rule_test:
+      - {alertname: FastbusDeadLetters, eval_time: 4m, exp_alerts: []}
+      - alertname: FastbusDeadLetters
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: shop, instance: a, bus: default, severity: warning}
+            exp_annotations:
+              summary: "A durable listener has set messages aside"
+              runbook: docs/runbook.md#fastbusdeadletters
+
+  - name: FastbusDurableListenerLagging fires
+    interval: 1m
+    input_series:
+      - series: 'fastbus_durable_lag_age_seconds{job="shop", instance="a", bus="default", listener="mailer"}'
+        values: 0+60x30
+    alert_rule_test:
+      - {alertname: FastbusDurableListenerLagging, eval_time: 19m, exp_alerts: []}
+      - alertname: FastbusDurableListenerLagging
+        eval_time: 22m
+        exp_alerts:
+          - exp_labels: {job: shop, instance: a, bus: default, listener: mailer, severity: warning}
+            exp_annotations:
+              summary: "The durable listener mailer is more than 15 minutes behind"
+              runbook: docs/runbook.md#fastbusdurablelistenerlagging
+
+  - name: FastbusRetentionNearListener fires
+    interval: 1m
+    input_series:
+      - series: 'fastbus_durable_retention_used{job="shop", instance="a", bus="default", listener="mailer"}'
+        values: 0+0.1x10
+    alert_rule_test:
+      - {alertname: FastbusRetentionNearListener, eval_time: 4m, exp_alerts: []}
+      - alertname: FastbusRetentionNearListener
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {job: shop, instance: a, bus: default, listener: mailer, severity: critical}
+            exp_annotations:
+              summary: "Retention is more than half way to overtaking mailer"
+              runbook: docs/runbook.md#fastbusretentionnearlistener
+
   - name: FastbusSpoolBacklog fires
     interval: 1m
     input_series:
@@ -233,6 +278,12 @@ tests:
         values: 0x30
       - series: 'fastbus_durable_skipped_total{job="shop", instance="a", bus="default"}'
         values: 1x30
+      - series: 'fastbus_durable_dead_letters{job="shop", instance="a", bus="default"}'
+        values: 0x30
+      - series: 'fastbus_durable_lag_age_seconds{job="shop", instance="a", bus="default", listener="mailer"}'
+        values: 0.2x30
+      - series: 'fastbus_durable_retention_used{job="shop", instance="a", bus="default", listener="mailer"}'
+        values: 0.2x30
       - series: 'fastbus_spool_oldest_age_seconds{job="shop", instance="a", bus="default"}'
         values: 40x30
       - series: 'fastbus_spool_size_bytes{job="shop", instance="a", bus="default"}'

@@ -87,6 +87,31 @@ groups:
           summary: "A durable listener gave up on an entry and went on"
           runbook: docs/runbook.md#fastbusdurablelistenerskipped
 
+      - alert: FastbusDeadLetters
+        expr: fastbus_durable_dead_letters > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "A durable listener has set messages aside"
+          runbook: docs/runbook.md#fastbusdeadletters
+
+      - alert: FastbusDurableListenerLagging
+        expr: fastbus_durable_lag_age_seconds > 900
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The durable listener {{ $labels.listener }} is more than 15 minutes behind"
+          runbook: docs/runbook.md#fastbusdurablelistenerlagging
+
+      - alert: FastbusRetentionNearListener
+        expr: fastbus_durable_retention_used > 0.5
+        labels:
+          severity: critical
+        annotations:
+          summary: "Retention is more than half way to overtaking {{ $labels.listener }}"
+          runbook: docs/runbook.md#fastbusretentionnearlistener
+
       - alert: FastbusSpoolBacklog
         expr: fastbus_spool_oldest_age_seconds > 300
         for: 1m

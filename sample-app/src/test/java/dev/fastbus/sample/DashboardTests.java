@@ -7,6 +7,9 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
 
+import dev.fastbus.BroadcastHandler;
+import dev.fastbus.DurableListeners;
+import dev.fastbus.StartPosition;
 import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.MeterRegistry;
 import org.junit.jupiter.api.Test;
@@ -15,6 +18,7 @@ import tools.jackson.databind.json.JsonMapper;
 
 import static dev.fastbus.sample.Sample.await;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.mockito.Mockito.mock;
 
 class DashboardTests {
 
@@ -49,8 +53,10 @@ class DashboardTests {
 		// Prometheus takes seconds to begin, so it starts first. Tests run with a tracer,
 		// whose exemplars it cannot parse before version 2.43.
 		try (Prometheus prometheus = new Prometheus(directory, port, RULES);
-				Sample sample = new Sample(port, "--fastbus.write-timeout=1s",
+				Sample sample = new Sample(port, "--fastbus.write-timeout=1s", "--fastbus.retention.trim-interval=1s",
 						"--management.tracing.exemplars.include=none")) {
+			sample.bean(DurableListeners.class)
+				.subscribe("mailer", "mail", StartPosition.now(), mock(BroadcastHandler.class));
 			sample.post("/api/load?rate=100&seconds=120", "");
 			prometheus.awaitScrape();
 			sample.post("/api/faults/silence?seconds=120", "");
