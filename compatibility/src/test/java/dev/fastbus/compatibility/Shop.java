@@ -31,7 +31,7 @@ import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.transaction.support.TransactionTemplate;
 
 /**
- * An application that uses only what 0.1.0 has, so that it runs on any version. It takes
+ * An application that needs only what 0.1.0 has, so that it runs on any version. It takes
  * commands on its standard input, and answers on its standard output.
  */
 @SpringBootApplication(proxyBeanMethods = false)
@@ -45,9 +45,12 @@ class Shop {
 
 	private final JdbcTemplate jdbc;
 
+	private final Tally tally;
+
 	Shop(ApplicationContext context, JdbcTemplate jdbc) {
 		this.context = context;
 		this.jdbc = jdbc;
+		this.tally = new Tally(context, jdbc);
 	}
 
 	public static void main(String[] args) throws IOException {
@@ -62,6 +65,9 @@ class Shop {
 					case "trim all" -> shop.trimAll();
 					case "spool" -> shop.spool();
 					case "history" -> shop.listHistory();
+					case "tally" -> shop.tally.onOnePartition();
+					case "tally 1", "tally 3", "tally 8" ->
+						shop.tally.inPartitions(Integer.parseInt(command.substring("tally ".length())));
 					default -> shop.send(command);
 				}
 				say("done " + command);
