@@ -31,6 +31,7 @@ record Audit(TestDatabase database) {
 				CREATE TABLE campaign.barrier (at timestamptz);
 				CREATE TABLE campaign.ledger (
 				    number bigserial PRIMARY KEY, kind text, id bigint, sequence bigint, batch bigint);
+				CREATE TABLE campaign.keyed (LIKE campaign.ledger INCLUDING ALL);
 				CREATE FUNCTION campaign.hold_commits() RETURNS void LANGUAGE sql AS 'SELECT pg_advisory_xact_lock(1)';
 				CREATE FUNCTION campaign.await_commit() RETURNS trigger LANGUAGE plpgsql AS $$
 				BEGIN
@@ -93,10 +94,22 @@ record Audit(TestDatabase database) {
 		return new HashSet<>(query("SELECT id FROM campaign.business", (row) -> row.getLong(1)));
 	}
 
-	List<Event> ledger() {
-		return query("SELECT kind, id, sequence, batch FROM campaign.ledger ORDER BY number",
+	/** Tells whether the workers' version of fastbus has partitions. */
+	boolean hasPartitions() {
+		return this.database.queryLong(Internals.KEYED_LISTENERS) > 0;
+	}
+
+	List<Long> partitionsOfEachOwner() {
+		return query(Internals.KEYED_SHARES, (row) -> row.getLong(1));
+	}
+
+	/** Returns what a durable listener wrote to its table, and where it then stood. */
+	List<Event> ledger(String table, long caughtUpTo) {
+		List<Event> events = query("SELECT kind, id, sequence, batch FROM campaign." + table + " ORDER BY number",
 				(row) -> new Event(Event.Kind.valueOf(row.getString(1)), row.getLong(2), row.getLong(3), row.getLong(4),
 						1));
+		events.add(new Event(Event.Kind.CAUGHT_UP, 0, caughtUpTo, 0, 1));
+		return events;
 	}
 
 	private <T> List<T> query(String sql, RowReader<T> reader) {

@@ -5,6 +5,7 @@ import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -12,13 +13,13 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
-import org.slf4j.LoggerFactory;
-
 import dev.fastbus.campaign.check.Checker;
 import dev.fastbus.campaign.check.Evidence;
 import dev.fastbus.campaign.check.Figures;
 import dev.fastbus.campaign.check.Violations;
 import dev.fastbus.campaign.history.LifeFiles;
+import dev.fastbus.campaign.history.Listener;
+import org.slf4j.LoggerFactory;
 
 /**
  * Runs workers through faults, lets them come to rest, and checks what they recorded. It
@@ -125,6 +126,12 @@ public final class Campaign {
 		String catchUp = "catch-up " + head + " " + audit.lastToArrive();
 		onEach((instance) -> expect(instance.tell(catchUp), instance + " did not catch up"));
 		expect(Waits.happens(() -> audit.durableListenerHasPassed(head)), "the durable listener did not catch up");
+		if (audit.hasPartitions()) {
+			List<Long> even = Collections.nCopies(INSTANCES, (long) Listener.PARTITIONS / INSTANCES);
+			if (!Waits.happens(() -> audit.partitionsOfEachOwner().equals(even))) {
+				this.violations.add(Violations.Rule.UNEVEN, "the workers own " + audit.partitionsOfEachOwner());
+			}
+		}
 		onEach(Instance::stop);
 		return head;
 	}

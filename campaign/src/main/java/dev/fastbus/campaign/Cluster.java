@@ -1,7 +1,6 @@
 package dev.fastbus.campaign;
 
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -15,7 +14,6 @@ import java.util.function.Supplier;
 
 import dev.fastbus.campaign.check.AuditedLog;
 import dev.fastbus.campaign.check.Evidence;
-import dev.fastbus.campaign.history.Event;
 import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
@@ -192,10 +190,10 @@ final class Cluster implements AutoCloseable {
 		Audit audit = audit();
 		Set<Long> committed = audit.committed();
 		this.everCommitted.addAll(committed);
-		List<Event> ledger = new ArrayList<>(audit.ledger());
-		ledger.add(new Event(Event.Kind.CAUGHT_UP, 0, caughtUpTo, 0, 1));
+
 		return new Evidence(new AuditedLog(audit.batchesAfter(0), List.copyOf(this.tails)), committed,
-				this.everCommitted, lives, ledger);
+				this.everCommitted, lives, audit.ledger("ledger", caughtUpTo),
+				audit.hasPartitions() ? audit.ledger("keyed", caughtUpTo) : List.of());
 	}
 
 	@Override

@@ -16,12 +16,25 @@ final class Internals {
 	static final String READ = ".read";
 
 	/** Marks of the statements other than appends, in proportion. */
-	static final List<String> OTHER_STATEMENTS = List.of(FENCE, READ, "COMMIT", "COMMIT", ".trim", ".advance_listener",
-			"_staged");
+	static final List<String> OTHER_STATEMENTS = List.of(FENCE, READ, "COMMIT", "COMMIT", ".trim", ".advance_",
+			".renew_listener", "_staged");
 
 	static final String HEAD = "SELECT sequence FROM fastbus_log.head";
 
-	static final String DURABLE_POSITION = "SELECT sequence FROM fastbus_log.listener";
+	static final String DURABLE_POSITION = "SELECT min(sequence) FROM fastbus_log.listener";
+
+	static final String KEYED_LISTENERS = "SELECT count(*) FROM fastbus_log.listener WHERE name = 'keyed'";
+
+	/** Needs a release that has partitions. */
+	static final String KEYED_SHARES = "SELECT count(*) FROM fastbus_log.listener_partition WHERE name = 'keyed' AND owned GROUP BY owner";
+
+	static final String ADVANCE_SOURCE = "SELECT pg_get_functiondef('fastbus_log.advance_partitions'::regproc)";
+
+	/**
+	 * The condition in that source by which only a partition's owner moves it, and only
+	 * once.
+	 */
+	static final String IS_CURRENT = "token = p_tokens[i]\n          AND sequence = p_from_sequences[i] AND batch_id = p_from_batch_ids[i]";
 
 	static final String STAGED_COUNT = "SELECT count(*) FROM fastbus_log.staged";
 
@@ -29,7 +42,7 @@ final class Internals {
 
 	static final String APPEND_SOURCE = "SELECT pg_get_functiondef('fastbus_log.append'::regproc)";
 
-	/** The conditions in that source by which it turns an attempt down. */
+	/** The conditions in the append by which it turns an attempt down. */
 	static final String IS_FENCED = "p_generation < number";
 
 	static final String IS_REPEAT = "p_first_ticket <= last_ticket";

@@ -17,23 +17,29 @@ enum Sabotage {
 	TICKETS,
 
 	/** Subscriptions don't get their gaps. The workers see to this one. */
-	GAPS;
+	GAPS,
+
+	/** Any instance moves a partition, from wherever it is. */
+	PARTITIONS;
 
 	void apply(TestDatabase database) {
 		if (this == FENCE) {
-			disable(database, Internals.IS_FENCED);
+			rewrite(database, Internals.APPEND_SOURCE, Internals.IS_FENCED, "false");
 		}
 		else if (this == TICKETS) {
-			disable(database, Internals.IS_REPEAT);
+			rewrite(database, Internals.APPEND_SOURCE, Internals.IS_REPEAT, "false");
+		}
+		else if (this == PARTITIONS) {
+			rewrite(database, Internals.ADVANCE_SOURCE, Internals.IS_CURRENT, "sequence IS NOT NULL");
 		}
 	}
 
-	private static void disable(TestDatabase database, String condition) {
-		String function = database.queryStrings(Internals.APPEND_SOURCE).get(0);
+	private static void rewrite(TestDatabase database, String source, String condition, String replacement) {
+		String function = database.queryStrings(source).get(0);
 		if (!function.contains(condition)) {
-			throw new IllegalStateException("The function that appends does not test " + condition);
+			throw new IllegalStateException("The function does not test " + condition);
 		}
-		database.execute(function.replace(condition, "false"));
+		database.execute(function.replace(condition, replacement));
 	}
 
 }

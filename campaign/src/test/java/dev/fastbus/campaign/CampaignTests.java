@@ -4,15 +4,14 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
+import dev.fastbus.campaign.check.Violations.Rule;
+import dev.fastbus.campaign.history.Event;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-
-import dev.fastbus.campaign.check.Violations.Rule;
-import dev.fastbus.campaign.history.Event;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -41,7 +40,7 @@ class CampaignTests {
 	@Tag("slow")
 	@ParameterizedTest
 	@CsvSource({ "fence, late-statement, RESURRECTED", "tickets, lost-reply, DUPLICATE",
-			"gaps, long-silence, SILENT_HOLE" })
+			"gaps, long-silence, SILENT_HOLE", "partitions, freeze, WRONG_DELIVERY" })
 	void checkerCatchesABrokenSafeguard(String sabotage, String kind, Rule broken) throws IOException {
 		Report report = Campaign.run(Settings.parse("--seed=1", "--faults=30", "--messages=0", "--rate=6000",
 				"--kinds=" + kind, "--sabotage=" + sabotage));

@@ -4,17 +4,18 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
-
-import org.jspecify.annotations.Nullable;
 
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.campaign.check.AuditedLog.Batch;
 import dev.fastbus.campaign.check.Violations.Rule;
+import dev.fastbus.campaign.history.Contents;
 import dev.fastbus.campaign.history.Event;
 import dev.fastbus.campaign.history.Ids;
 import dev.fastbus.campaign.history.Listener;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Holds the evidence of a campaign against the promise.
@@ -87,15 +88,30 @@ public final class Checker {
 			life.received().forEach((listener, events) -> checkReceiver(" of life " + life.number(), listener, events));
 		}
 		checkReceiver("", Listener.DURABLE, this.evidence.ledger());
-		this.figures.durableCalls = this.evidence.ledger()
+		this.figures.durableCalls = handled(this.evidence.ledger());
+		this.figures.keyedEffects = handled(this.evidence.keyed());
+		IntStream.range(0, Contents.KEYS).forEach(this::checkKey);
+	}
+
+	private static long handled(List<Event> events) {
+		return events.stream().filter((event) -> event.kind() != Event.Kind.CAUGHT_UP).count();
+	}
+
+	private void checkKey(int key) {
+		List<Event> events = this.evidence.keyed()
 			.stream()
-			.filter((event) -> event.kind() != Event.Kind.CAUGHT_UP)
-			.count();
+			.filter((event) -> event.kind() != Event.Kind.MESSAGE || Contents.key(event.id()) == key)
+			.toList();
+		new ReceiverCheck("Key " + key + " of the partitioned listener", Listener.DURABLE, key, this.evidence.log(),
+				this.violations)
+			.check(events);
 	}
 
 	private void checkReceiver(String owner, Listener listener, List<Event> events) {
 		this.figures.add(events);
-		new ReceiverCheck(listener + " listener" + owner, listener, this.evidence.log(), this.violations).check(events);
+		new ReceiverCheck(listener + " listener" + owner, listener, ReceiverCheck.ALL_KEYS, this.evidence.log(),
+				this.violations)
+			.check(events);
 	}
 
 	private void checkMeters() {

@@ -21,9 +21,10 @@ import dev.fastbus.campaign.history.Sender;
  * @param everCommitted those that any primary had
  * @param lives what the workers recorded
  * @param ledger what the durable listener recorded
+ * @param keyed what the partitioned one recorded
  */
 public record Evidence(AuditedLog log, Set<Long> committed, Set<Long> everCommitted, List<Life> lives,
-		List<Event> ledger) {
+		List<Event> ledger, List<Event> keyed) {
 
 	/**
 	 * What one run of one worker recorded.

@@ -19,6 +19,8 @@ public final class Figures {
 
 	long durableCalls;
 
+	long keyedEffects;
+
 	long storedButLagging;
 
 	long inDoubtButStored;
@@ -53,6 +55,7 @@ public final class Figures {
 		rows.put("Messages rejected", count(Kind.REJECTED));
 		rows.put("Messages delivered", count(Kind.MESSAGE));
 		rows.put("Calls of the durable listener", this.durableCalls);
+		rows.put("Effects of the partitioned listener", this.keyedEffects);
 		rows.put("Gaps: `EXPIRED`", count(Kind.GAP_EXPIRED));
 		rows.put("Gaps: `DISCARDED_BY_SENDER`", count(Kind.GAP_NOTICE));
 		rows.put("Gaps: `LOG_RESET`", count(Kind.GAP_RESET));

@@ -4,26 +4,31 @@ import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-import org.jspecify.annotations.Nullable;
-
 import dev.fastbus.campaign.check.AuditedLog.Batch;
 import dev.fastbus.campaign.check.AuditedLog.Branch;
 import dev.fastbus.campaign.check.Violations.Rule;
+import dev.fastbus.campaign.history.Contents;
 import dev.fastbus.campaign.history.Event;
 import dev.fastbus.campaign.history.Ids;
 import dev.fastbus.campaign.history.Listener;
 import dev.fastbus.campaign.history.Sender;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Walks the log alongside one receiver. From one call to the next, the receiver must move
  * forward within one primary's history and pass over nothing that concerns it, unless the
- * call is a gap that says so.
+ * call is a gap that says so. Each key of a partitioned listener is a receiver of its
+ * own, except that all keys share the gaps.
  */
 final class ReceiverCheck {
+
+	static final int ALL_KEYS = -1;
 
 	private final String name;
 
 	private final Listener listener;
+
+	private final int key;
 
 	private final AuditedLog log;
 
@@ -34,9 +39,10 @@ final class ReceiverCheck {
 
 	private long batch;
 
-	ReceiverCheck(String name, Listener listener, AuditedLog log, Violations violations) {
+	ReceiverCheck(String name, Listener listener, int key, AuditedLog log, Violations violations) {
 		this.name = name;
 		this.listener = listener;
+		this.key = key;
 		this.log = log;
 		this.violations = violations;
 	}
@@ -47,6 +53,10 @@ final class ReceiverCheck {
 				if (this.sequence < event.sequence()) {
 					checkWay(this.log.main(), event.sequence() + 1);
 				}
+				continue;
+			}
+			if (sharesGaps() && event.kind() == Event.Kind.GAP_EXPIRED && event.sequence() <= this.sequence) {
+				// Retention overtook a slower partition.
 				continue;
 			}
 			Branch branch = this.log.branchOf(event.sequence(), event.batch());
@@ -76,7 +86,7 @@ final class ReceiverCheck {
 			}
 			case GAP_EXPIRED -> checkExpiry(event);
 			case GAP_RESET -> {
-				if (this.log.tails().stream().noneMatch((tail) -> tail.lagging() && mayBeIn(tail))) {
+				if (this.log.tails().stream().noneMatch((tail) -> tail.lagging() && (sharesGaps() || mayBeIn(tail)))) {
 					wrong(event, "although none of its history was lost");
 				}
 			}
@@ -145,7 +155,7 @@ final class ReceiverCheck {
 		}
 		long lastBeforeHole = gap.sequence() - gap.id();
 		Branch own = (this.sequence > 0) ? this.log.branchOf(this.sequence, this.batch) : this.log.main();
-		if (gap.id() < 1 || lastBeforeHole < this.sequence) {
+		if (gap.id() < 1 || (lastBeforeHole < this.sequence && !sharesGaps())) {
 			wrong(gap, "with the wrong count " + gap.id());
 		}
 		else if (own != null && !mayHaveLeftForTail(own, lastBeforeHole)) {
@@ -163,7 +173,12 @@ final class ReceiverCheck {
 		if (batch.isNotice()) {
 			return Stream.of(Sender.values()).filter(this.listener::wants).anyMatch(batch::warnsOf);
 		}
-		return this.listener.wants(Ids.sender(batch.messageAt(sequence)));
+		long id = batch.messageAt(sequence);
+		return (this.key == ALL_KEYS || Contents.key(id) == this.key) && this.listener.wants(Ids.sender(id));
+	}
+
+	private boolean sharesGaps() {
+		return this.key != ALL_KEYS;
 	}
 
 	private void wrong(Event event, String why) {

@@ -71,6 +71,9 @@ public final class Violations {
 		/** The meters disagree with each other, the error handlers or the receipts. */
 		METERS,
 
+		/** In calm, the workers don't own equal shares of the partitions. */
+		UNEVEN,
+
 		/** Healthy instances made no progress. */
 		STALLED,
 

@@ -18,7 +18,13 @@ public final class Contents {
 	/** The time to live of a {@link Option#BRIEF} message. */
 	public static final Duration BRIEF_LIFE = Duration.ofMillis(200);
 
+	/** How many keys the messages that are sent in transactions have. */
+	public static final int KEYS = 200;
+
 	private static final String ID_HEADER = "id";
+
+	// What withKey sets. Set by name, so that workers also run on 0.1.0.
+	private static final String KEY_HEADER = "fastbus-key";
 
 	private static final int ONE_VARIED_IN = 512;
 
@@ -47,6 +53,9 @@ public final class Contents {
 		Map<String, String> headers = new HashMap<>();
 		if (size(id) < Long.BYTES) {
 			headers.put(ID_HEADER, Long.toString(id));
+		}
+		if (Ids.sender(id).usesTransactions()) {
+			headers.put(KEY_HEADER, "k" + key(id));
 		}
 		SplittableRandom random = new SplittableRandom(-id).split();
 		for (int left = (random.nextInt(3) == 0) ? spread(random, 1, 50) : 0; left > 0; left--) {
@@ -92,6 +101,10 @@ public final class Contents {
 		catch (NumberFormatException | IndexOutOfBoundsException ex) {
 			return -1;
 		}
+	}
+
+	public static int key(long id) {
+		return Ids.number(id) % KEYS;
 	}
 
 	private static boolean isVaried(long id) {

@@ -19,6 +19,9 @@ public enum Listener {
 	/** A durable listener that writes what it gets to the database. */
 	DURABLE;
 
+	/** The partitions of a second durable listener on the same pattern. */
+	public static final int PARTITIONS = 12;
+
 	public static final String EVERYTHING_PATTERN = "load.**";
 
 	public static final String SLOW_PATTERN = "load.report-and-discard.*";

@@ -2,12 +2,11 @@ package dev.fastbus.campaign.worker;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-
-import org.springframework.jdbc.core.JdbcTemplate;
 
 import dev.fastbus.BroadcastHandler;
 import dev.fastbus.BroadcastListener;
@@ -21,12 +20,19 @@ import dev.fastbus.campaign.history.LifeFiles;
 import dev.fastbus.campaign.history.Listener;
 import dev.fastbus.campaign.history.Sender;
 
+import org.springframework.jdbc.core.JdbcTemplate;
+
 /**
- * The three receivers of a worker, which record all that they get.
+ * The receivers of a worker, which record all that they get.
  */
 final class Listeners {
 
 	private Listeners() {
+	}
+
+	private static void insert(JdbcTemplate jdbc, String table, Event event) {
+		jdbc.update("INSERT INTO campaign." + table + " (kind, id, sequence, batch) VALUES (?, ?, ?, ?)",
+				event.kind().name(), event.id(), event.sequence(), event.batch());
 	}
 
 	static final class Everything {
@@ -174,8 +180,32 @@ final class Listeners {
 		}
 
 		private void record(Event event) {
-			this.jdbc.update("INSERT INTO campaign.ledger (kind, id, sequence, batch) VALUES (?, ?, ?, ?)",
-					event.kind().name(), event.id(), event.sequence(), event.batch());
+			insert(this.jdbc, "ledger", event);
+		}
+
+	}
+
+	/**
+	 * The same in partitions and batches, so that the instances write one history for
+	 * each key.
+	 */
+	static final class Partitioned {
+
+		private final JdbcTemplate jdbc;
+
+		Partitioned(JdbcTemplate jdbc) {
+			this.jdbc = jdbc;
+		}
+
+		@BroadcastListener(value = Listener.DURABLE_PATTERN, durable = "keyed", partitions = Listener.PARTITIONS,
+				batchSize = 4)
+		void onMessages(List<ReceivedMessage> messages) {
+			messages.forEach((message) -> insert(this.jdbc, "keyed", Event.of(message)));
+		}
+
+		@BroadcastListener(value = Listener.DURABLE_PATTERN, durable = "keyed")
+		void onGap(Gap gap) {
+			insert(this.jdbc, "keyed", Event.of(gap));
 		}
 
 	}

@@ -2,20 +2,21 @@ package dev.fastbus.campaign.worker;
 
 import java.nio.file.Path;
 
-import io.micrometer.core.instrument.MeterRegistry;
-import org.springframework.beans.factory.config.BeanPostProcessor;
-import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
-import org.springframework.context.annotation.Bean;
-import org.springframework.context.annotation.Configuration;
-import org.springframework.core.env.Environment;
-import org.springframework.jdbc.core.JdbcTemplate;
-
 import dev.fastbus.BroadcastHandler;
 import dev.fastbus.Gap;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.Receiver;
 import dev.fastbus.campaign.history.LifeFiles;
+import io.micrometer.core.instrument.MeterRegistry;
+
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.core.env.Environment;
+import org.springframework.jdbc.core.JdbcTemplate;
 
 /**
  * An ordinary application on the starter.
@@ -54,6 +55,12 @@ final class WorkerConfiguration {
 	@Bean
 	Listeners.Durable durable(JdbcTemplate jdbc) {
 		return new Listeners.Durable(jdbc);
+	}
+
+	@Bean
+	@ConditionalOnClass(name = "dev.fastbus.DurableOptions")
+	Listeners.Partitioned partitioned(JdbcTemplate jdbc) {
+		return new Listeners.Partitioned(jdbc);
 	}
 
 	@Bean

@@ -107,7 +107,7 @@ final class Story {
 		Evidence.Life life = new Evidence.Life(1, Map.of(this.sender, this.sent),
 				Map.of(Listener.EVERYTHING, this.received), this.meters);
 		Checker.check(new Evidence(new AuditedLog(this.log, this.tails), this.committed, this.committed, List.of(life),
-				List.of()), violations);
+				List.of(), List.of()), violations);
 		return violations.counts().keySet();
 	}
 
