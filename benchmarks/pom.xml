@@ -31,6 +31,16 @@
 			<artifactId>spring-integration-jdbc</artifactId>
 		</dependency>
 		<dependency>
+			<groupId>org.springframework.modulith</groupId>
+			<artifactId>spring-modulith-events-jdbc</artifactId>
+			<version>2.1.1</version>
+		</dependency>
+		<dependency>
+			<groupId>org.springframework.modulith</groupId>
+			<artifactId>spring-modulith-events-jackson</artifactId>
+			<version>2.1.1</version>
+		</dependency>
+		<dependency>
 			<groupId>io.nats</groupId>
 			<artifactId>jnats</artifactId>
 			<version>2.20.5</version>

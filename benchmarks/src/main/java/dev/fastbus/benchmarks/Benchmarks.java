@@ -23,6 +23,9 @@ public final class Benchmarks {
 		suites.put("latency", Suites::latency);
 		suites.put("instances", Suites::instances);
 		suites.put("slow-commits", Suites::slowCommits);
+		suites.put("projector", Projectors::compare);
+		suites.put("mailer", Mailers::compare);
+		suites.put("outbox", OutboxComparison::compare);
 		suites.put("large-log", AgedLogs::large);
 		suites.put("open-transaction", AgedLogs::openTransaction);
 		suites.put("enqueue", (rig) -> EnqueueBenchmark.run());

@@ -1,6 +1,7 @@
 package dev.fastbus.benchmarks;
 
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 
 import dev.fastbus.BroadcastHandler;
 import dev.fastbus.Broadcaster;
@@ -15,8 +16,10 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 
 import org.springframework.boot.Banner;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
+import org.springframework.boot.context.annotation.ImportCandidates;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 
@@ -30,8 +33,12 @@ final class Instance implements AutoCloseable {
 	private final ConfigurableApplicationContext context;
 
 	Instance(TestDatabase database, String... properties) {
+		this(database, application(), properties);
+	}
+
+	Instance(TestDatabase database, SpringApplicationBuilder application, String... properties) {
 		this.database = database;
-		this.context = application()
+		this.context = application
 			.properties("spring.datasource.url=" + database.url(), "spring.datasource.username=" + database.username(),
 					"spring.datasource.password=" + database.password(), "spring.datasource.hikari.minimum-idle=0")
 			.properties(properties)
@@ -39,7 +46,21 @@ final class Instance implements AutoCloseable {
 	}
 
 	static SpringApplicationBuilder application() {
-		return new SpringApplicationBuilder(Application.class).bannerMode(Banner.Mode.OFF).registerShutdownHook(false);
+		return applicationWithout("org.springframework.modulith.");
+	}
+
+	/**
+	 * Leaves out a package's auto-configuration, so that no contender pays for another.
+	 */
+	static SpringApplicationBuilder applicationWithout(String prefix) {
+		String excluded = ImportCandidates.load(AutoConfiguration.class, null)
+			.getCandidates()
+			.stream()
+			.filter((name) -> name.startsWith(prefix))
+			.collect(Collectors.joining(","));
+		return new SpringApplicationBuilder(Application.class).bannerMode(Banner.Mode.OFF)
+			.registerShutdownHook(false)
+			.properties("spring.autoconfigure.exclude=" + excluded);
 	}
 
 	<T> T bean(Class<T> type) {
