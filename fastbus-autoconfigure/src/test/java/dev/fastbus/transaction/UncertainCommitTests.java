@@ -73,7 +73,8 @@ class UncertainCommitTests {
 			// A backend twice, because one recovery must also be told from the next, and
 			// then the whole server, which is another one after a failover or restore
 			// too.
-			for (int crash = 0; crash < 3; crash++) {
+			for (int crash = 0, round = 0; crash < 3; round++) {
+				assertThat(round).as("rounds needed to have an id given out again three times").isLessThan(8);
 				database.execute("CHECKPOINT");
 				AtomicLong id = new AtomicLong();
 				CompletableFuture<?> commit = commit(app, () -> {
@@ -94,10 +95,16 @@ class UncertainCommitTests {
 					.atMost(TIMEOUT)
 					.ignoreExceptions()
 					.until(() -> database.queryStrings(hanging).isEmpty());
-				commitAnotherTransactionAs(id.get());
+				boolean reused = commitAnotherTransactionAs(id.get());
 				proxy.restore();
 				assertThat(commit).failsWithin(TIMEOUT);
-				assertThat(this.receipt.get().await(TIMEOUT)).isEqualTo(new Outcome.InDoubt());
+				Outcome outcome = this.receipt.get().await(TIMEOUT);
+				// A commit by the bus's upkeep can flush the id to the WAL, which then
+				// keeps it.
+				if (reused) {
+					assertThat(outcome).isEqualTo(new Outcome.InDoubt());
+					crash++;
+				}
 			}
 		}
 	}
@@ -150,7 +157,7 @@ class UncertainCommitTests {
 		database.execute("CHECKPOINT");
 	}
 
-	private static void commitAnotherTransactionAs(long id) throws Exception {
+	private static boolean commitAnotherTransactionAs(long id) throws Exception {
 		try (Connection connection = database.connect(); Statement statement = connection.createStatement()) {
 			long given = 0;
 			while (given < id) {
@@ -159,7 +166,7 @@ class UncertainCommitTests {
 					given = row.getLong(1);
 				}
 			}
-			assertThat(given).as("the id that is given out again").isEqualTo(id);
+			return given == id;
 		}
 	}
 
