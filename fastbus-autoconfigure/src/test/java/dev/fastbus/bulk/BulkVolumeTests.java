@@ -11,6 +11,7 @@ import dev.fastbus.BulkResult;
 import dev.fastbus.TestInstance;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.testbed.Fault;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -18,17 +19,25 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 class BulkVolumeTests extends BulkFixture {
 
-	private static final int MESSAGES = 5_000_000;
+	@Test
+	void aMillionPassThroughASmallHeapAndCutsOnceAndInOrder(@TempDir Path directory) throws Exception {
+		importWithCuts(1_000_000, directory);
+	}
 
 	@Test
+	@Tag("slow")
 	void fiveMillionPassThroughASmallHeapAndCutsOnceAndInOrder(@TempDir Path directory) throws Exception {
+		importWithCuts(5_000_000, directory);
+	}
+
+	private void importWithCuts(int messages, Path directory) throws Exception {
 		// Migrates first, because a cut would also hit the definition of the function.
 		start();
 		Path output = directory.resolve("output");
 		Process child = new ProcessBuilder(Path.of(System.getProperty("java.home"), "bin", "java").toString(),
 				"-Xmx128m", "-XX:+UseSerialGC", "-XX:+ExitOnOutOfMemoryError", "-cp",
 				System.getProperty("java.class.path"), Importer.class.getName(), this.database.url(this.proxy.port()),
-				this.database.username())
+				this.database.username(), Integer.toString(messages))
 			.redirectErrorStream(true)
 			.redirectOutput(output.toFile())
 			.start();
@@ -46,11 +55,11 @@ class BulkVolumeTests extends BulkFixture {
 			child.destroyForcibly();
 		}
 
-		assertThat(Files.readString(output)).contains("stored " + MESSAGES + " as 1 to " + MESSAGES);
+		assertThat(Files.readString(output)).contains("stored " + messages + " as 1 to " + messages);
 		assertThat(cuts).isGreaterThanOrEqualTo(2);
 		assertThat(this.database.queryStrings("SELECT count(*) || ' ' || count(*) FILTER "
 				+ "(WHERE payload = int8send(sequence)) FROM fastbus_log.message"))
-			.containsExactly(MESSAGES + " " + MESSAGES);
+			.containsExactly(messages + " " + messages);
 	}
 
 	/** The child process. */
@@ -62,7 +71,8 @@ class BulkVolumeTests extends BulkFixture {
 						"fastbus.retry.initial-backoff=5ms")
 				.start(); Bulk bulk = instance.broadcaster().openBulk()) {
 				ByteBuffer payload = ByteBuffer.allocate(Long.BYTES);
-				for (long i = 1; i <= MESSAGES; i++) {
+				long messages = Long.parseLong(args[2]);
+				for (long i = 1; i <= messages; i++) {
 					bulk.add("rows", payload.putLong(0, i).array());
 				}
 				BulkResult result = bulk.commit();
