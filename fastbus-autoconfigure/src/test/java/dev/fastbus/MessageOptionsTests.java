@@ -13,6 +13,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
+import dev.fastbus.postgres.TestLogs;
 import dev.fastbus.testbed.Fault;
 import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.PostgresServer;
@@ -27,7 +28,7 @@ class MessageOptionsTests {
 
 	private static final String APPEND = ".append(";
 
-	private final TestDatabase database = PostgresServer.shared().createDatabase();
+	private final TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 
 	private final FaultProxy proxy = FaultProxy.start(PostgresServer.shared().port());
 

@@ -14,6 +14,7 @@ import dev.fastbus.actuate.BusDescriptor.ChannelRule;
 import dev.fastbus.actuate.BusDescriptor.Log;
 import dev.fastbus.broadcast.Outbox.Status;
 import dev.fastbus.health.BusHealth;
+import dev.fastbus.postgres.TestLogs;
 import dev.fastbus.support.LastFailure;
 import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.PostgresServer;
@@ -33,7 +34,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 class ActuatorTests {
 
-	private final TestDatabase database = PostgresServer.shared().createDatabase();
+	private final TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 
 	private final FaultProxy proxy = FaultProxy.start(PostgresServer.shared().port());
 

@@ -13,6 +13,7 @@ import java.util.stream.Stream;
 import dev.fastbus.Broadcaster;
 import dev.fastbus.TestInstance;
 import dev.fastbus.postgres.PostgresStore;
+import dev.fastbus.postgres.TestLogs;
 import dev.fastbus.test.TestBus;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
@@ -78,7 +79,7 @@ class TypedConfigurationTests {
 	@ParameterizedTest
 	@ValueSource(strings = { "", " Postgres " })
 	void emptyOrPaddedStoreIsPostgres(String store) {
-		try (TestDatabase database = PostgresServer.shared().createDatabase();
+		try (TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 				TestInstance instance = TestInstance.on(database)
 					.with("fastbus.store=" + store, "fastbus.datasource.url=", "fastbus.datasource.username=",
 							"fastbus.datasource.password=")

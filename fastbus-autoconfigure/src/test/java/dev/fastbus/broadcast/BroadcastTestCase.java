@@ -13,6 +13,7 @@ import dev.fastbus.DiscardReason;
 import dev.fastbus.Outcome;
 import dev.fastbus.OutgoingMessage;
 import dev.fastbus.TestInstance;
+import dev.fastbus.postgres.TestLogs;
 import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
@@ -33,7 +34,7 @@ abstract class BroadcastTestCase {
 
 	final PostgresServer server = server();
 
-	final TestDatabase database = this.server.createDatabase();
+	final TestDatabase database = TestLogs.migrated(this.server);
 
 	final FaultProxy proxy = FaultProxy.start(this.server.port());
 

@@ -172,6 +172,7 @@ class OutageTests extends BroadcastTestCase {
 	}
 
 	private Broadcaster startAs(String role) {
+		this.database.execute("DROP SCHEMA fastbus_log CASCADE");
 		this.database.execute("GRANT ALL ON DATABASE " + this.database.name() + " TO " + role);
 		return start("spring.datasource.username=" + role, "spring.datasource.password=secret");
 	}

@@ -13,6 +13,7 @@ import org.junit.jupiter.api.AfterEach;
 
 import dev.fastbus.Broadcaster;
 import dev.fastbus.TestInstance;
+import dev.fastbus.postgres.TestLogs;
 import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
@@ -24,7 +25,7 @@ abstract class BulkFixture {
 
 	static final String APPEND = ".append(";
 
-	final TestDatabase database = PostgresServer.shared().createDatabase();
+	final TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 
 	final FaultProxy proxy = FaultProxy.start(PostgresServer.shared().port());
 

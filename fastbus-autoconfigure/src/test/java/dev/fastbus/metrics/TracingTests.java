@@ -16,6 +16,7 @@ import dev.fastbus.OutgoingMessage;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.TestInstance;
 import dev.fastbus.broadcast.SendTracer;
+import dev.fastbus.postgres.TestLogs;
 import dev.fastbus.receive.HandlerDecorator;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
@@ -42,7 +43,7 @@ import static org.awaitility.Awaitility.await;
 
 class TracingTests {
 
-	private final TestDatabase database = PostgresServer.shared().createDatabase();
+	private final TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 
 	private final List<MutableSpan> spans = new CopyOnWriteArrayList<>();
 

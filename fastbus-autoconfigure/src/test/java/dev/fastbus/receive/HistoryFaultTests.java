@@ -14,6 +14,7 @@ import dev.fastbus.HistoryException;
 import dev.fastbus.HistoryException.Reason;
 import dev.fastbus.Replay;
 import dev.fastbus.TestInstance;
+import dev.fastbus.postgres.TestLogs;
 import dev.fastbus.receive.HistoryFixture.Events;
 import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.PostgresServer;
@@ -35,7 +36,7 @@ class HistoryFaultTests {
 	@Test
 	void replayRidesOutTenRestarts() {
 		try (PostgresServer server = PostgresServer.builder().start();
-				TestInstance instance = TestInstance.on(server.createDatabase()).start()) {
+				TestInstance instance = TestInstance.on(TestLogs.migrated(server)).start()) {
 			List<String> texts = IntStream.rangeClosed(1, 11).mapToObj(String::valueOf).toList();
 			texts.forEach((text) -> new HistoryFixture(instance).storeFullPage("a=" + text));
 			// The server comes back only while the replay is already asking for its next
@@ -57,7 +58,7 @@ class HistoryFaultTests {
 
 	@Test
 	void outagePastTheBoundThrowsAndTheReplayCanBeResumed() {
-		try (TestDatabase database = PostgresServer.shared().createDatabase();
+		try (TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 				FaultProxy proxy = FaultProxy.start(PostgresServer.shared().port());
 				TestInstance instance = TestInstance.on(database, proxy.port())
 					.with("fastbus.history.retry-timeout=200ms")
@@ -82,7 +83,7 @@ class HistoryFaultTests {
 	@ParameterizedTest
 	@CsvSource({ "2, 0", "2, 2", "2, 5", "0, 5" })
 	void restoreUnderAReplayThrows(int kept, int rewritten) {
-		try (TestDatabase database = PostgresServer.shared().createDatabase();
+		try (TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 				TestInstance instance = TestInstance.on(database).start()) {
 			HistoryFixture log = new HistoryFixture(instance);
 			log.storeFullPage("a=1");
@@ -108,7 +109,7 @@ class HistoryFaultTests {
 	}
 
 	private static boolean endBlockedQuery(BiConsumer<Replay, Thread> end) throws SQLException {
-		try (TestDatabase database = PostgresServer.shared().createDatabase();
+		try (TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 				TestInstance instance = TestInstance.on(database).with("fastbus.history.read-timeout=1h").start();
 				Connection blocker = database.connect();
 				Statement statement = blocker.createStatement()) {

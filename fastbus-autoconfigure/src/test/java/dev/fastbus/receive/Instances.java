@@ -11,6 +11,7 @@ import dev.fastbus.Position;
 import dev.fastbus.Receipt;
 import dev.fastbus.Subscription;
 import dev.fastbus.TestInstance;
+import dev.fastbus.postgres.TestLogs;
 import dev.fastbus.store.LogTrimmer;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.testbed.PgBouncer;
@@ -42,7 +43,7 @@ public final class Instances implements AfterEachCallback {
 	}
 
 	public void on(PostgresServer server) {
-		this.database = closing(server.createDatabase());
+		this.database = closing(TestLogs.migrated(server));
 		this.port = server.port();
 	}
 

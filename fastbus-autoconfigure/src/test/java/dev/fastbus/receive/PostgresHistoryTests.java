@@ -1,32 +1,29 @@
 package dev.fastbus.receive;
 
+import java.util.ArrayList;
+import java.util.List;
+
 import dev.fastbus.TestInstance;
+import dev.fastbus.postgres.TestLogs;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.RegisterExtension;
 
 @Tag("storage")
 class PostgresHistoryTests extends HistoryContract {
 
-	private static TestDatabase database;
+	private final List<TestDatabase> databases = new ArrayList<>();
 
-	private static int schemas;
-
-	@BeforeAll
-	static void createDatabase() {
-		database = PostgresServer.shared().createDatabase();
-	}
-
-	@AfterAll
-	static void dropDatabase() {
-		database.close();
-	}
+	@RegisterExtension
+	final AfterEachCallback dropDatabases = (context) -> this.databases.forEach(TestDatabase::close);
 
 	@Override
 	TestInstance.Builder onEmptyLog() {
-		return TestInstance.on(database).with("fastbus.schema.name=log_" + schemas++);
+		TestDatabase database = TestLogs.migrated(PostgresServer.shared());
+		this.databases.add(database);
+		return TestInstance.on(database);
 	}
 
 }

@@ -6,6 +6,7 @@ import java.nio.file.Path;
 import java.util.List;
 
 import dev.fastbus.TestInstance;
+import dev.fastbus.postgres.TestLogs;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.Test;
@@ -25,7 +26,7 @@ class SharedDirectoryTests extends SpoolTestCase {
 
 	@Test
 	void runningBusInAnotherDatabaseLeavesAStoppedOnesMessagesAlone() {
-		try (TestDatabase other = PostgresServer.shared().createDatabase()) {
+		try (TestDatabase other = TestLogs.migrated(PostgresServer.shared())) {
 			start("spring.datasource.url=" + other.url());
 			TestInstance neighbour = this.instance;
 			leaveBehind(texts(100));

@@ -8,6 +8,7 @@ import java.util.stream.IntStream;
 
 import dev.fastbus.Broadcaster;
 import dev.fastbus.TestInstance;
+import dev.fastbus.postgres.TestLogs;
 import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
@@ -26,7 +27,7 @@ abstract class SpoolTestCase {
 
 	static final String APPEND = ".append(";
 
-	final TestDatabase database = PostgresServer.shared().createDatabase();
+	final TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 
 	final FaultProxy proxy = FaultProxy.start(PostgresServer.shared().port());
 

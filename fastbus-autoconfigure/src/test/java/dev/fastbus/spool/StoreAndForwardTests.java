@@ -100,7 +100,7 @@ class StoreAndForwardTests extends SpoolTestCase {
 	@Test
 	void changedPasswordAndMissingGrantPauseAndLoseNothing() {
 		String role = this.database.createRole("secret");
-		this.database.execute("CREATE SCHEMA fastbus_log AUTHORIZATION " + role);
+		this.database.execute("DROP SCHEMA fastbus_log CASCADE; CREATE SCHEMA fastbus_log AUTHORIZATION " + role);
 		Broadcaster broadcaster = start("spring.datasource.username=" + role, "spring.datasource.password=secret");
 		this.database.execute("ALTER ROLE " + role + " PASSWORD 'rotated'");
 		this.proxy.cutAll();

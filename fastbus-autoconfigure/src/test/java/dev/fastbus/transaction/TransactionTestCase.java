@@ -19,6 +19,7 @@ import dev.fastbus.Receipt;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.StartPosition;
 import dev.fastbus.TestInstance;
+import dev.fastbus.postgres.TestLogs;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
@@ -59,7 +60,7 @@ abstract class TransactionTestCase {
 
 	@BeforeAll
 	void createDatabase() {
-		this.database = PostgresServer.shared().createDatabase();
+		this.database = TestLogs.migrated(PostgresServer.shared());
 		this.database.execute("CREATE TABLE note (text text UNIQUE DEFERRABLE INITIALLY DEFERRED)");
 	}
 

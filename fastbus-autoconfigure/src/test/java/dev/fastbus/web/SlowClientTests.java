@@ -11,6 +11,7 @@ import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
+import dev.fastbus.postgres.TestLogs;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import dev.fastbus.web.SseClient.Event;
@@ -39,7 +40,7 @@ class SlowClientTests {
 
 	private static final String LARGE = "x".repeat(100_000);
 
-	private final TestDatabase database = PostgresServer.shared().createDatabase();
+	private final TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 
 	private final List<SseClient> clients = new ArrayList<>();
 

@@ -38,7 +38,7 @@ class ClockJumpTests {
 
 	private static final Duration HOUR = Duration.ofHours(1);
 
-	private final TestDatabase database = PostgresServer.shared().createDatabase();
+	private final TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 
 	private final PostgresDatabase opened = TestLogs.open(this.database);
 

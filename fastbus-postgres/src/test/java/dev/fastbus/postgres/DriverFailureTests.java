@@ -32,7 +32,7 @@ class DriverFailureTests {
 
 	private static final AtomicReference<Runnable> beforeNextRead = new AtomicReference<>();
 
-	private final TestDatabase database = PostgresServer.shared().createDatabase();
+	private final TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 
 	private final PostgresDatabase opened = TestLogs.open(this.database,
 			this.database.url() + "?socketFactory=" + FailingSockets.class.getName());

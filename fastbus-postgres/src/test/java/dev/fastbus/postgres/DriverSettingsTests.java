@@ -39,7 +39,7 @@ class DriverSettingsTests {
 					+ "-c Synchronous_Commit=off -c client_min_messages=error"));
 
 	@AutoClose
-	private final TestDatabase database = PostgresServer.shared().createDatabase();
+	private final TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 
 	@Test
 	void everySettingOfTheDriverIsControlledOrKnownToBeHarmless() {

@@ -49,7 +49,7 @@ class PostgresFaultTests {
 
 	private final Set<Thread> earlierThreads = Thread.getAllStackTraces().keySet();
 
-	private final TestDatabase database = PostgresServer.shared().createDatabase();
+	private final TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 
 	private final FaultProxy proxy = FaultProxy.start(PostgresServer.shared().port());
 

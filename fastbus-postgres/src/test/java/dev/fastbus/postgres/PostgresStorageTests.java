@@ -41,7 +41,7 @@ class PostgresStorageTests {
 
 	private static final int MEGABYTE = 1 << 20;
 
-	private final TestDatabase database = PostgresServer.shared().createDatabase();
+	private final TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 
 	private final PostgresDatabase opened = TestLogs.open(this.database);
 

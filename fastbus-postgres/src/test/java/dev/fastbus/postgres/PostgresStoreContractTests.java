@@ -3,8 +3,8 @@ package dev.fastbus.postgres;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicInteger;
 
 import dev.fastbus.store.LogMessage;
 import dev.fastbus.store.Staging;
@@ -12,28 +12,26 @@ import dev.fastbus.store.Store;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import dev.fastbus.testbed.contract.StoreContract;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.RegisterExtension;
 
 @Tag("storage")
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class PostgresStoreContractTests extends StoreContract {
 
-	private final AtomicInteger schemas = new AtomicInteger();
+	private final List<TestDatabase> databases = new ArrayList<>();
+
+	private boolean first = true;
 
 	TestDatabase database;
 
-	@BeforeAll
-	void createDatabase() {
-		this.database = PostgresServer.shared().createDatabase();
-	}
-
-	@AfterAll
-	void dropDatabase() {
-		this.database.close();
-	}
+	@RegisterExtension
+	final AfterEachCallback dropDatabases = (context) -> {
+		this.databases.forEach(TestDatabase::close);
+		this.databases.clear();
+	};
 
 	String url() {
 		return this.database.url();
@@ -41,11 +39,12 @@ class PostgresStoreContractTests extends StoreContract {
 
 	@Override
 	protected Store createStore() {
+		this.database = TestLogs.migrated(PostgresServer.shared());
+		this.databases.add(this.database);
 		// The first name is a reserved word, which only works if it is always quoted.
-		int count = this.schemas.getAndIncrement();
-		return PostgresStore.at(url(), this.database.username(), this.database.password())
-			.schema((count == 0) ? "order" : "log_" + count)
-			.build();
+		String schema = this.first ? "order" : "fastbus_log";
+		this.first = false;
+		return PostgresStore.at(url(), this.database.username(), this.database.password()).schema(schema).build();
 	}
 
 	@Override

@@ -53,7 +53,7 @@ class StalledSessionTests {
 	@AutoClose
 	private final LoggedLines logged = new LoggedLines();
 
-	private final TestDatabase database = PostgresServer.shared().createDatabase();
+	private final TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 
 	private final List<AutoCloseable> resources = new ArrayList<>(List.of(this.database));
 

@@ -23,7 +23,7 @@ class StoredRetentionTests {
 	private static final String TRIM_AS_RELEASED = "SELECT entries FROM fastbus_log.trim(30000, 86400000, 1, 0)";
 
 	@AutoClose
-	private final TestDatabase database = PostgresServer.shared().createDatabase();
+	private final TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 
 	@Test
 	void serviceWithNoSettingsFollowsWhatIsStoredAtEachTrim() {

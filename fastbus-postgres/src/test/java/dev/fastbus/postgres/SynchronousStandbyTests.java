@@ -46,7 +46,7 @@ class SynchronousStandbyTests {
 
 	private static PostgresServer server;
 
-	private final TestDatabase database = server.createDatabase();
+	private final TestDatabase database = TestLogs.migrated(server);
 
 	private final PostgresDatabase opened = TestLogs.open(this.database);
 

@@ -2,6 +2,7 @@ package dev.fastbus.postgres;
 
 import java.util.Properties;
 
+import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 
 /**
@@ -10,6 +11,16 @@ import dev.fastbus.testbed.TestDatabase;
 public final class TestLogs {
 
 	private TestLogs() {
+	}
+
+	/**
+	 * Creates a database with an empty log of its own, much sooner than migrating would.
+	 */
+	public static TestDatabase migrated(PostgresServer server) {
+		TestDatabase database = server.createDatabase("migrated", (template) -> open(template).close());
+		database.execute("UPDATE fastbus_log.identity SET id = DEFAULT; "
+				+ "UPDATE fastbus_log.floor SET batch_id = uuid_hash_extended(gen_random_uuid(), 0), created_at = now()");
+		return database;
 	}
 
 	public static PostgresDatabase open(TestDatabase database) {

@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
 import org.jspecify.annotations.Nullable;
@@ -31,6 +32,8 @@ public final class PostgresServer implements AutoCloseable {
 	private final PostgresBinaries binaries;
 
 	private final Map<String, String> settings;
+
+	private final Map<String, String> templates = new ConcurrentHashMap<>();
 
 	private final int port = Loopback.freePort();
 
@@ -70,8 +73,25 @@ public final class PostgresServer implements AutoCloseable {
 
 	/** Creates an empty database with a unique name. */
 	public TestDatabase createDatabase() {
+		return copyOf("template1");
+	}
+
+	/**
+	 * Creates a database with contents that are slow to make, by copying a template.
+	 * @param template names the contents
+	 * @param fill makes them, the first time that this server is asked for the template
+	 */
+	public TestDatabase createDatabase(String template, Consumer<TestDatabase> fill) {
+		return copyOf(this.templates.computeIfAbsent(template, (key) -> {
+			TestDatabase database = createDatabase();
+			fill.accept(database);
+			return database.name();
+		}));
+	}
+
+	private TestDatabase copyOf(String template) {
 		String name = TestDatabase.uniqueName("test");
-		maintenanceDatabase().execute("CREATE DATABASE " + name);
+		maintenanceDatabase().execute("CREATE DATABASE " + name + " TEMPLATE " + template);
 		return new TestDatabase(this, name);
 	}
 
