@@ -6,7 +6,6 @@ import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
-import dev.fastbus.Subscription;
 import dev.fastbus.TestInstance;
 import dev.fastbus.testbed.PostgresServer;
 import org.junit.jupiter.api.Test;
@@ -46,13 +45,10 @@ class IdleListenerTests {
 
 	private Cost idleCost(PostgresServer server, int partitions) {
 		this.bus.on(server);
-		// Polls and pings would blur the count, and they are made for the instance as a
-		// whole.
+		// Polls and pings would blur the count, and are made once for an instance.
 		try (TestInstance instance = this.bus.start("fastbus.poll-interval=1h", "fastbus.listen=never",
 				"fastbus.durable.lease=900ms")) {
-			Subscription subscription = new Work().on(instance, partitions);
-			Work.send(instance, "k", "m");
-			Instances.catchUp(subscription);
+			Instances.catchUp(new Work().on(instance, partitions));
 			eventually()
 				.until(() -> Work.describe(instance).partitions().stream().allMatch((each) -> each.owner() != null));
 			nextRounds(server);
