@@ -89,12 +89,13 @@ public final class MemoryDurableStore implements DurableStore {
 
 	@Override
 	public synchronized void release(String name, Map<Integer, UUID> tokens, @Nullable Obstacle obstacle,
-			Deadline deadline) {
+			Map<Integer, Position> saved, Deadline deadline) {
 		Listener listener = get(name, deadline);
 		if (listener != null) {
 			for (Partition held : listener.withTokens(tokens)) {
 				listener.put(new Partition(held.number(), held.position(), held.token(), null, false, held.crashes(),
-						(obstacle != null) ? obstacle : held.obstacle()));
+						(obstacle != null && held.position().equals(saved.get(held.number()))) ? obstacle
+								: held.obstacle()));
 			}
 		}
 	}

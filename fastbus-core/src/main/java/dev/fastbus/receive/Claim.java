@@ -98,6 +98,10 @@ final class Claim {
 		return Collections.min(this.saved.values(), Comparator.comparingLong(Position::sequence));
 	}
 
+	Map<Integer, Position> savedByPartition() {
+		return this.saved;
+	}
+
 	/**
 	 * Prepares a change of position.
 	 * @param to the new position, or {@code null} only to prove that the claim is current

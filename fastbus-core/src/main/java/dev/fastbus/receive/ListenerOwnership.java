@@ -42,7 +42,8 @@ import org.slf4j.LoggerFactory;
  * call's transaction if it has one. So each database effect happens once.
  * <li>A key belongs to one partition, which has one cursor. The number of partitions
  * changes only while all stand at one position. So a key's effects are in log order.
- * <li>No partition passes a gap alone: see {@link Barrier}.
+ * <li>No partition passes a gap alone: see {@link Barrier}. That it has come to one is
+ * recorded under the conditions of the first rule.
  * <li>A partition that stopped on a failure is open to every instance that has not failed
  * on that entry, whatever its {@link Shares share}.
  * </ol>
@@ -153,8 +154,10 @@ final class ListenerOwnership {
 	boolean release(boolean lastTry) {
 		List<Claim> over = this.claims.stream().filter(Claim::isOver).toList();
 		Map<Optional<Obstacle>, Map<Integer, UUID>> byObstacle = new HashMap<>();
+		Map<Integer, Position> saved = new HashMap<>();
 		for (Claim claim : over) {
 			this.listener.reached(claim);
+			saved.putAll(claim.savedByPartition());
 			for (int partition : claim.partitions()) {
 				Obstacle obstacle = claim.moving().contains(partition) ? claim.obstacle() : null;
 				byObstacle.computeIfAbsent(Optional.ofNullable(obstacle), (key) -> new HashMap<>())
@@ -165,7 +168,7 @@ final class ListenerOwnership {
 			forget(over);
 		}
 		byObstacle.forEach((obstacle, tokens) -> this.shared.store()
-			.release(this.listener.name(), tokens, obstacle.orElse(null), this.shared.deadline()));
+			.release(this.listener.name(), tokens, obstacle.orElse(null), saved, this.shared.deadline()));
 		forget(over);
 		return !over.isEmpty();
 	}
@@ -201,7 +204,7 @@ final class ListenerOwnership {
 			.removeIf((number) -> !claimed.contains(number)
 					&& (number >= entry.partitions().size() || !gaveUpOn(entry.partitions().get(number))));
 		if (!orphans.isEmpty()) {
-			this.shared.store().release(entry.name(), orphans, null, this.shared.deadline());
+			this.shared.store().release(entry.name(), orphans, null, Map.of(), this.shared.deadline());
 		}
 	}
 

@@ -76,9 +76,13 @@ public interface DurableStore {
 	 * @param name the listener's name
 	 * @param tokens the token of each partition, by number
 	 * @param obstacle what they stand before, or {@code null} to leave that as it is
+	 * @param saved the positions that the owner saved. The obstacle is recorded only for
+	 * a partition that is still there: a failover may have undone calls that led up to
+	 * it.
 	 * @param deadline when to give up
 	 */
-	void release(String name, Map<Integer, UUID> tokens, @Nullable Obstacle obstacle, Deadline deadline);
+	void release(String name, Map<Integer, UUID> tokens, @Nullable Obstacle obstacle, Map<Integer, Position> saved,
+			Deadline deadline);
 
 	/**
 	 * Saves each position whose token and saved position are still the expected ones. The

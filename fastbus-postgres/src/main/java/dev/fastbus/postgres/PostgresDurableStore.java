@@ -110,18 +110,22 @@ public final class PostgresDurableStore implements DurableStore {
 	}
 
 	@Override
-	public void release(String name, Map<Integer, UUID> tokens, @Nullable Obstacle obstacle, Deadline deadline) {
+	public void release(String name, Map<Integer, UUID> tokens, @Nullable Obstacle obstacle,
+			Map<Integer, Position> saved, Deadline deadline) {
+		List<Map.Entry<Integer, Position>> at = List.copyOf(saved.entrySet());
 		List<Map.Entry<Integer, UUID>> held = List.copyOf(tokens.entrySet());
 		Obstacle next = (obstacle != null) ? obstacle : new Obstacle(null, null, null);
 		Gap gap = next.gap();
 		Position end = next.end();
 		query(deadline,
 				"SELECT ${schema}.release_partitions(?, ?::integer[], ?::uuid[], ?::text, ?::text, ?::bigint, "
-						+ "?::bigint, ?::bigint)",
+						+ "?::bigint, ?::bigint, ?::integer[], ?::bigint[], ?::bigint[])",
 				ResultSet::next, name, array(held, Map.Entry::getKey), array(held, Map.Entry::getValue), next.failure(),
 				(gap != null) ? gap.reason().name() : null,
 				(gap != null && gap.missed().isPresent()) ? gap.missed().getAsLong() : null,
-				(end != null) ? end.sequence() : null, (end != null) ? end.batchId() : null);
+				(end != null) ? end.sequence() : null, (end != null) ? end.batchId() : null,
+				array(at, Map.Entry::getKey), array(at, (each) -> each.getValue().sequence()),
+				array(at, (each) -> each.getValue().batchId()));
 	}
 
 	@Override

@@ -240,13 +240,15 @@ BEGIN
 END $$;
 
 CREATE FUNCTION ${schema}.release_partitions(p_name text, p_numbers integer[], p_tokens uuid[], p_failure text,
-    p_gap_reason text, p_gap_missed bigint, p_sequence bigint, p_batch_id bigint) RETURNS void LANGUAGE plpgsql AS $$
+    p_gap_reason text, p_gap_missed bigint, p_sequence bigint, p_batch_id bigint,
+    p_saved_numbers integer[], p_saved_sequences bigint[], p_saved_batch_ids bigint[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     p ${schema}.listener_partition;
 BEGIN
     FOR p IN SELECT * FROM ${schema}.lock_partitions(p_name, p_numbers, p_tokens) LOOP
         p.owner := NULL;
-        IF p_failure IS NOT NULL OR p_gap_reason IS NOT NULL THEN
+        IF (p_failure IS NOT NULL OR p_gap_reason IS NOT NULL) AND (p.number, p.sequence, p.batch_id) IN (
+                SELECT * FROM unnest(p_saved_numbers, p_saved_sequences, p_saved_batch_ids)) THEN
             SELECT p_failure, p_gap_reason, p_gap_missed, p_sequence, p_batch_id
             INTO p.failure, p.gap_reason, p.gap_missed, p.obstacle_sequence, p.obstacle_batch_id;
         END IF;

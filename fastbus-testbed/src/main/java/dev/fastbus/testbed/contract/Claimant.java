@@ -16,7 +16,6 @@ import dev.fastbus.store.DurableStore.Lease;
 import dev.fastbus.store.DurableStore.Member;
 import dev.fastbus.store.DurableStore.Obstacle;
 import dev.fastbus.store.DurableStore.Partition;
-import org.jspecify.annotations.Nullable;
 
 import static dev.fastbus.testbed.contract.LogFixtures.soon;
 
@@ -67,8 +66,13 @@ public final class Claimant {
 		return this.store.advance(List.of(new Advance(this.lease, partition, from, to)), soon()).contains(partition);
 	}
 
-	public void release(int partition, @Nullable Obstacle obstacle) {
-		this.store.release(this.listener, Map.of(partition, this.lease.token()), obstacle, soon());
+	public void release(int partition) {
+		this.store.release(this.listener, Map.of(partition, this.lease.token()), null, Map.of(), soon());
+	}
+
+	public void releaseBefore(int partition, Position saved, Obstacle obstacle) {
+		this.store.release(this.listener, Map.of(partition, this.lease.token()), obstacle, Map.of(partition, saved),
+				soon());
 	}
 
 }

@@ -122,7 +122,7 @@ abstract class DurableStoreContract extends PartContract {
 	@ValueSource(ints = { 1, 3 })
 	void failureStaysUntilAnOwnerPassesIt(int partitions) {
 		Obstacle obstacle = new Obstacle(NEXT, new Gap(Gap.Reason.EXPIRED, OptionalLong.of(1), NEXT), "no route");
-		owner(partitions, HOUR).release(0, obstacle);
+		owner(partitions, HOUR).releaseBefore(0, START, obstacle);
 		assertThat(first()).extracting(Partition::owned, Partition::obstacle).containsExactly(false, obstacle);
 
 		Claimant next = claimant(HOUR);
@@ -131,6 +131,20 @@ abstract class DurableStoreContract extends PartContract {
 		next.advance(0, START, NEXT);
 
 		assertThat(mailer().failure()).isEmpty();
+	}
+
+	@ParameterizedTest
+	@ValueSource(ints = { 1, 3 })
+	void obstacleIsForgottenIfTheOwnersLastSaveWasLost(int partitions) {
+		Position later = Position.of(9, 9);
+		Obstacle notice = new Obstacle(later, new Gap(Gap.Reason.DISCARDED_BY_SENDER, OptionalLong.empty(), later),
+				null);
+
+		// The owner was told that it had saved NEXT, by a primary that has since failed.
+		owner(partitions, HOUR).releaseBefore(0, NEXT, notice);
+
+		assertThat(first()).extracting(Partition::owned, Partition::position, Partition::obstacle)
+			.containsExactly(false, START, null);
 	}
 
 	@ParameterizedTest
@@ -148,14 +162,14 @@ abstract class DurableStoreContract extends PartContract {
 	@ValueSource(ints = { 1, 3 })
 	void restartClearsAFailureAndSkipsOnlyTheEntryNamed(int partitions) {
 		Claimant owner = owner(partitions, HOUR);
-		owner.release(0, new Obstacle(NEXT, null, "no route"));
+		owner.releaseBefore(0, START, new Obstacle(NEXT, null, "no route"));
 
 		assertThat(this.durable.restart("mailer", 3L, soon())).isZero();
 		assertThat(this.durable.restart("mailer", null, soon())).isOne();
 		assertThat(first()).extracting(Partition::position, Partition::failure).containsExactly(START, null);
 
 		owner.acquire();
-		owner.release(0, new Obstacle(NEXT, null, "no route"));
+		owner.releaseBefore(0, START, new Obstacle(NEXT, null, "no route"));
 		assertThat(this.durable.restart("mailer", 2L, soon())).isOne();
 		assertThat(this.durable.restart("mailer", 2L, soon())).isZero();
 		assertThat(first().position()).isEqualTo(NEXT);
@@ -167,8 +181,8 @@ abstract class DurableStoreContract extends PartContract {
 		await().until(() -> !mailer().owned());
 		Claimant successor = claimant(HOUR);
 		successor.acquire();
-		successor.release(0, new Obstacle(NEXT, null, "crashed"));
-		successor.release(1, null);
+		successor.releaseBefore(0, START, new Obstacle(NEXT, null, "crashed"));
+		successor.release(1);
 
 		this.durable.restart("mailer", null, soon());
 
@@ -181,13 +195,13 @@ abstract class DurableStoreContract extends PartContract {
 		this.durable.declare("mailer", 3, soon());
 		assertThat(this.durable.repartition("mailer", soon())).as("owned").isFalse();
 		owner.advance(0, START, NEXT);
-		owner.release(0, null);
-		owner.release(1, null);
+		owner.release(0);
+		owner.release(1);
 		assertThat(this.durable.repartition("mailer", soon())).as("apart").isFalse();
 		List<Partition> old = mailer().partitions();
 		owner.claim(old.subList(1, 2), 2);
 		owner.advance(1, START, NEXT);
-		owner.release(1, null);
+		owner.release(1);
 
 		assertThat(this.durable.repartition("mailer", soon())).isTrue();
 
