@@ -36,8 +36,10 @@ final class Instance implements AutoCloseable {
 		this.lives = lives;
 		this.command = List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xms128m",
 				"-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
-				"-XX:+ExitOnOutOfMemoryError", "-cp", System.getProperty("java.class.path"), Worker.class.getName(),
-				"--spring.config.name=worker", "--spring.datasource.url=" + cluster.database().url(this.link.port()),
+				"-XX:+ExitOnOutOfMemoryError", "-XX:+DisplayVMOutputToStderr", "-XX:+HeapDumpOnOutOfMemoryError",
+				"-XX:HeapDumpPath=" + settings.directory(), "-cp", System.getProperty("java.class.path"),
+				Worker.class.getName(), "--spring.config.name=worker",
+				"--spring.datasource.url=" + cluster.database().url(this.link.port()),
 				"--spring.datasource.username=" + cluster.database().username(),
 				"--fastbus.spool.directory=" + settings.directory().resolve("spool-" + number),
 				// So that a fault of a second or two fills a queue, at any rate.

@@ -95,7 +95,7 @@ final class WorkerProcess {
 
 	void requireAlive() {
 		if (!this.process.isAlive()) {
-			throw fail(Rule.DIED, "died by itself");
+			throw fail(Rule.DIED, "died by itself, with exit code " + this.process.exitValue());
 		}
 	}
 
