@@ -134,7 +134,7 @@ final class SenderCheck {
 		int twin = twinOf(number);
 		require(twin >= number || !survives || this.sequences[twin] == 0, Rule.DUPLICATE, number,
 				"is in the log, and so is the first with its key");
-		if (call == Kind.ACCEPTED || call == Kind.HELD) {
+		if (wasAccepted(number)) {
 			require(outcome != null || this.killed, Rule.NOT_ONE_OUTCOME, number, "has no outcome");
 		}
 		boolean spooled = call == Kind.ACCEPTED && outcome == null
@@ -152,6 +152,10 @@ final class SenderCheck {
 			require(!wasStored, Rule.RESURRECTED, number, "is in the log");
 		}
 		require(outcome != Kind.ROLLED_BACK || !survives, Rule.RESURRECTED, number, "is in the log");
+	}
+
+	private boolean wasAccepted(int number) {
+		return this.calls[number] == Kind.ACCEPTED || this.calls[number] == Kind.HELD;
 	}
 
 	private boolean wasStored(int number) {
@@ -226,7 +230,7 @@ final class SenderCheck {
 		else if (outcome == Kind.IN_DOUBT && survives) {
 			figures.inDoubtButStored++;
 		}
-		else if (outcome == null && this.calls[number] == Kind.ACCEPTED) {
+		else if (outcome == null && wasAccepted(number)) {
 			figures.pendingAtKill++;
 			figures.pendingAtKillButStored += survives ? 1 : 0;
 		}

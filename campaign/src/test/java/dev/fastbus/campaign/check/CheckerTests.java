@@ -79,6 +79,13 @@ class CheckerTests {
 	}
 
 	@Test
+	void figuresAccountForAMessageHeldInATransactionAtAKill() {
+		Story story = new Story(Sender.RETRY_TX).sends(ACCEPTED).sends(HELD);
+		assertThat(story.check(new Violations()).rows()).containsEntry("Messages accepted", 2L)
+			.containsEntry("- with no recorded outcome at a kill", 2L);
+	}
+
+	@Test
 	void noticeComesBeforeTheSendersNextMessage() {
 		keeps(retry().sends(ACCEPTED, DISCARDED).sends(ACCEPTED, STORED).log(NOTICE, 1));
 		breaks(Rule.NO_NOTICE, retry().sends(ACCEPTED, DISCARDED).sends(ACCEPTED, STORED).log(1, NOTICE));

@@ -104,11 +104,15 @@ final class Story {
 
 	Set<Rule> broken() {
 		Violations violations = new Violations();
+		check(violations);
+		return violations.counts().keySet();
+	}
+
+	Figures check(Violations violations) {
 		Evidence.Life life = new Evidence.Life(1, Map.of(this.sender, this.sent),
 				Map.of(Listener.EVERYTHING, this.received), this.meters);
-		Checker.check(new Evidence(new AuditedLog(this.log, this.tails), this.committed, this.committed, List.of(life),
-				List.of(), List.of()), violations);
-		return violations.counts().keySet();
+		return Checker.check(new Evidence(new AuditedLog(this.log, this.tails), this.committed, this.committed,
+				List.of(life), List.of(), List.of()), violations);
 	}
 
 	private Batch batch(long id, int number) {
