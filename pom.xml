@@ -24,6 +24,7 @@
 		<module>fastbus-postgres</module>
 		<module>fastbus-autoconfigure</module>
 		<module>fastbus-starter</module>
+		<module>embedded-tests</module>
 		<module>compatibility</module>
 		<module>sample-app</module>
 		<module>benchmarks</module>

@@ -31,10 +31,13 @@ final class BusFactory {
 
 	private final PostgresStores postgres;
 
+	private final StoreChoice choice;
+
 	BusFactory(ConfigurableApplicationContext context, Framework framework, PostgresStores postgres) {
 		this.context = context;
 		this.framework = framework;
 		this.postgres = postgres;
+		this.choice = new StoreChoice(postgres.dedicated(), postgres.beans());
 	}
 
 	/** Makes and opens every bus, or leaves none open. */
@@ -72,11 +75,15 @@ final class BusFactory {
 	}
 
 	private Store store(String name, FastbusProperties properties) {
-		return switch (properties.store()) {
+		boolean named = StoreChoice.named(name, this.context.getEnvironment()).isPresent();
+		return switch (named ? properties.store() : this.choice.forDatabase(name, properties.datasource())) {
 			case POSTGRES -> this.postgres.create(name, properties);
 			case MEMORY -> {
-				logger.warn("{}.store is memory, which is for tests: messages reach no other instance "
-						+ "and end with this process", NamedBuses.prefixOf(name));
+				logger.warn(
+						"{}.store is {}, which is for tests: messages reach no other instance "
+								+ "and end with this process",
+						NamedBuses.prefixOf(name),
+						named ? "memory" : "not set and the database is an embedded one, so the store is memory");
 				yield new MemoryStore(properties.memory().maxSize().toBytes());
 			}
 		};

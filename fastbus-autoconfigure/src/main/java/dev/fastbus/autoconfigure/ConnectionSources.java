@@ -99,7 +99,7 @@ final class ConnectionSources {
 				Stream.concat(texts(pool, "connectionInitSqls"), texts(pool, "initSQL")).toList());
 	}
 
-	private static Stream<String> texts(BeanWrapper bean, String property) {
+	static Stream<String> texts(BeanWrapper bean, String property) {
 		Object value = bean.isReadableProperty(property) ? bean.getPropertyValue(property) : null;
 		return ((value instanceof Collection<?> values) ? values.stream() : Stream.ofNullable(value))
 			.map(String::valueOf);
@@ -110,6 +110,12 @@ final class ConnectionSources {
 		String dataSource = beans.resolveNamedBean(DataSource.class).getBeanName();
 		String details = beans.resolveNamedBean(JdbcConnectionDetails.class).getBeanName();
 		return List.of(beans.getDependenciesForBean(dataSource)).contains(details);
+	}
+
+	/** Returns the URL of a Hikari pool, which may be behind wrappers. */
+	static @Nullable String poolUrl(DataSource dataSource) {
+		Target pool = poolSettings(dataSource);
+		return (pool != null) ? pool.url().get() : null;
 	}
 
 	private static @Nullable Target poolSettings(DataSource dataSource) {

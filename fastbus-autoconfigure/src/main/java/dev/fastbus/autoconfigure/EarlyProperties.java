@@ -1,7 +1,5 @@
 package dev.fastbus.autoconfigure;
 
-import dev.fastbus.autoconfigure.FastbusProperties.Store;
-
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.core.env.Environment;
 
@@ -19,10 +17,6 @@ final class EarlyProperties {
 
 	boolean isEnabled() {
 		return !text("enabled").equalsIgnoreCase("false");
-	}
-
-	Store store() {
-		return this.binder.bind("fastbus.store", Store.class).orElseGet(() -> Store.POSTGRES);
 	}
 
 	/** Returns the stripped value of a property under {@code fastbus.}, or empty text. */

@@ -17,8 +17,8 @@ import dev.fastbus.bus.Buses;
 import dev.fastbus.bus.DefaultBus;
 import dev.fastbus.listener.ListenerRegistrar;
 import dev.fastbus.test.TestBus;
-import dev.fastbus.testbus.MemoryTestBus;
 import dev.fastbus.transaction.TransactionWatcher;
+import org.jspecify.annotations.Nullable;
 
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.annotation.Qualifier;
@@ -143,14 +143,14 @@ public final class FastbusAutoConfiguration {
 	}
 
 	@Configuration(proxyBeanMethods = false)
-	@ConditionalOnStore(FastbusProperties.Store.MEMORY)
+	@ConditionalOnPossibleMemoryStore
 	static final class TestBusConfiguration {
 
 		@Bean
 		@Qualifier(Bus.DEFAULT_NAME)
 		@ConditionalOnMissingBean
-		TestBus fastbusTestBus(Buses buses, FastbusProperties properties) {
-			return new MemoryTestBus(buses.defaultBus(), properties.memory().awaitTimeout());
+		@Nullable TestBus fastbusTestBus(Buses buses, FastbusProperties properties) {
+			return NamedBusBeans.testBusOf(buses.defaultBus(), properties);
 		}
 
 	}

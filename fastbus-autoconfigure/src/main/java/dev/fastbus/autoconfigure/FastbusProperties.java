@@ -26,7 +26,8 @@ import org.springframework.util.unit.DataSize;
  * {@code fastbus.buses.<name>.*} for another. {@link BusSetting} checks their ranges.
  *
  * @param enabled Whether to set up fastbus.
- * @param store Where messages are stored. The memory store is for tests.
+ * @param store Where messages are stored. The memory store is for tests. If this is not
+ * set, an embedded database such as H2 gives the memory store.
  * @param mode What a return from a broadcast proves, unless a channel rule or withMode
  * says otherwise.
  * @param channels Modes for channel patterns. The first match wins.

@@ -8,11 +8,13 @@ import dev.fastbus.Bus;
 import dev.fastbus.DeadLetters;
 import dev.fastbus.DurableListeners;
 import dev.fastbus.Receiver;
-import dev.fastbus.autoconfigure.FastbusProperties.Store;
 import dev.fastbus.broadcast.BatchedBroadcaster;
 import dev.fastbus.bus.Buses;
+import dev.fastbus.bus.DefaultBus;
+import dev.fastbus.memory.MemoryStore;
 import dev.fastbus.test.TestBus;
 import dev.fastbus.testbus.MemoryTestBus;
+import org.jspecify.annotations.Nullable;
 
 import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.beans.factory.support.AbstractBeanDefinition;
@@ -64,23 +66,31 @@ final class NamedBusBeans {
 		return buses.get(name).retention();
 	}
 
-	static TestBus testBus(String name, Buses buses, Environment environment) {
-		return new MemoryTestBus(buses.get(name), new NamedBuses(environment).bind(name).memory().awaitTimeout());
+	static @Nullable TestBus testBus(String name, Buses buses, Environment environment) {
+		return testBusOf(buses.get(name), new NamedBuses(environment).bind(name));
+	}
+
+	// Beans are defined before the database, and with it the store, is known.
+	static @Nullable TestBus testBusOf(DefaultBus bus, FastbusProperties properties) {
+		return (bus.store() instanceof MemoryStore) ? new MemoryTestBus(bus, properties.memory().awaitTimeout()) : null;
 	}
 
 	static final class Registrar implements ImportBeanDefinitionRegistrar {
 
-		private final NamedBuses buses;
+		private final Environment environment;
 
-		Registrar(Environment environment) {
-			this.buses = new NamedBuses(environment);
+		private final ClassLoader classLoader;
+
+		Registrar(Environment environment, ClassLoader classLoader) {
+			this.environment = environment;
+			this.classLoader = classLoader;
 		}
 
 		@Override
 		public void registerBeanDefinitions(AnnotationMetadata metadata, BeanDefinitionRegistry registry) {
-			for (String name : this.buses.names()) {
+			for (String name : new NamedBuses(this.environment).names()) {
 				METHODS.forEach((method) -> register(registry, name, method));
-				if (this.buses.get(name, "store", Store.class, Store.POSTGRES) == Store.MEMORY) {
+				if (StoreChoice.mayBeMemory(name, this.environment, this.classLoader)) {
 					register(registry, name, "testBus");
 				}
 			}

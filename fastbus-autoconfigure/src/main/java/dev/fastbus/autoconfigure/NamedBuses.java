@@ -8,6 +8,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
@@ -88,8 +89,14 @@ final class NamedBuses {
 
 	/** Binds one property of a bus, for decisions that come before any bean exists. */
 	<T> T get(String name, String property, Class<T> type, T defaultValue) {
+		return find(name, property, type).orElse(defaultValue);
+	}
+
+	<T> Optional<T> find(String name, String property, Class<T> type) {
 		ConfigurationPropertyName prefix = ConfigurationPropertyName.adapt(prefixOf(name), '.');
-		return binder(name, prefix).bind(prefix.append(property), Bindable.of(type)).orElseGet(() -> defaultValue);
+		return binder(name, prefix).bind(prefix.append(property), Bindable.of(type))
+			.map(Optional::of)
+			.orElseGet(Optional::empty);
 	}
 
 	private Binder binder(String name, ConfigurationPropertyName prefix) {

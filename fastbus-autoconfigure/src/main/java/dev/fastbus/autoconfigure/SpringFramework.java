@@ -11,16 +11,19 @@ import dev.fastbus.broadcast.Transactions;
 import dev.fastbus.bus.Framework;
 import dev.fastbus.jdbc.JdbcStore;
 import dev.fastbus.listener.AsyncMethods;
+import dev.fastbus.memory.MemoryStore;
 import dev.fastbus.metrics.MessageObservations;
 import dev.fastbus.receive.HandlerDecorator;
 import dev.fastbus.receive.ListenerTransactions;
 import dev.fastbus.staging.StagingOutbox;
 import dev.fastbus.store.Store;
+import dev.fastbus.transaction.EmbeddedListenerTransactions;
 import dev.fastbus.transaction.SpringListenerTransactions;
 import dev.fastbus.transaction.SpringTransactions;
 import dev.fastbus.transaction.TransactionWatcher;
 import org.jspecify.annotations.Nullable;
 
+import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.context.ApplicationContext;
 import org.springframework.transaction.PlatformTransactionManager;
@@ -68,9 +71,16 @@ final class SpringFramework implements Framework, SmartInitializingSingleton {
 
 	@Override
 	public ListenerTransactions listenerTransactions(Store store) {
-		return (store instanceof JdbcStore jdbc) ? new SpringListenerTransactions(
-				this.context.getBeanProvider(PlatformTransactionManager.class)::getIfUnique, jdbc.durable(),
-				jdbc.jdbcPositions()) : ListenerTransactions.NONE;
+		ObjectProvider<PlatformTransactionManager> managers = this.context
+			.getBeanProvider(PlatformTransactionManager.class);
+		if (store instanceof MemoryStore) {
+			return new EmbeddedListenerTransactions(managers::getIfUnique,
+					(dataSource) -> EmbeddedDatabases.isEmbedded(dataSource, this.context.getClassLoader()),
+					store.durable());
+		}
+		return (store instanceof JdbcStore jdbc)
+				? new SpringListenerTransactions(managers::getIfUnique, jdbc.durable(), jdbc.jdbcPositions())
+				: ListenerTransactions.NONE;
 	}
 
 	@Override

@@ -5,7 +5,7 @@ import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
 
-import dev.fastbus.autoconfigure.FastbusProperties.Store;
+import dev.fastbus.Bus;
 
 import org.springframework.boot.autoconfigure.condition.ConditionOutcome;
 import org.springframework.boot.autoconfigure.condition.SpringBootCondition;
@@ -14,26 +14,24 @@ import org.springframework.context.annotation.Conditional;
 import org.springframework.core.type.AnnotatedTypeMetadata;
 
 /**
- * Matches if {@code fastbus.store} names a store. A value that names none stops start-up.
+ * Matches if the default bus has the memory store, or may get it for an embedded
+ * database. A value of {@code fastbus.store} that names no store stops start-up.
  */
 @Target(ElementType.TYPE)
 @Retention(RetentionPolicy.RUNTIME)
-@Conditional(ConditionalOnStore.Chosen.class)
-@interface ConditionalOnStore {
+@Conditional(ConditionalOnPossibleMemoryStore.Possible.class)
+@interface ConditionalOnPossibleMemoryStore {
 
-	Store value();
-
-	final class Chosen extends SpringBootCondition {
+	final class Possible extends SpringBootCondition {
 
 		@Override
 		public ConditionOutcome getMatchOutcome(ConditionContext context, AnnotatedTypeMetadata metadata) {
-			EarlyProperties properties = new EarlyProperties(context.getEnvironment());
-			if (!properties.isEnabled()) {
+			if (!new EarlyProperties(context.getEnvironment()).isEnabled()) {
 				return ConditionOutcome.noMatch("fastbus.enabled is false");
 			}
-			Store wanted = metadata.getAnnotations().get(ConditionalOnStore.class).getEnum("value", Store.class);
-			Store chosen = properties.store();
-			return new ConditionOutcome(chosen == wanted, "fastbus.store is " + chosen);
+			boolean possible = StoreChoice.mayBeMemory(Bus.DEFAULT_NAME, context.getEnvironment(),
+					context.getClassLoader());
+			return new ConditionOutcome(possible, "the store " + (possible ? "may be" : "is not") + " memory");
 		}
 
 	}
