@@ -16,7 +16,7 @@ class ArchitectureTests {
 
 	private static final String[] CORE = { "dev.fastbus.store..", "dev.fastbus.support..", "dev.fastbus.retention..",
 			"dev.fastbus.broadcast..", "dev.fastbus.receive..", "dev.fastbus.spool..", "dev.fastbus.bulk..",
-			"dev.fastbus.staging..", "dev.fastbus.memory.." };
+			"dev.fastbus.staging..", "dev.fastbus.memory..", "dev.fastbus.cluster.." };
 
 	private static final String INTERNAL = "dev.fastbus.*..";
 

@@ -40,6 +40,17 @@ public interface ReceivedMessage {
 	}
 
 	/**
+	 * Tells whether this instance sent the message, in whatever mode. It makes no
+	 * difference which instance moved it from staging or forwarded its spool.
+	 * @return {@code false} also for a message from SQL, or from an earlier run of this
+	 * application
+	 * @since 0.2.0
+	 */
+	default boolean isLocal() {
+		return false;
+	}
+
+	/**
 	 * Returns the payload.
 	 * @return a copy
 	 */

@@ -16,6 +16,7 @@ import tools.jackson.databind.json.JsonMapper;
 
 import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.core.env.Environment;
 
 /**
  * Maps properties and the application's beans to {@link BusBuilder}, and its refusals
@@ -91,6 +92,9 @@ final class BusFactory {
 
 	private BusBuilder configure(BusBuilder bus, String name, FastbusProperties properties) {
 		properties.applyTo(bus);
+		Environment environment = this.context.getEnvironment();
+		bus.application(environment.getProperty("spring.application.name"),
+				environment.getProperty("spring.application.version"));
 		// The application has declared its own BroadcastRetention, and with it its own
 		// trimming.
 		if (name.equals(Bus.DEFAULT_NAME) && !this.context.containsLocalBean("fastbusRetention")) {

@@ -91,7 +91,8 @@ final class HeldBroadcasts {
 			this.connection = new TransactionConnection(caller, this.readOnly, this.parts.staging(), settings);
 		}
 		HeldReceipt receipt = new HeldReceipt(this.parts.context().callbacks());
-		this.held.add(new HeldUnit(unit, outbox, receipt, stage ? this.connection.stage(unit) : null));
+		this.held.add(new HeldUnit(unit, outbox, receipt,
+				stage ? this.connection.stage(unit, this.parts.context().origin().current()) : null));
 		this.occupancy.add(unit);
 		return receipt;
 	}

@@ -50,7 +50,7 @@ final class TransactionConnection {
 		return this.caller != null && this.caller.isAborted();
 	}
 
-	Staging.Ref stage(Unit unit) {
+	Staging.Ref stage(Unit unit, long origin) {
 		if (!unit.conditions().expectations().isEmpty()) {
 			throw rejected("it has an expected sequence, which could only be checked after the commit", ADVICE, null);
 		}
@@ -66,8 +66,9 @@ final class TransactionConnection {
 		}
 		try {
 			requireWritableHere(this.staging, describe(this.staging, this.caller));
-			return this.staging.stage(this.caller, unit.messages(), unit.conditions().key(),
-					this.settings.idempotencyWindow());
+			return this.staging.stage(this.caller,
+					unit.messages().stream().map((message) -> message.withOrigin(origin)).toList(),
+					unit.conditions().key(), this.settings.idempotencyWindow());
 		}
 		catch (LogException ex) {
 			throw rejected("the database failed (" + ex.getMessage() + ")", "Roll the transaction back.", ex);

@@ -11,6 +11,7 @@ import dev.fastbus.json.JacksonPayloadCodec;
 import dev.fastbus.memory.MemoryLog;
 import dev.fastbus.store.LogReader;
 import dev.fastbus.store.Read;
+import dev.fastbus.support.Origin;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -42,7 +43,8 @@ class UnreportableErrorTests {
 					return method.invoke(this.log, arguments);
 				});
 		store(this.log, message("a", "past"));
-		try (Subscriptions subscriptions = new Subscriptions(failing, new JacksonPayloadCodec(JsonMapper::shared),
+		try (Subscriptions subscriptions = new Subscriptions(failing,
+				new MessageFactory(new JacksonPayloadCodec(JsonMapper::shared), new Origin()),
 				new ReceiveSettings(Duration.ofMillis(20), TestInstance.TIMEOUT, TestInstance.TIMEOUT, 1, 1 << 20),
 				ReceiveObserver.NONE, null)) {
 			Inbox inbox = new Inbox();

@@ -29,6 +29,7 @@ import dev.fastbus.store.LogMessage;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.MonotonicClock;
+import dev.fastbus.support.Origin;
 
 import static dev.fastbus.TestInstance.TIMEOUT;
 
@@ -49,7 +50,7 @@ final class TestSpools {
 		BroadcastSettings settings = new BroadcastSettings(BATCH, linger, queue, TIMEOUT, TIMEOUT,
 				new BroadcastSettings.Retry(1, TIMEOUT, new Backoff(Duration.ofMillis(10), Duration.ofMillis(50))),
 				Duration.ofMillis(50), TIMEOUT);
-		return new SendContext(log, settings, MonotonicClock.SYSTEM, observer,
+		return new SendContext(log, new Origin(), settings, MonotonicClock.SYSTEM, observer,
 				new Outcomes(Bus.DEFAULT_NAME, List::of, observer, queue), new ReceiptCallbacks());
 	}
 

@@ -20,6 +20,7 @@ import dev.fastbus.store.LogMessage;
 import dev.fastbus.store.Staging;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.MonotonicClock;
+import dev.fastbus.support.Origin;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -51,8 +52,9 @@ class MoverTests {
 		Retry retry = new Retry(1, TIMEOUT, new Backoff(Duration.ofMillis(1), Duration.ofMillis(1)));
 		BroadcastSettings settings = new BroadcastSettings(limits, Duration.ZERO, limits, TIMEOUT, TIMEOUT, retry,
 				TIMEOUT, TIMEOUT);
-		this.outbox = new StagingOutbox(this.staging, new SendContext(null, settings, MonotonicClock.SYSTEM,
-				this.observer, new Outcomes(Bus.DEFAULT_NAME, List::of, this.observer, limits), null),
+		this.outbox = new StagingOutbox(this.staging,
+				new SendContext(null, new Origin(), settings, MonotonicClock.SYSTEM, this.observer,
+						new Outcomes(Bus.DEFAULT_NAME, List::of, this.observer, limits), null),
 				Duration.ofMillis(10));
 	}
 

@@ -19,6 +19,7 @@ import dev.fastbus.broadcast.ReceiptCallbacks;
 import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.SettableReceipt;
 import dev.fastbus.broadcast.Unit;
+import dev.fastbus.support.Origin;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -87,7 +88,8 @@ class HeldUnitDispatcherTests {
 	private void commit() {
 		Outcomes outcomes = new Outcomes(Bus.DEFAULT_NAME, () -> List.of(this.handler), BroadcastObserver.NONE,
 				new Limits(1, 1));
-		new HeldUnitDispatcher(new SendContext(null, null, null, BroadcastObserver.NONE, outcomes, null), null)
+		new HeldUnitDispatcher(new SendContext(null, new Origin(), null, null, BroadcastObserver.NONE, outcomes, null),
+				null)
 			.ended(this.units, TransactionResult.COMMITTED);
 	}
 

@@ -11,7 +11,6 @@ import dev.fastbus.DeliveryMode;
 import dev.fastbus.DiscardReason;
 import dev.fastbus.FastbusException;
 import dev.fastbus.Outcome;
-import dev.fastbus.Receipt;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.support.Deadline;
 
@@ -23,6 +22,8 @@ final class MemoryOutbox implements ModeOutbox {
 
 	// A receipt with its future, and a stage that waits for it.
 	private static final int RECEIPT_WEIGHT = 200;
+
+	private final String name;
 
 	private final DeliveryMode mode;
 
@@ -36,8 +37,9 @@ final class MemoryOutbox implements ModeOutbox {
 
 	private volatile Pipeline pipeline;
 
-	MemoryOutbox(DeliveryMode mode, SendContext context) {
+	MemoryOutbox(String name, DeliveryMode mode, SendContext context) {
 		BroadcastSettings settings = context.settings();
+		this.name = name;
 		this.mode = mode;
 		this.context = context;
 		this.unitLimits = settings.unit();
@@ -52,7 +54,7 @@ final class MemoryOutbox implements ModeOutbox {
 	}
 
 	@Override
-	public Receipt accept(Unit unit) {
+	public SettableReceipt accept(Unit unit) {
 		Rejections.requireFit(unit, this.unitLimits);
 		SettableReceipt receipt = new SettableReceipt(this.context.callbacks());
 		unit.setReceipt(receipt);
@@ -108,7 +110,7 @@ final class MemoryOutbox implements ModeOutbox {
 		Status status = status();
 		return String.format(Locale.ROOT,
 				"No room in the %s queue after %dms: %,d messages (%,d bytes, in %,d of heap) are waiting and %s",
-				this.mode.label(), Duration.ofNanos(this.maxWaitNanos).toMillis(), status.messages(), status.bytes(),
+				this.name, Duration.ofNanos(this.maxWaitNanos).toMillis(), status.messages(), status.bytes(),
 				this.pipeline.queue().weight(), Outbox.describe(status.lastFailure()));
 	}
 
@@ -157,6 +159,10 @@ final class MemoryOutbox implements ModeOutbox {
 		return true;
 	}
 
+	boolean owesNotice() {
+		return !this.losses.isEmpty();
+	}
+
 	private Publication discarded(Unit unit, DiscardReason reason, Throwable cause) {
 		return new Publication(this.mode, List.of(unit), Settlement.discarded(reason, cause));
 	}
@@ -181,9 +187,9 @@ final class MemoryOutbox implements ModeOutbox {
 	private Pipeline newPipeline() {
 		BroadcastSettings settings = this.context.settings();
 		MemoryQueue queue = new MemoryQueue(new Occupancy(settings.queue(), RECEIPT_WEIGHT), settings.linger(),
-				this.losses, this.context.clock());
-		return new Pipeline(queue, new WriterThread(this.mode.label(), this.context,
-				WritePolicy.of(this.mode, settings), queue, this.losses));
+				this.losses, this.context.clock(), this.context.origin());
+		return new Pipeline(queue,
+				new WriterThread(this.name, this.context, WritePolicy.of(this.mode, settings), queue, this.losses));
 	}
 
 	@Override

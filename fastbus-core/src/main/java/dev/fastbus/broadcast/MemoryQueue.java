@@ -11,6 +11,7 @@ import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.Locks;
 import dev.fastbus.support.MonotonicClock;
+import dev.fastbus.support.Origin;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,10 +46,10 @@ public final class MemoryQueue implements BatchSource {
 
 	private boolean closed;
 
-	public MemoryQueue(Occupancy occupancy, Duration linger, LossNotices losses, MonotonicClock clock) {
+	public MemoryQueue(Occupancy occupancy, Duration linger, LossNotices losses, MonotonicClock clock, Origin origin) {
 		this.clock = clock;
 		this.occupancy = occupancy;
-		this.units = new UnitQueue(occupancy);
+		this.units = new UnitQueue(occupancy, origin);
 		this.losses = losses;
 		this.lingerNanos = linger.toNanos();
 	}

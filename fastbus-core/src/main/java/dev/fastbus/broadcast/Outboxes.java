@@ -48,7 +48,7 @@ public final class Outboxes {
 	public Outboxes(SendContext context, List<? extends Outbox> others) {
 		this.context = context;
 		for (DeliveryMode mode : List.of(DeliveryMode.SYNC, DeliveryMode.RETRY, DeliveryMode.REPORT_AND_DISCARD)) {
-			this.outboxes.add(new MemoryOutbox(mode, context));
+			this.outboxes.add(new MemoryOutbox(mode.label(), mode, context));
 		}
 		this.outboxes.addAll(others);
 		for (Outbox outbox : this.outboxes) {
@@ -111,6 +111,7 @@ public final class Outboxes {
 		List<Outbox> started = new ArrayList<>();
 		this.lifecycle.lock();
 		try {
+			this.context.origin().renew();
 			if (this.running) {
 				this.outboxes.forEach(Outbox::renewIds);
 			}

@@ -7,7 +7,7 @@ import java.util.Objects;
 import java.util.UUID;
 
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
-import dev.fastbus.support.Ids;
+import dev.fastbus.support.Origin;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,7 +22,9 @@ final class UnitQueue {
 
 	private final Occupancy occupancy;
 
-	private UUID writer = Ids.fresh();
+	private final Origin origin;
+
+	private UUID writer;
 
 	private @Nullable Unit oldest;
 
@@ -34,15 +36,17 @@ final class UnitQueue {
 
 	private long freedThrough;
 
-	UnitQueue(Occupancy occupancy) {
+	UnitQueue(Occupancy occupancy, Origin origin) {
 		this.occupancy = occupancy;
+		this.origin = origin;
+		this.writer = origin.newWriterId();
 	}
 
 	/**
 	 * Takes a new writer id for all that has not been taken.
 	 */
 	void renewId() {
-		this.writer = Ids.fresh();
+		this.writer = this.origin.newWriterId();
 	}
 
 	boolean hasRoomFor(Unit unit) {

@@ -15,10 +15,10 @@ import dev.fastbus.broadcast.LossNotices;
 import dev.fastbus.broadcast.MemoryQueue;
 import dev.fastbus.broadcast.Occupancy;
 import dev.fastbus.broadcast.Outbox;
+import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Settlement;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.support.Deadline;
-import dev.fastbus.support.MonotonicClock;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,9 +40,10 @@ final class BulkQueue {
 
 	private volatile @Nullable End end;
 
-	BulkQueue(BulkOptions options, LossNotices losses, MonotonicClock clock) {
+	BulkQueue(BulkOptions options, LossNotices losses, SendContext context) {
 		Limits limits = new Limits(options.maxPendingMessages(), options.maxPendingBytes());
-		this.queue = new MemoryQueue(new Occupancy(limits, 0), Duration.ZERO, losses, clock);
+		this.queue = new MemoryQueue(new Occupancy(limits, 0), Duration.ZERO, losses, context.clock(),
+				context.origin());
 		this.halts = options.halts();
 		this.maxStallNanos = TimeUnit.NANOSECONDS.convert(options.maxStall());
 	}

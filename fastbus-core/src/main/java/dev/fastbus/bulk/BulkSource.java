@@ -45,7 +45,7 @@ final class BulkSource implements BatchSource {
 	BulkSource(String name, SendContext shared, SharedConnection connection, BulkOptions options,
 			Consumer<BulkSource> onDone) {
 		BroadcastSettings settings = shared.settings();
-		this.queue = new BulkQueue(options, this.losses, shared.clock());
+		this.queue = new BulkQueue(options, this.losses, shared);
 		this.clock = shared.clock();
 		this.batchSize = new BatchSize(settings.batch().messages());
 		this.onDone = onDone;

@@ -37,6 +37,10 @@ public final class BusBuilder {
 
 	private String name = Bus.DEFAULT_NAME;
 
+	private String application = "application";
+
+	private String version = "unknown";
+
 	// With no children it records nothing.
 	private MeterRegistry registry = new CompositeMeterRegistry();
 
@@ -67,6 +71,20 @@ public final class BusBuilder {
 		}
 		requireUnused();
 		this.name = name;
+		return this;
+	}
+
+	/**
+	 * Says what this process is an instance of. Applications of different names can share
+	 * a bus, and keep their caches and sessions apart.
+	 * @param name the application's name, or {@code null} for {@code application}
+	 * @param version its version, or {@code null} for {@code unknown}
+	 * @return this builder
+	 */
+	public BusBuilder application(@Nullable String name, @Nullable String version) {
+		requireUnused();
+		this.application = (name == null || name.isBlank()) ? this.application : name.strip();
+		this.version = (version == null || version.isBlank()) ? this.version : version.strip();
 		return this;
 	}
 
@@ -165,7 +183,7 @@ public final class BusBuilder {
 				: List.copyOf(this.errorHandlers);
 		try {
 			return new DefaultBus(this.name, this.store, this.settings,
-					new DefaultBus.Application(new JacksonPayloadCodec(this.mapper),
+					new DefaultBus.Application(this.application, this.version, new JacksonPayloadCodec(this.mapper),
 							() -> framework.errorHandlers(handlers), this.registry, this.events),
 					framework);
 		}

@@ -20,6 +20,7 @@ import dev.fastbus.DurableListeners;
 import dev.fastbus.Receiver;
 import dev.fastbus.broadcast.BatchedBroadcaster;
 import dev.fastbus.broadcast.BroadcastSettings;
+import dev.fastbus.broadcast.InternalOutbox;
 import dev.fastbus.broadcast.MessageEncoder;
 import dev.fastbus.broadcast.ModeRules;
 import dev.fastbus.broadcast.Outbox;
@@ -28,11 +29,13 @@ import dev.fastbus.broadcast.Outcomes;
 import dev.fastbus.broadcast.ReceiptCallbacks;
 import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.bulk.BulkOutbox;
+import dev.fastbus.cluster.InternalChannel;
 import dev.fastbus.health.BusHealth;
 import dev.fastbus.metrics.BusMeters;
 import dev.fastbus.receive.DurableSubscriptions;
 import dev.fastbus.receive.History;
 import dev.fastbus.receive.ListenerOperations;
+import dev.fastbus.receive.MessageFactory;
 import dev.fastbus.receive.StoredDeadLetters;
 import dev.fastbus.receive.StoredDurableListeners;
 import dev.fastbus.receive.Subscriptions;
@@ -41,6 +44,7 @@ import dev.fastbus.spool.SpoolOutbox;
 import dev.fastbus.staging.StagingOutbox;
 import dev.fastbus.store.Store;
 import dev.fastbus.support.MonotonicClock;
+import dev.fastbus.support.Origin;
 import dev.fastbus.support.PayloadCodec;
 import io.micrometer.core.instrument.MeterRegistry;
 import org.jspecify.annotations.Nullable;
@@ -62,6 +66,8 @@ public final class DefaultBus implements Bus {
 	private final ModeRules modes;
 
 	private final Outboxes outboxes;
+
+	private final InternalOutbox internal;
 
 	private final @Nullable SpoolOutbox spool;
 
@@ -92,7 +98,7 @@ public final class DefaultBus implements Bus {
 
 		BroadcastSettings sending = settings.broadcast();
 		MonotonicClock clock = MonotonicClock.SYSTEM;
-		SendContext context = new SendContext(store.log(), sending, clock, meters.sending(),
+		SendContext context = new SendContext(store.log(), new Origin(), sending, clock, meters.sending(),
 				new Outcomes(name, application.errorHandlers(), meters.sending(), sending.queue()),
 				new ReceiptCallbacks());
 		MessageEncoder encoder = new MessageEncoder(application.codec(), settings.get(BusSetting.MAX_MESSAGE_SIZE),
@@ -102,19 +108,21 @@ public final class DefaultBus implements Bus {
 			.map((staged) -> new StagingOutbox(staged, context, settings.get(BusSetting.POLL_INTERVAL)))
 			.orElse(null);
 		this.spool = settings.spool().map((spool) -> new SpoolOutbox(spool, context, store.identity())).orElse(null);
+		this.internal = new InternalOutbox(context);
 		this.outboxes = new Outboxes(context,
-				Stream.<Outbox>of(bulks, this.spool, staging).filter(Objects::nonNull).toList());
+				Stream.<Outbox>of(bulks, this.spool, staging, this.internal).filter(Objects::nonNull).toList());
 		this.broadcaster = new BatchedBroadcaster(this.outboxes, encoder, this.modes,
 				framework.transactions(store, context, this.outboxes, staging), context.observer(), bulks::open);
 
-		this.subscriptions = new Subscriptions(store.log(), application.codec(), settings.receive(), meters.receiving(),
+		MessageFactory messages = new MessageFactory(application.codec(), context.origin());
+		this.subscriptions = new Subscriptions(store.log(), messages, settings.receive(), meters.receiving(),
 				framework.handlerDecorator(name));
 		this.durable = new DurableSubscriptions(this.subscriptions, store.log(), store.durable(),
 				framework.listenerTransactions(store), settings.durable());
 		this.durableListeners = new StoredDurableListeners(this.durable, framework::checkDurable);
 		this.deadLetters = new StoredDeadLetters(this.durable);
 		this.listenerOperations = new ListenerOperations(this.durable, this.durableListeners);
-		this.history = new History(store.log(), store.history(), application.codec(), settings.history());
+		this.history = new History(store.log(), store.history(), messages, settings.history());
 		this.retention = new Retention(store.log(), store.trimmer(), store.durable(), settings.retention(),
 				meters.backlogs(), InstantSource.system());
 
@@ -217,6 +225,16 @@ public final class DefaultBus implements Bus {
 		return this.retention;
 	}
 
+	/**
+	 * Returns a channel that this application's instances share.
+	 * @param purpose what it is for, as one segment of a channel's name
+	 * @return the channel
+	 */
+	public InternalChannel internalChannel(String purpose) {
+		return new InternalChannel(purpose, this.application.name(), this.internal, this.subscriptions,
+				this.store.log());
+	}
+
 	public Store store() {
 		return this.store;
 	}
@@ -261,8 +279,8 @@ public final class DefaultBus implements Bus {
 	/**
 	 * What the application gives its bus, apart from settings.
 	 */
-	record Application(PayloadCodec codec, Supplier<List<BroadcastErrorHandler>> errorHandlers, MeterRegistry registry,
-			Consumer<Object> events) {
+	record Application(String name, String version, PayloadCodec codec,
+			Supplier<List<BroadcastErrorHandler>> errorHandlers, MeterRegistry registry, Consumer<Object> events) {
 	}
 
 }

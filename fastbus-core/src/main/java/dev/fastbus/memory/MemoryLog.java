@@ -27,6 +27,7 @@ import dev.fastbus.store.Read;
 import dev.fastbus.store.StoredBatch;
 import dev.fastbus.store.StoredLimits;
 import dev.fastbus.support.Deadline;
+import dev.fastbus.support.Origin;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -80,7 +81,9 @@ public final class MemoryLog implements MessageLog, LogHistory, LogTrimmer {
 			return refusal;
 		}
 		requireRoomForKeys(append.keys().size());
-		StoredBatch batch = this.batches.add(append.messages(), append.notice());
+		long origin = Origin.of(append.writer());
+		StoredBatch batch = this.batches
+			.add(append.messages().stream().map((message) -> message.withOrigin(origin)).toList(), append.notice());
 		for (Append.Key key : append.keys()) {
 			this.keys.put(key.value(),
 					new Claim(batch.positionOf(batch.firstSequence() + key.index()), Deadline.after(key.window())));

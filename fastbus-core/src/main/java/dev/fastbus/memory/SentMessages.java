@@ -5,11 +5,10 @@ import java.util.List;
 
 import dev.fastbus.FastbusException;
 import dev.fastbus.ReceivedMessage;
-import dev.fastbus.receive.StoredMessage;
+import dev.fastbus.receive.MessageFactory;
 import dev.fastbus.store.ChannelPattern;
 import dev.fastbus.store.LogMessage;
 import dev.fastbus.store.StoredBatch;
-import dev.fastbus.support.PayloadCodec;
 
 /**
  * Remembers what a log stores, apart from the log, so that a provoked gap erases none of
@@ -42,7 +41,7 @@ public final class SentMessages {
 		this.bytes = 0;
 	}
 
-	public synchronized List<ReceivedMessage> list(ChannelPattern pattern, PayloadCodec codec) {
+	public synchronized List<ReceivedMessage> list(ChannelPattern pattern, MessageFactory factory) {
 		if (this.bytes > this.maxBytes) {
 			throw new FastbusException("Cannot list what was sent: it took " + this.bytes
 					+ " bytes. Call reset() between tests, or raise fastbus.memory.max-size.");
@@ -52,7 +51,7 @@ public final class SentMessages {
 			long sequence = batch.firstSequence();
 			for (LogMessage message : batch.messages()) {
 				if (pattern.matches(message.channel())) {
-					messages.add(new StoredMessage(message, batch.positionOf(sequence), batch.timestamp(), codec));
+					messages.add(factory.of(message, batch.positionOf(sequence), batch.timestamp()));
 				}
 				sequence++;
 			}

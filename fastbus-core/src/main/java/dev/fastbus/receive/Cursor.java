@@ -19,7 +19,6 @@ import dev.fastbus.receive.Replays.ReplayedPage;
 import dev.fastbus.store.ChannelPattern;
 import dev.fastbus.store.LogMessage;
 import dev.fastbus.support.Deadline;
-import dev.fastbus.support.PayloadCodec;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,6 +44,8 @@ final class Cursor implements Subscription, Workers.Task {
 	private final CursorHandler handler;
 
 	private final Shared shared;
+
+	private final ReceiveObserver observer;
 
 	private volatile Position position;
 
@@ -74,6 +75,7 @@ final class Cursor implements Subscription, Workers.Task {
 		this.notBefore = start.notBefore();
 		this.handler = handler;
 		this.shared = shared;
+		this.observer = selection.pattern().isInternal() ? ReceiveObserver.NONE : shared.observer();
 		this.position = start.position();
 		if (start.gap() != null) {
 			this.replayed = new ReplayedPage(start.position(), start.gap(), List.of(), start.position(), 0);
@@ -240,7 +242,7 @@ final class Cursor implements Subscription, Workers.Task {
 		int index = batch.next(this.selection, channels,
 				(int) Math.max(0, this.position.sequence() + 1 - batch.firstSequence()));
 		if (live && index >= 0) {
-			this.shared.observer().liveBatch(batch.timestamp());
+			this.observer.liveBatch(batch.timestamp());
 		}
 		for (; index >= 0; index = batch.next(this.selection, channels, index + 1)) {
 			LogMessage message = batch.message(index);
@@ -249,7 +251,7 @@ final class Cursor implements Subscription, Workers.Task {
 			}
 			if (!message.isExpired()) {
 				Position at = Position.of(batch.firstSequence() + index, batch.end().batchId());
-				gathered.add(new StoredMessage(message, at, batch.timestamp(), this.shared.codec()));
+				gathered.add(this.shared.factory().of(message, at, batch.timestamp()));
 				if (gathered.size() == this.selection.batchSize() && !handOver(gathered)) {
 					return false;
 				}
@@ -268,7 +270,7 @@ final class Cursor implements Subscription, Workers.Task {
 		ReceivedMessage last = gathered.get(gathered.size() - 1);
 		List<ReceivedMessage> messages = (gathered.size() == 1) ? List.of(last) : List.copyOf(gathered);
 		gathered.clear();
-		this.shared.observer().messages(messages.size());
+		this.observer.messages(messages.size());
 		boolean handled = this.handler.onMessages(messages, this);
 		// An interrupt that one call leaves behind must not fail the next.
 		Thread.interrupted();
@@ -284,7 +286,7 @@ final class Cursor implements Subscription, Workers.Task {
 		}
 		// A partitioned listener counts a gap once, when it is handled.
 		if (!this.selection.isPartitioned()) {
-			this.shared.observer().gap(gap.reason());
+			this.observer.gap(gap.reason());
 		}
 		this.handler.onGap(gap);
 		Thread.interrupted();
@@ -369,7 +371,7 @@ final class Cursor implements Subscription, Workers.Task {
 	/**
 	 * What all the cursors of an instance share.
 	 */
-	record Shared(LiveReader reader, Replays replays, Workers workers, CatchUp catchUp, PayloadCodec codec,
+	record Shared(LiveReader reader, Replays replays, Workers workers, CatchUp catchUp, MessageFactory factory,
 			ReceiveObserver observer, long pageSize) {
 	}
 

@@ -22,7 +22,6 @@ import dev.fastbus.store.LogHistory;
 import dev.fastbus.store.LogRange;
 import dev.fastbus.store.LogReader;
 import dev.fastbus.store.Page;
-import dev.fastbus.support.PayloadCodec;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,14 +38,14 @@ public final class History implements BroadcastHistory {
 
 	private final LogHistory history;
 
-	private final PayloadCodec codec;
+	private final MessageFactory factory;
 
 	private final HistorySettings settings;
 
-	public History(LogReader log, LogHistory history, PayloadCodec codec, HistorySettings settings) {
+	public History(LogReader log, LogHistory history, MessageFactory factory, HistorySettings settings) {
 		this.log = log;
 		this.history = history;
-		this.codec = codec;
+		this.factory = factory;
 		this.settings = settings;
 	}
 
@@ -56,7 +55,7 @@ public final class History implements BroadcastHistory {
 		Arguments.require(start, "start");
 		requirePositive(maxMessages, "maxMessages");
 		requirePositive(maxBytes, "maxBytes");
-		return new PageCollector(maxMessages, maxBytes, this.codec)
+		return new PageCollector(maxMessages, maxBytes, this.factory)
 			.collect(new HistoryScan(this.log, newCall(), channels, start, PAGE_READ_BYTES));
 	}
 
@@ -65,7 +64,8 @@ public final class History implements BroadcastHistory {
 		ChannelPattern channels = ChannelPattern.parse(pattern);
 		Arguments.require(start, "start");
 		HistoryCall call = newCall();
-		return new HistoryReplay(call, () -> new HistoryScan(this.log, call, channels, start, READ_BYTES), this.codec);
+		return new HistoryReplay(call, () -> new HistoryScan(this.log, call, channels, start, READ_BYTES),
+				this.factory);
 	}
 
 	@Override
@@ -124,7 +124,7 @@ public final class History implements BroadcastHistory {
 		Map<String, ReceivedMessage> byChannel = new LinkedHashMap<>();
 		for (LogHistory.Entry entry : latest.entries()) {
 			byChannel.put(entry.message().channel(),
-					new StoredMessage(entry.message(), entry.position(), entry.timestamp(), this.codec));
+					this.factory.of(entry.message(), entry.position(), entry.timestamp()));
 		}
 		return new Found(Collections.unmodifiableMap(byChannel), latest.position());
 	}

@@ -11,7 +11,6 @@ import dev.fastbus.Gap;
 import dev.fastbus.Position;
 import dev.fastbus.Replay;
 import dev.fastbus.store.LogMessage;
-import dev.fastbus.support.PayloadCodec;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,16 +22,16 @@ final class HistoryReplay implements Replay {
 
 	private final Supplier<HistoryScan> begin;
 
-	private final PayloadCodec codec;
+	private final MessageFactory factory;
 
 	private final AtomicBoolean used = new AtomicBoolean();
 
 	private volatile @Nullable HistoryScan scan;
 
-	HistoryReplay(HistoryCall call, Supplier<HistoryScan> begin, PayloadCodec codec) {
+	HistoryReplay(HistoryCall call, Supplier<HistoryScan> begin, MessageFactory factory) {
 		this.call = call;
 		this.begin = begin;
-		this.codec = codec;
+		this.factory = factory;
 	}
 
 	@Override
@@ -43,7 +42,7 @@ final class HistoryReplay implements Replay {
 		}
 		HistoryScan scan = this.begin.get();
 		this.scan = scan;
-		scan.run(new Feed(handler, this.codec));
+		scan.run(new Feed(handler, this.factory));
 		return scan.position();
 	}
 
@@ -57,11 +56,11 @@ final class HistoryReplay implements Replay {
 		return Optional.ofNullable(this.scan).filter(HistoryScan::hasStarted).map(HistoryScan::position);
 	}
 
-	private record Feed(BroadcastHandler handler, PayloadCodec codec) implements HistoryScan.Visitor {
+	private record Feed(BroadcastHandler handler, MessageFactory factory) implements HistoryScan.Visitor {
 
 		@Override
 		public boolean message(LogMessage message, Position position, Instant timestamp) {
-			this.handler.onMessage(new StoredMessage(message, position, timestamp, this.codec));
+			this.handler.onMessage(this.factory.of(message, position, timestamp));
 			return true;
 		}
 

@@ -123,7 +123,7 @@ final class ListenerCalls {
 		if (letter == null || calls == null || calls == 0) {
 			return;
 		}
-		ReceivedMessage message = StoredDeadLetters.message(letter, this.shared.subscriptions().codec());
+		ReceivedMessage message = StoredDeadLetters.message(letter, this.shared.subscriptions().factory());
 		Throwable failure = (calls > this.policy.maxCrashes()) ? crashed(calls - 1, message)
 				: attempt(() -> this.listener.call(List.of(message)), null, position);
 		if (failure != null) {

@@ -189,7 +189,8 @@ final class LiveReader {
 
 	private boolean read() {
 		Position from = this.recent.end();
-		Page page = this.log.read(new Read(from, Long.MAX_VALUE, ChannelPattern.ALL, this.settings.pageSize(), true),
+		Page page = this.log.read(
+				new Read(from, Long.MAX_VALUE, ChannelPattern.EVERYTHING, this.settings.pageSize(), true),
 				Deadline.after(this.settings.readTimeout()));
 		List<IndexedBatch> batches = page.batches().stream().map(IndexedBatch::new).toList();
 		boolean intact = page.continuity() == Page.Continuity.INTACT;

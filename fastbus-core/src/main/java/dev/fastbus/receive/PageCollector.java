@@ -10,7 +10,6 @@ import dev.fastbus.HistoryPage;
 import dev.fastbus.Position;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.store.LogMessage;
-import dev.fastbus.support.PayloadCodec;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,7 +25,7 @@ final class PageCollector implements HistoryScan.Visitor {
 
 	private final long maxBytes;
 
-	private final PayloadCodec codec;
+	private final MessageFactory factory;
 
 	private final List<ReceivedMessage> messages = new ArrayList<>();
 
@@ -36,10 +35,10 @@ final class PageCollector implements HistoryScan.Visitor {
 
 	private @Nullable Gap gap;
 
-	PageCollector(int maxMessages, long maxBytes, PayloadCodec codec) {
+	PageCollector(int maxMessages, long maxBytes, MessageFactory factory) {
 		this.maxMessages = maxMessages;
 		this.maxBytes = maxBytes;
-		this.codec = codec;
+		this.factory = factory;
 	}
 
 	HistoryPage collect(HistoryScan scan) {
@@ -56,7 +55,7 @@ final class PageCollector implements HistoryScan.Visitor {
 		if (this.messages.size() == this.maxMessages || (full && !this.messages.isEmpty())) {
 			return false;
 		}
-		this.messages.add(new StoredMessage(message, position, timestamp, this.codec));
+		this.messages.add(this.factory.of(message, position, timestamp));
 		return true;
 	}
 

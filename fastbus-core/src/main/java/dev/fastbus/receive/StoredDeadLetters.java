@@ -13,7 +13,6 @@ import dev.fastbus.ReceivedMessage;
 import dev.fastbus.store.DeadLetterStore;
 import dev.fastbus.store.DeadLetterStore.Cause;
 import dev.fastbus.store.DeadLetterStore.Letter;
-import dev.fastbus.support.PayloadCodec;
 import dev.fastbus.support.Text;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -59,9 +58,8 @@ public final class StoredDeadLetters implements DeadLetters {
 		}
 	}
 
-	static ReceivedMessage message(Letter letter, PayloadCodec codec) {
-		return new StoredMessage(letter.copy().message(), letter.summary().position(), letter.copy().timestamp(),
-				codec);
+	static ReceivedMessage message(Letter letter, MessageFactory factory) {
+		return factory.of(letter.copy().message(), letter.summary().position(), letter.copy().timestamp());
 	}
 
 	@Override
@@ -81,7 +79,7 @@ public final class StoredDeadLetters implements DeadLetters {
 	}
 
 	private DeadLetter view(Letter letter) {
-		return new View(message(letter, this.shared.subscriptions().codec()), letter.copy().attempts(),
+		return new View(message(letter, this.shared.subscriptions().factory()), letter.copy().attempts(),
 				letter.copy().cause().text(), letter.summary().failedAt());
 	}
 

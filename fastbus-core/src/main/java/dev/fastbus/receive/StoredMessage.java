@@ -9,14 +9,13 @@ import java.util.Map;
 import dev.fastbus.Position;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.store.LogMessage;
-import dev.fastbus.support.PayloadCodec;
 import dev.fastbus.support.UndecodablePayloadException;
 
 /**
  * A message as receivers see it. It doesn't refer to its batch, so keeping one keeps only
  * its own payload.
  */
-public final class StoredMessage implements ReceivedMessage {
+final class StoredMessage implements ReceivedMessage {
 
 	private final LogMessage message;
 
@@ -24,13 +23,13 @@ public final class StoredMessage implements ReceivedMessage {
 
 	private final Instant timestamp;
 
-	private final PayloadCodec codec;
+	private final MessageFactory factory;
 
-	public StoredMessage(LogMessage message, Position position, Instant timestamp, PayloadCodec codec) {
+	StoredMessage(LogMessage message, Position position, Instant timestamp, MessageFactory factory) {
 		this.message = message;
 		this.position = position;
 		this.timestamp = timestamp;
-		this.codec = codec;
+		this.factory = factory;
 	}
 
 	LogMessage stored() {
@@ -63,6 +62,11 @@ public final class StoredMessage implements ReceivedMessage {
 	}
 
 	@Override
+	public boolean isLocal() {
+		return this.factory.origin().includes(this.message.origin());
+	}
+
+	@Override
 	public byte[] bytes() {
 		return this.message.payload().clone();
 	}
@@ -92,7 +96,7 @@ public final class StoredMessage implements ReceivedMessage {
 		if (type == byte[].class) {
 			return (T) bytes();
 		}
-		return (T) ((type == String.class) ? text() : this.codec.decode(this.message.payload(), type));
+		return (T) ((type == String.class) ? text() : this.factory.codec().decode(this.message.payload(), type));
 	}
 
 	@Override

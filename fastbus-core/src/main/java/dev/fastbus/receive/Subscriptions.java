@@ -20,7 +20,6 @@ import dev.fastbus.store.LogRange;
 import dev.fastbus.store.LogReader;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.LastFailure;
-import dev.fastbus.support.PayloadCodec;
 import dev.fastbus.support.Threads;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -64,7 +63,7 @@ public final class Subscriptions implements AutoCloseable {
 
 	private boolean closed;
 
-	public Subscriptions(LogReader log, PayloadCodec codec, ReceiveSettings settings, ReceiveObserver observer,
+	public Subscriptions(LogReader log, MessageFactory factory, ReceiveSettings settings, ReceiveObserver observer,
 			@Nullable HandlerDecorator decorator) {
 		this.log = log;
 		this.settings = settings;
@@ -74,7 +73,7 @@ public final class Subscriptions implements AutoCloseable {
 		this.workers = new Workers("handler", settings.maxThreads(), warnOnceOfLimit(settings.maxThreads()));
 		this.reader = new LiveReader(log, settings, this::upkeep);
 		this.shared = new Cursor.Shared(this.reader, this.replays, this.workers,
-				new CatchUp(log, this.reader, settings), codec, observer, settings.pageSize());
+				new CatchUp(log, this.reader, settings), factory, observer, settings.pageSize());
 	}
 
 	private void upkeep() {
@@ -124,7 +123,7 @@ public final class Subscriptions implements AutoCloseable {
 	 */
 	public Subscription follow(String name, ChannelPattern pattern, Position head, BroadcastHandler handler) {
 		return open(name, Selection.all(pattern, Selection.batchSizeOf(handler)), ResolvedStart.after(head, head),
-				guard(name, handler));
+				new GuardedHandler(name, handler, pattern.isInternal() ? null : this.decorator, this.observer));
 	}
 
 	/**
@@ -163,8 +162,8 @@ public final class Subscriptions implements AutoCloseable {
 		return this.settings;
 	}
 
-	PayloadCodec codec() {
-		return this.shared.codec();
+	public MessageFactory factory() {
+		return this.shared.factory();
 	}
 
 	ReceiveObserver observer() {

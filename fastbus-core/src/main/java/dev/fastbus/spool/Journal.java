@@ -11,7 +11,6 @@ import java.util.Locale;
 import java.util.UUID;
 import java.util.regex.Pattern;
 
-import dev.fastbus.support.Ids;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -57,10 +56,10 @@ final class Journal {
 	 * Names a journal that sorts after the given ones. It has no files until it needs
 	 * them.
 	 */
-	static Journal after(List<Journal> earlier, Path slot) {
+	static Journal after(List<Journal> earlier, Path slot, UUID writer) {
 		long last = earlier.isEmpty() ? 0
 				: Long.parseLong(SpoolFiles.name(earlier.get(earlier.size() - 1).directory), 0, NUMBER_LENGTH, 10);
-		return new Journal(slot.resolve(String.format(Locale.ROOT, "%010d-%s", last + 1, Ids.fresh())), null);
+		return new Journal(slot.resolve(String.format(Locale.ROOT, "%010d-%s", last + 1, writer)), null);
 	}
 
 	long pending() {

@@ -94,7 +94,7 @@ final class Spool {
 		this.linger = new Linger(context.settings(), context.clock());
 		this.receipts = new ReceiptRegistry(context.callbacks());
 		this.deletions = new FailureTracker("Deleting a forwarded segment in " + this.slot.directory());
-		this.live = Journal.after(claim.journals(), this.slot.directory());
+		this.live = Journal.after(claim.journals(), this.slot.directory(), context.origin().newWriterId());
 		this.journals = new ArrayDeque<>(claim.journals());
 		this.journals.add(this.live);
 		this.label = new SlotLabel(this.slot, destination, claim.busId(), List.copyOf(this.journals));

@@ -9,11 +9,17 @@ import org.jspecify.annotations.Nullable;
  * The grammar of channels and patterns. A channel is segments with {@code .} between
  * them. In a pattern, a whole segment {@code *} matches one segment, and a final
  * {@code **} matches any number, including none.
+ * <p>
+ * A channel that begins with {@code .} is <em>internal</em>. No application can name one,
+ * and no pattern that an application gives matches one.
  */
 public final class ChannelPattern {
 
-	/** Matches every channel. */
+	/** Matches every channel of the application. */
 	public static final ChannelPattern ALL = parse("**");
+
+	/** Matches the internal channels as well. */
+	public static final ChannelPattern EVERYTHING = new ChannelPattern(".**", List.of(), true);
 
 	private final String text;
 
@@ -35,6 +41,24 @@ public final class ChannelPattern {
 			throw new IllegalArgumentException("The pattern '" + text + "' may have ** only as its last segment");
 		}
 		return new ChannelPattern(text, (rest >= 0) ? segments.subList(0, rest) : segments, rest >= 0);
+	}
+
+	/**
+	 * Returns the pattern of one internal channel.
+	 * @param name the channel, without its leading {@code .}
+	 * @return a pattern whose text is the channel
+	 */
+	public static ChannelPattern internal(String name) {
+		String text = "." + requireChannel(name);
+		return new ChannelPattern(text, List.of(text.split("\\.", -1)), false);
+	}
+
+	public static boolean isInternal(String channel) {
+		return channel.startsWith(".");
+	}
+
+	public boolean isInternal() {
+		return isInternal(this.text);
 	}
 
 	/**
@@ -61,6 +85,9 @@ public final class ChannelPattern {
 	}
 
 	public boolean matches(String channel) {
+		if (isInternal(channel) && !isInternal()) {
+			return false;
+		}
 		int start = 0;
 		for (String segment : this.segments) {
 			if (start > channel.length()) {

@@ -2,6 +2,7 @@ package dev.fastbus.store;
 
 import java.util.Map;
 
+import dev.fastbus.support.Origin;
 import dev.fastbus.support.Text;
 
 /**
@@ -12,15 +13,17 @@ import dev.fastbus.support.Text;
  * @param headers the headers, immutable
  * @param expiresAt when its time to live ends, in epoch milliseconds of this process's
  * clock, or {@link #NEVER}; a log converts to and from its own clock
+ * @param origin the {@link Origin} of the bus that accepted it. A log takes that from the
+ * writer's id, and keeps the one given here only for a staged message or a dead letter
  */
 @SuppressWarnings("ArrayRecordComponent")
-public record LogMessage(String channel, byte[] payload, Map<String, String> headers, long expiresAt) {
+public record LogMessage(String channel, byte[] payload, Map<String, String> headers, long expiresAt, long origin) {
 
 	/** The expiry of a message with no time to live. */
 	public static final long NEVER = Long.MAX_VALUE;
 
 	// The record, its place in a list, and its payload's header and padding.
-	private static final int OVERHEAD = 56;
+	private static final int OVERHEAD = 64;
 
 	// A linked map with its smallest table and its views, and then each entry.
 	private static final int HEADERS_OVERHEAD = 184;
@@ -28,6 +31,14 @@ public record LogMessage(String channel, byte[] payload, Map<String, String> hea
 	private static final int HEADER_OVERHEAD = 48;
 
 	private static final int STRING_OVERHEAD = 44;
+
+	public LogMessage(String channel, byte[] payload, Map<String, String> headers, long expiresAt) {
+		this(channel, payload, headers, expiresAt, Origin.UNKNOWN);
+	}
+
+	public LogMessage withOrigin(long origin) {
+		return new LogMessage(this.channel, this.payload, this.headers, this.expiresAt, origin);
+	}
 
 	public boolean isExpired() {
 		return this.expiresAt != NEVER && System.currentTimeMillis() >= this.expiresAt;

@@ -10,11 +10,11 @@ import dev.fastbus.bus.DefaultBus;
 import dev.fastbus.memory.MemoryLog;
 import dev.fastbus.memory.MemoryStore;
 import dev.fastbus.memory.SentMessages;
+import dev.fastbus.receive.MessageFactory;
 import dev.fastbus.store.Append;
 import dev.fastbus.store.ChannelPattern;
 import dev.fastbus.store.LossNotice;
 import dev.fastbus.support.Deadline;
-import dev.fastbus.support.PayloadCodec;
 import dev.fastbus.test.TestBus;
 
 /**
@@ -28,7 +28,7 @@ public final class MemoryTestBus implements TestBus {
 
 	private final Deliveries deliveries;
 
-	private final PayloadCodec codec;
+	private final MessageFactory factory;
 
 	private final Duration timeout;
 
@@ -42,7 +42,7 @@ public final class MemoryTestBus implements TestBus {
 		this.log = store.log();
 		this.sent = store.sent();
 		this.deliveries = new Deliveries(this.log, bus.outboxes(), bus.subscriptions(), bus.durableSubscriptions());
-		this.codec = bus.codec();
+		this.factory = bus.subscriptions().factory();
 		this.timeout = timeout;
 	}
 
@@ -65,7 +65,7 @@ public final class MemoryTestBus implements TestBus {
 		if (!this.log.isDown()) {
 			this.deliveries.awaitStored(Deadline.after(this.timeout));
 		}
-		return this.sent.list(channels, this.codec);
+		return this.sent.list(channels, this.factory);
 	}
 
 	@Override

@@ -12,6 +12,7 @@ import dev.fastbus.Position;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.MonotonicClock;
+import dev.fastbus.support.Origin;
 import org.junit.jupiter.api.Test;
 
 import static org.assertj.core.api.Assertions.assertThat;
@@ -24,7 +25,7 @@ class MemoryQueueTests {
 	private static final Settlement STORED = new Settlement(new Outcome.Stored(Position.of(1, 1), false), null);
 
 	private final MemoryQueue queue = new MemoryQueue(new Occupancy(LIMITS, 0), Duration.ZERO, new LossNotices(),
-			MonotonicClock.SYSTEM);
+			MonotonicClock.SYSTEM, new Origin());
 
 	@Test
 	void flushRightAfterTheLastMessageNeverMissesItsAcknowledgement() throws Exception {

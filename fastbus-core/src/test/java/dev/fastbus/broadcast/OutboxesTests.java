@@ -15,6 +15,7 @@ import dev.fastbus.broadcast.BroadcastSettings.Retry;
 import dev.fastbus.store.AppendResult;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.MonotonicClock;
+import dev.fastbus.support.Origin;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -87,9 +88,9 @@ class OutboxesTests {
 	private Outboxes outboxes(Duration shutdownTimeout) {
 		BroadcastSettings settings = new BroadcastSettings(LIMITS, Duration.ZERO, LIMITS, Duration.ZERO, TIMEOUT,
 				new Retry(10, TIMEOUT.multipliedBy(10), new Backoff(TIMEOUT, TIMEOUT)), shutdownTimeout, TIMEOUT);
-		return new Outboxes(new SendContext(this.log, settings, MonotonicClock.SYSTEM, BroadcastObserver.NONE,
-				new Outcomes(Bus.DEFAULT_NAME, List::of, BroadcastObserver.NONE, LIMITS), new ReceiptCallbacks()),
-				List.of(this.last));
+		return new Outboxes(new SendContext(this.log, new Origin(), settings, MonotonicClock.SYSTEM,
+				BroadcastObserver.NONE, new Outcomes(Bus.DEFAULT_NAME, List::of, BroadcastObserver.NONE, LIMITS),
+				new ReceiptCallbacks()), List.of(this.last));
 	}
 
 	/** Takes each step after the outboxes in memory have. */

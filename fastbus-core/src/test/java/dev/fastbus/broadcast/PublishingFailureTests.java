@@ -14,6 +14,7 @@ import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.MonotonicClock;
+import dev.fastbus.support.Origin;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -37,7 +38,7 @@ class PublishingFailureTests {
 		SendContext context = context(() -> failOnce(full));
 
 		MemoryQueue queue = new MemoryQueue(new Occupancy(context.settings().queue(), 0), Duration.ZERO,
-				new LossNotices(), context.clock());
+				new LossNotices(), context.clock(), new Origin());
 		WriterThread writer = new WriterThread("test", context, WritePolicy.of(DeliveryMode.RETRY, context.settings()),
 				new FailingOnce(queue), new LossNotices());
 		writer.start();
@@ -94,7 +95,7 @@ class PublishingFailureTests {
 			}
 
 		};
-		return new SendContext(this.log, settings, MonotonicClock.SYSTEM, observer,
+		return new SendContext(this.log, new Origin(), settings, MonotonicClock.SYSTEM, observer,
 				new Outcomes(Bus.DEFAULT_NAME, () -> List.of(this.reported::add), observer, limits),
 				new ReceiptCallbacks());
 	}

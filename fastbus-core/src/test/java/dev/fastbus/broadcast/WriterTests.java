@@ -15,6 +15,7 @@ import dev.fastbus.broadcast.BroadcastSettings.Retry;
 import dev.fastbus.store.AppendResult;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.ManualClock;
+import dev.fastbus.support.Origin;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -46,9 +47,10 @@ class WriterTests {
 
 	private final LossNotices losses = new LossNotices();
 
-	private final MemoryQueue queue = new MemoryQueue(new Occupancy(LIMITS, 0), Duration.ZERO, this.losses, this.clock);
+	private final MemoryQueue queue = new MemoryQueue(new Occupancy(LIMITS, 0), Duration.ZERO, this.losses, this.clock,
+			new Origin());
 
-	private final SendContext context = new SendContext(this.log,
+	private final SendContext context = new SendContext(this.log, new Origin(),
 			new BroadcastSettings(LIMITS, Duration.ZERO, LIMITS, Duration.ZERO, WRITE_TIMEOUT,
 					new Retry(MAX_ATTEMPTS, RETRY_TIMEOUT, new Backoff(BACKOFF, BACKOFF)), WRITE_TIMEOUT,
 					Duration.ofDays(1)),

@@ -6,9 +6,10 @@ package dev.fastbus.postgres;
 enum ConnectionPurpose {
 
 	/**
-	 * Appends and fences: one connection for each mode's writer, and one for bulk loads.
+	 * Appends and fences: one connection for each mode's writer, one for bulk loads and
+	 * one for internal messages.
 	 */
-	WRITE(5),
+	WRITE(6),
 
 	/** The instance's one live reader. */
 	LIVE(1),

@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
+import dev.fastbus.store.ChannelPattern;
 import dev.fastbus.store.LogException;
 import dev.fastbus.store.LogMessage;
 import dev.fastbus.support.Text;
@@ -23,6 +24,10 @@ final class EncodedBatch {
 
 	// Its elements of the four arrays, as the driver sends them.
 	private static final int BYTES_PER_MESSAGE = 32;
+
+	// The lifetime of an internal message. To 0.1.0 it has expired, whatever any clock
+	// says.
+	private static final long HIDDEN = -(1L << 60);
 
 	private final List<LogMessage> messages;
 
@@ -50,6 +55,7 @@ final class EncodedBatch {
 			if (!message.channel().equals(channel)) {
 				channel = message.channel();
 				channelIndex = indexOf(channel, indexes);
+				this.expiring |= ChannelPattern.isInternal(channel);
 			}
 			end += message.payload().length;
 			this.channelIndexes[i] = channelIndex;
@@ -97,7 +103,13 @@ final class EncodedBatch {
 		@Nullable Long[] lifetimes = new Long[this.ends.length];
 		int i = 0;
 		for (LogMessage message : this.messages) {
-			lifetimes[i++] = (message.expiresAt() != LogMessage.NEVER) ? Math.max(0, message.expiresAt()) - now : null;
+			if (ChannelPattern.isInternal(message.channel())) {
+				lifetimes[i] = HIDDEN;
+			}
+			else if (message.expiresAt() != LogMessage.NEVER) {
+				lifetimes[i] = Math.max(0, message.expiresAt()) - now;
+			}
+			i++;
 		}
 		return lifetimes;
 	}

@@ -32,7 +32,8 @@ final class Migrations {
 	static final String LOCATION = "dev/fastbus/postgres/migration";
 
 	// Those of the scripts, so that a start with nothing to migrate scans no class path.
-	static final List<MigrationVersion> VERSIONS = Stream.of("1", "2", "3", "4", "4.2", "4.3", "4.5", "4.6", "4.7")
+	static final List<MigrationVersion> VERSIONS = Stream
+		.of("1", "2", "3", "4", "4.2", "4.3", "4.5", "4.6", "4.7", "4.8")
 		.map(MigrationVersion::fromVersion)
 		.toList();
 

@@ -45,13 +45,12 @@ final class PostgresDeadLetters implements DeadLetterStore {
 	@Override
 	public Added add(Advance advance, Copy copy, long keyHash, int limit, Deadline deadline) {
 		LogMessage message = copy.message();
-		return this.database.call(ConnectionPurpose.DURABLE, deadline,
-				(session) -> session.queryRow(ADD, (row) -> Added.valueOf(row.getString(1)), advance.lease().name(),
-						advance.lease().duration().toMillis(), advance.partition(), advance.lease().token(),
-						advance.from().sequence(), advance.from().batchId(), advance.to().sequence(),
-						advance.to().batchId(), limit, message.channel(), message.payload(),
-						HeaderJson.write(message.headers()), keyHash, copy.timestamp().atOffset(ZoneOffset.UTC),
-						copy.attempts(), copy.cause().type(), bytes(copy.cause())));
+		return this.database.call(ConnectionPurpose.DURABLE, deadline, (session) -> session.queryRow(ADD,
+				(row) -> Added.valueOf(row.getString(1)), advance.lease().name(), advance.lease().duration().toMillis(),
+				advance.partition(), advance.lease().token(), advance.from().sequence(), advance.from().batchId(),
+				advance.to().sequence(), advance.to().batchId(), limit, message.channel(), message.payload(),
+				HeaderJson.write(OriginHeader.add(message).headers()), keyHash,
+				copy.timestamp().atOffset(ZoneOffset.UTC), copy.attempts(), copy.cause().type(), bytes(copy.cause())));
 	}
 
 	@Override
@@ -126,8 +125,8 @@ final class PostgresDeadLetters implements DeadLetterStore {
 
 	private static Letter letter(ResultSet row) throws SQLException {
 		Summary summary = summary(row);
-		LogMessage message = new LogMessage(summary.channel(), row.getBytes("payload"),
-				HeaderJson.read(row.getString("headers")), LogMessage.NEVER);
+		LogMessage message = OriginHeader.read(summary.channel(), row.getBytes("payload"), row.getString("headers"),
+				LogMessage.NEVER, null);
 		Cause cause = new Cause(summary.errorType(), new String(row.getBytes("error"), StandardCharsets.UTF_8));
 		return new Letter(summary, new Copy(message, instant(row, "created_at"), summary.attempts(), cause));
 	}

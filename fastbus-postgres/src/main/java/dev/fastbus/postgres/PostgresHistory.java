@@ -6,7 +6,7 @@ import java.time.OffsetDateTime;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
+import java.util.UUID;
 
 import dev.fastbus.Position;
 import dev.fastbus.store.LogHistory;
@@ -19,8 +19,8 @@ import dev.fastbus.support.Deadline;
  */
 public final class PostgresHistory implements LogHistory {
 
-	private static final String LATEST = "SELECT * FROM ${schema}.latest(?::bigint, ?::bigint, ?::text, ?::text, ?, ?)"
-			+ " WHERE " + Session.ON_PRIMARY;
+	private static final String LATEST = "SELECT l.*, ${schema}.writer_at(l.sequence) AS writer "
+			+ "FROM ${schema}.latest(?::bigint, ?::bigint, ?::text, ?::text, ?, ?) l WHERE " + Session.ON_PRIMARY;
 
 	private final PostgresDatabase database;
 
@@ -58,11 +58,10 @@ public final class PostgresHistory implements LogHistory {
 	}
 
 	private static LogMessage message(ResultSet row, long askedAt) throws SQLException {
-		String headers = row.getString("headers");
 		Long remaining = row.getObject("remaining_ms", Long.class);
-		return new LogMessage(row.getString("channel"), row.getBytes("payload"),
-				(headers != null) ? HeaderJson.read(headers) : Map.of(),
-				(remaining != null) ? askedAt + Math.min(remaining, LogMessage.NEVER - askedAt) : LogMessage.NEVER);
+		return OriginHeader.read(row.getString("channel"), row.getBytes("payload"), row.getString("headers"),
+				(remaining != null) ? askedAt + Math.min(remaining, LogMessage.NEVER - askedAt) : LogMessage.NEVER,
+				row.getObject("writer", UUID.class));
 	}
 
 }

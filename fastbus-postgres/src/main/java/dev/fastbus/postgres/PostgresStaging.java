@@ -91,7 +91,7 @@ public final class PostgresStaging implements JdbcStaging {
 
 	@Override
 	public Ref stage(CallerConnection caller, List<LogMessage> messages, @Nullable String key, Duration window) {
-		EncodedBatch batch = new EncodedBatch(messages);
+		EncodedBatch batch = new EncodedBatch(messages.stream().map(OriginHeader::add).toList());
 		try {
 			ServerEncoding.requireUnchanged(caller.connection(),
 					() -> ServerEncoding.textOf(batch, Stream.ofNullable(key)));

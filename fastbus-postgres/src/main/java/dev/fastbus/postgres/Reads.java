@@ -11,10 +11,11 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
+import java.util.UUID;
 
 import dev.fastbus.Position;
+import dev.fastbus.store.ChannelPattern;
 import dev.fastbus.store.LogMessage;
 import dev.fastbus.store.LogRange;
 import dev.fastbus.store.LogReader.Seek;
@@ -105,13 +106,15 @@ final class Reads {
 		String[] headers = (String[]) elements(row.getArray("headers"));
 		Long[] lifetimes = (Long[]) elements(row.getArray("lifetimes"));
 		long storedAt = askedAt - row.getLong("age_ms");
+		UUID writer = row.getObject("writer", UUID.class);
 		List<LogMessage> messages = new ArrayList<>(ends.length);
 		int start = 0;
 		for (int i = 0; i < ends.length; i++) {
-			messages.add(new LogMessage(channels[channelIndexes[i]], Arrays.copyOfRange(body, start, ends[i]),
-					(headers != null && headers[i] != null) ? HeaderJson.read(headers[i]) : Map.of(),
-					(lifetimes != null && lifetimes[i] != null)
-							? storedAt + Math.min(lifetimes[i], LogMessage.NEVER - storedAt) : LogMessage.NEVER));
+			String channel = channels[channelIndexes[i]];
+			long expiresAt = (lifetimes != null && lifetimes[i] != null && !ChannelPattern.isInternal(channel))
+					? storedAt + Math.min(lifetimes[i], LogMessage.NEVER - storedAt) : LogMessage.NEVER;
+			messages.add(OriginHeader.read(channel, Arrays.copyOfRange(body, start, ends[i]),
+					(headers != null) ? headers[i] : null, expiresAt, writer));
 			start = ends[i];
 		}
 		return Collections.unmodifiableList(messages);

@@ -53,7 +53,7 @@ public final class LogFixtures {
 	}
 
 	public static Page readAfter(LogReader log, Position position) {
-		return log.read(new Read(position, Long.MAX_VALUE, ChannelPattern.ALL, Long.MAX_VALUE, false), soon());
+		return log.read(new Read(position, Long.MAX_VALUE, ChannelPattern.EVERYTHING, Long.MAX_VALUE, false), soon());
 	}
 
 	public static List<StoredBatch> batches(LogReader log) {

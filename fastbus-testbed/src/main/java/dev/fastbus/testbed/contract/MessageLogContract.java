@@ -22,6 +22,7 @@ import dev.fastbus.store.AppendResult.Unexpected;
 import dev.fastbus.store.ChannelPattern;
 import dev.fastbus.store.Expectation;
 import dev.fastbus.store.Fence;
+import dev.fastbus.store.LogHistory;
 import dev.fastbus.store.LogMessage;
 import dev.fastbus.store.LogRange;
 import dev.fastbus.store.LogReader;
@@ -33,6 +34,7 @@ import dev.fastbus.store.Page;
 import dev.fastbus.store.Page.Continuity;
 import dev.fastbus.store.Read;
 import dev.fastbus.store.StoredBatch;
+import dev.fastbus.support.Origin;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -93,7 +95,9 @@ abstract class MessageLogContract extends PartContract {
 			assertThat(read).hasSameSizeAs(sent);
 			for (int j = 0; j < sent.size(); j++) {
 				assertThat(read.get(j).payload()).isEqualTo(sent.get(j).payload());
-				assertThat(read.get(j)).usingRecursiveComparison().ignoringFields("payload").isEqualTo(sent.get(j));
+				assertThat(read.get(j)).usingRecursiveComparison()
+					.ignoringFields("payload", "origin")
+					.isEqualTo(sent.get(j));
 			}
 		}
 	}
@@ -306,6 +310,37 @@ abstract class MessageLogContract extends PartContract {
 
 	private static LogMessage expiring(long expiresAt) {
 		return new LogMessage("a", new byte[0], Map.of(), expiresAt);
+	}
+
+	@Test
+	void messagesHaveTheOriginOfTheirWriter() {
+		UUID writer = UUID.randomUUID();
+		store().log().append(LogFixtures.batch(writer, 0, 1, LogFixtures.message("a", "1")), soon());
+
+		assertThat(LogFixtures.batches(store().log()).get(0).messages().get(0).origin()).isEqualTo(Origin.of(writer));
+		assertThat(latest(ChannelPattern.ALL)).extracting(LogMessage::origin).containsExactly(Origin.of(writer));
+	}
+
+	@Test
+	void internalMessagesAreReadButAreNobodysLatest() {
+		Position start = store().log().range(soon()).head();
+		send(".own", "a");
+		send(".own");
+
+		assertThat(store().log()
+			.read(new Read(start, Long.MAX_VALUE, ChannelPattern.internal("own"), 1 << 20, false), soon())
+			.batches()).flatExtracting(StoredBatch::messages).hasSize(3).noneMatch(LogMessage::isExpired);
+		assertThat(latest(ChannelPattern.ALL)).extracting(LogMessage::channel).containsExactly("a");
+		assertThat(latest(ChannelPattern.parse("*.own"))).isEmpty();
+	}
+
+	private List<LogMessage> latest(ChannelPattern pattern) {
+		return store().history()
+			.latest(new LogHistory.Query(pattern, null, 1, 1 << 20), soon())
+			.entries()
+			.stream()
+			.map(LogHistory.Entry::message)
+			.toList();
 	}
 
 }

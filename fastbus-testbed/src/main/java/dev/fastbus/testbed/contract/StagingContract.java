@@ -4,11 +4,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
+import dev.fastbus.store.LogMessage;
 import dev.fastbus.store.Staging;
 import dev.fastbus.store.Staging.MoveResult;
 import dev.fastbus.store.Staging.MoveResult.Moved;
 import dev.fastbus.store.Staging.Ref;
 import dev.fastbus.store.StoredBatch;
+import dev.fastbus.support.Origin;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -19,6 +21,7 @@ import static dev.fastbus.testbed.contract.LogFixtures.soon;
 import static dev.fastbus.testbed.contract.LogFixtures.store;
 import static dev.fastbus.testbed.contract.LogFixtures.texts;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
 import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -80,6 +83,17 @@ abstract class StagingContract extends PartContract {
 		move(10);
 
 		assertThat(results(lost)).containsEntry(lost, new MoveResult.Missing());
+	}
+
+	@Test
+	void movedMessageKeepsItsOriginAndItsHeaders() throws Exception {
+		suite().stage(store(),
+				List.of(new LogMessage("a", new byte[0], Map.of("h", "v"), LogMessage.NEVER, -7), message("a", "2")),
+				null);
+		move(10);
+
+		assertThat(batches(store().log()).get(0).messages()).extracting(LogMessage::origin, LogMessage::headers)
+			.containsExactly(tuple(-7L, Map.of("h", "v")), tuple(Origin.UNKNOWN, Map.of()));
 	}
 
 	private Ref stage(@Nullable String key, String... texts) throws Exception {
