@@ -15,6 +15,7 @@ import org.slf4j.LoggerFactory;
 import tools.jackson.databind.json.JsonMapper;
 
 import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
+import org.springframework.context.ApplicationContext;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.core.env.Environment;
 
@@ -101,9 +102,12 @@ final class BusFactory {
 			bus.set(BusSetting.RETENTION_AUTOMATIC, false);
 		}
 		this.context.getBeanProvider(MeterRegistry.class).ifUnique(bus::meterRegistry);
-		return bus.connectionEvents(this.context::publishEvent)
-			.jsonMapper(() -> this.context.getBeanProvider(JsonMapper.class)
-				.getIfUnique(() -> JsonMapper.builder().findAndAddModules().build()));
+		return bus.connectionEvents(this.context::publishEvent).jsonMapper(() -> jsonMapper(this.context));
+	}
+
+	static JsonMapper jsonMapper(ApplicationContext context) {
+		return context.getBeanProvider(JsonMapper.class)
+			.getIfUnique(() -> JsonMapper.builder().findAndAddModules().build());
 	}
 
 }

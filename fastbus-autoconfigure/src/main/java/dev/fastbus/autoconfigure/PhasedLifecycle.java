@@ -23,6 +23,18 @@ final class PhasedLifecycle implements SmartLifecycle, DisposableBean {
 		this.stop = stop;
 	}
 
+	/** For a part that something else stops. */
+	static PhasedLifecycle starting(int phase, Runnable start) {
+		return new PhasedLifecycle(phase, start, () -> {
+		});
+	}
+
+	/** For a part that the application doesn't use. */
+	static PhasedLifecycle idle() {
+		return starting(0, () -> {
+		});
+	}
+
 	@Override
 	public void start() {
 		this.start.run();

@@ -20,7 +20,7 @@ import org.springframework.util.ClassUtils;
  * must not be begun before a listener has chosen. A lazy connection doesn't mend that,
  * since one call may serve several tenants.
  */
-final class TenantRouting {
+public final class TenantRouting {
 
 	private static final boolean JPA_PRESENT = isPresent("org.springframework.orm.jpa.JpaTransactionManager")
 			&& isPresent("jakarta.persistence.EntityManagerFactory");
@@ -29,7 +29,7 @@ final class TenantRouting {
 	}
 
 	/** Looks at a manager without connecting, which may fail with no tenant chosen. */
-	static boolean appliesTo(PlatformTransactionManager manager) {
+	public static boolean appliesTo(PlatformTransactionManager manager) {
 		return (JPA_PRESENT && Jpa.routes(manager)) || (manager instanceof ResourceTransactionManager resources
 				&& resources.getResourceFactory() instanceof DataSource dataSource && appliesTo(dataSource));
 	}

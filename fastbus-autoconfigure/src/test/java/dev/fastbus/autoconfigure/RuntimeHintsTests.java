@@ -11,6 +11,7 @@ import dev.fastbus.BroadcastListener;
 import dev.fastbus.Gap;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.actuate.BusDescriptor;
+import dev.fastbus.event.shop.Shop;
 import dev.fastbus.postgres.CapturingSocketFactory;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -63,7 +64,7 @@ class RuntimeHintsTests {
 				.getPropertySources()
 				.addFirst(new MapPropertySource("test",
 						Map.of("management.endpoints.web.exposure.include", "*", "fastbus.buses.audit.mode", "sync")));
-			context.register(Orders.class);
+			context.register(Orders.class, Shop.class);
 			context.register(Configurations.getClasses(AutoConfigurations.of(configurations)));
 			new ApplicationContextAotGenerator().processAheadOfTime(context, generation);
 			beans = List.of(context.getBeanDefinitionNames());
@@ -113,6 +114,12 @@ class RuntimeHintsTests {
 	@Test
 	void busesAreMadeAtRunTimeSoThatASpoolDirectoryCanBeSetAfterTheBuild() {
 		assertThat(beans).contains("fastbusBuses", "fastbus.audit.broadcaster");
+	}
+
+	@Test
+	void eventTypesAreFoundInTheBuild() {
+		assertThat(beans).contains("fastbusEventTypes");
+		assertThat(hints).matches(reflection().onMethodInvocation(Shop.Shipped.class, "id"));
 	}
 
 	record Shipped(String id) {
