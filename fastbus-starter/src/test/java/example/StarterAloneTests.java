@@ -73,6 +73,14 @@ class StarterAloneTests {
 			.doesNotContain("H2, HSQL or Derby");
 	}
 
+	@Test
+	void sharedDestinationsAskForTheMissingDependency(CapturedOutput output) {
+		assertThatException().isThrownBy(() -> SpringApplication.run(Shop.class, "--fastbus.store=memory",
+				"--fastbus.stomp.shared-destinations=/topic/**"));
+
+		assertThat(output).contains("needs spring-boot-starter-websocket");
+	}
+
 	@ParameterizedTest
 	@ValueSource(strings = { "--fastbus.enabled=false", "--spring.datasource.url=jdbc:nonsense:" })
 	void otherDataSourceFailuresKeepBootsExplanation(String argument, CapturedOutput output) {

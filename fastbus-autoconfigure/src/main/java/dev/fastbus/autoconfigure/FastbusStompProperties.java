@@ -9,15 +9,27 @@ import dev.fastbus.web.stomp.Route;
 import org.jspecify.annotations.Nullable;
 
 import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.bind.ConstructorBinding;
 import org.springframework.boot.context.properties.bind.DefaultValue;
 
 /**
  * Properties of the bridge to Spring's simple STOMP broker.
  *
  * @param routes Channel patterns to forward, each with its destination.
+ * @param sharedDestinations Destination patterns, such as /topic/**, for which what the
+ * application sends reaches the sessions of every instance.
  */
 @ConfigurationProperties("fastbus.stomp")
-public record FastbusStompProperties(@DefaultValue List<StompRoute> routes) {
+public record FastbusStompProperties(@DefaultValue List<StompRoute> routes,
+		@DefaultValue List<String> sharedDestinations) {
+
+	@ConstructorBinding
+	public FastbusStompProperties {
+	}
+
+	public FastbusStompProperties(List<StompRoute> routes) {
+		this(routes, List.of());
+	}
 
 	List<Route> toRoutes() {
 		List<Route> parsed = new ArrayList<>();

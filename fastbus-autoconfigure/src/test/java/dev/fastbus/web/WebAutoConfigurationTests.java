@@ -72,4 +72,18 @@ class WebAutoConfigurationTests {
 			.run((context) -> assertThat(context).getFailure().hasMessageContainingAll(property, reason));
 	}
 
+	@Test
+	void sharedDestinationsThatCannotWorkStopStartUp() {
+		String property = "fastbus.stomp.shared-destinations";
+
+		this.withoutWeb.withPropertyValues(property + "=/topic/**")
+			.run((context) -> assertThat(context).getFailure().hasMessageContainingAll(property, "starter-websocket"));
+		this.web.withPropertyValues(property + "=/topic/**")
+			.run((context) -> assertThat(context).getFailure().hasMessageContainingAll(property, "simple broker"));
+		this.web.withUserConfiguration(StompBridgeTests.Broker.class)
+			.withPropertyValues(property + "=/**,/user/**,/topic/a,topic/**")
+			.run((context) -> assertThat(context).getFailure()
+				.hasMessageContainingAll(property, "'topic/**'", "[/topic]"));
+	}
+
 }

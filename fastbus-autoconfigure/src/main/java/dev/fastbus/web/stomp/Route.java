@@ -42,6 +42,17 @@ public record Route(ChannelPattern pattern, String prefix, boolean perChannel) {
 		return new Route(pattern, prefix, perChannel);
 	}
 
+	/**
+	 * Tells whether a pattern of destinations may match one that has a prefix.
+	 * @param pattern the pattern
+	 * @param prefix the prefix
+	 * @return {@code false} if it cannot
+	 */
+	public static boolean mayBeginWith(String pattern, String prefix) {
+		String literal = beforeWildcard(pattern);
+		return literal.startsWith(prefix) || (literal.length() < pattern.length() && prefix.startsWith(literal));
+	}
+
 	String destinationOf(String channel) {
 		return this.perChannel ? this.prefix + encode(channel) : this.prefix;
 	}
