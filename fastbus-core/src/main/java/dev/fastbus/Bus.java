@@ -33,6 +33,10 @@ public interface Bus extends AutoCloseable {
 
 	BroadcastRetention retention();
 
+	default Cluster cluster() {
+		throw new UnsupportedOperationException(getClass().getName() + " has no cluster");
+	}
+
 	/**
 	 * Stops for good. Handlers finish first, and may still send. A return proves that
 	 * every accepted message has an outcome, and that the store's connections are closed.

@@ -91,6 +91,9 @@ public final class BusSetting<T> {
 
 	public static final BusSetting<Long> HISTORY_MAX_LATEST_SIZE = size("history.max-latest-size", 64 * MB);
 
+	public static final BusSetting<Duration> CLUSTER_LEASE = time("cluster.lease", Duration.ofSeconds(10),
+			Duration.ofMillis(100));
+
 	public static final BusSetting<Duration> DURABLE_LEASE = time("durable.lease", Duration.ofSeconds(10),
 			Duration.ofMillis(100));
 

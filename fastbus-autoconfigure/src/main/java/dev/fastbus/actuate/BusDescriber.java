@@ -11,6 +11,7 @@ import java.util.TreeMap;
 
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.FastbusException;
+import dev.fastbus.Member;
 import dev.fastbus.actuate.BusDescriptor.ChannelRule;
 import dev.fastbus.actuate.BusDescriptor.DeadLetter;
 import dev.fastbus.actuate.BusDescriptor.Durable;
@@ -69,7 +70,25 @@ final class BusDescriber {
 				failure(receiving.lastFailure()));
 		Log range = range(receiving);
 		return new BusDescriptor(this.bus.name(), buses, this.bus.modes().defaultMode().label(), rules, queues(),
-				spool(), range, reader, listeners(receiving), durableListeners(range));
+				spool(), range, reader, listeners(receiving), durableListeners(range), members(range));
+	}
+
+	private @Nullable List<BusDescriptor.Instance> members(@Nullable Log range) {
+		if (range == null || !range.current()) {
+			return null;
+		}
+		try {
+			Member self = this.bus.cluster().self();
+			return this.bus.cluster()
+				.members(Deadline.after(STORE_TIMEOUT))
+				.stream()
+				.map((each) -> new BusDescriptor.Instance(each.id(), each.application(), each.version(), each.host(),
+						each.startedAt(), each.lag(), each.equals(self)))
+				.toList();
+		}
+		catch (FastbusException ex) {
+			return null;
+		}
 	}
 
 	private Map<String, Queue> queues() {

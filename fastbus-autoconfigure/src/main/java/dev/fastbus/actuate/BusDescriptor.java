@@ -24,10 +24,11 @@ import org.springframework.boot.actuate.endpoint.OperationResponseBody;
  * @param listeners the subscriptions that lag most
  * @param durableListeners the bus's durable listeners, or this instance's if the store
  * can't be asked
+ * @param members the instances on the bus, unless the store can't be asked
  */
 public record BusDescriptor(String name, List<String> buses, String mode, List<ChannelRule> channels,
 		Map<String, Queue> queues, @Nullable Spool spool, @Nullable Log log, Reader reader, List<Listener> listeners,
-		List<Durable> durableListeners) implements OperationResponseBody {
+		List<Durable> durableListeners, @Nullable List<Instance> members) implements OperationResponseBody {
 
 	/** The mode of some channels. */
 	public record ChannelRule(String pattern, String mode) {
@@ -81,6 +82,11 @@ public record BusDescriptor(String name, List<String> buses, String mode, List<C
 	/** A dead letter, with only the class of its last exception. */
 	public record DeadLetter(long sequence, String channel, int attempts, String error, Instant failedAt,
 			boolean retrying) {
+	}
+
+	/** A member of the cluster. */
+	public record Instance(String id, String application, String version, String host, Instant startedAt, long lag,
+			boolean self) {
 	}
 
 	/** A failure, which may be over. */

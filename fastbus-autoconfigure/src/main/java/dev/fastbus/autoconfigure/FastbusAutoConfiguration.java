@@ -7,6 +7,7 @@ import dev.fastbus.BroadcastHistory;
 import dev.fastbus.BroadcastRetention;
 import dev.fastbus.Broadcaster;
 import dev.fastbus.Bus;
+import dev.fastbus.Cluster;
 import dev.fastbus.DeadLetters;
 import dev.fastbus.DurableListeners;
 import dev.fastbus.FastbusDataSource;
@@ -46,6 +47,9 @@ public final class FastbusAutoConfiguration {
 
 	// Above sending, so that handlers can send until they have finished.
 	private static final int RECEIVING_PHASE = 100;
+
+	// After listener methods have subscribed. A bus leaves when it stops.
+	private static final int JOINING_PHASE = 300;
 
 	@Bean
 	static ConfigurationPropertiesBindHandlerAdvisor fastbusNoLimitBinding() {
@@ -91,6 +95,12 @@ public final class FastbusAutoConfiguration {
 	PhasedLifecycle fastbusReceivingLifecycle(Buses buses) {
 		return new PhasedLifecycle(RECEIVING_PHASE, () -> buses.all().forEach(DefaultBus::start),
 				() -> buses.together(DefaultBus::stopReceiving));
+	}
+
+	@Bean
+	PhasedLifecycle fastbusJoiningLifecycle(Buses buses) {
+		return new PhasedLifecycle(JOINING_PHASE, () -> buses.all().forEach(DefaultBus::join), () -> {
+		});
 	}
 
 	// All buses are closed together.
@@ -140,6 +150,13 @@ public final class FastbusAutoConfiguration {
 	@ConditionalOnMissingBean
 	BroadcastRetention fastbusRetention(Buses buses) {
 		return buses.defaultBus().retention();
+	}
+
+	@Bean
+	@Qualifier(Bus.DEFAULT_NAME)
+	@ConditionalOnMissingBean
+	Cluster fastbusCluster(Buses buses) {
+		return buses.defaultBus().cluster();
 	}
 
 	@Configuration(proxyBeanMethods = false)

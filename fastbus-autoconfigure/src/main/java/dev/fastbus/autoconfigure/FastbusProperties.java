@@ -47,6 +47,7 @@ import org.springframework.util.unit.DataSize;
  * @param receive The limits of receiving.
  * @param history The limits of reading history.
  * @param durable How durable listeners run.
+ * @param cluster How this instance stays a member.
  * @param retention How much the log keeps.
  * @param memory The limits of the memory store.
  * @param schema The schema that holds the log.
@@ -61,9 +62,9 @@ public record FastbusProperties(@DefaultValue("true") boolean enabled, @DefaultV
 		@DefaultValue("10s") Duration writeTimeout, @DefaultValue("20s") Duration shutdownTimeout,
 		@DefaultValue("250ms") Duration pollInterval, @DefaultValue("10m") Duration idempotencyWindow,
 		@DefaultValue Spool spool, @DefaultValue Bulk bulk, @DefaultValue Receive receive,
-		@DefaultValue History history, @DefaultValue Durable durable, @DefaultValue Retention retention,
-		@DefaultValue Memory memory, @DefaultValue LogSchema schema, @DefaultValue Datasource datasource,
-		@DefaultValue Startup startup, @DefaultValue("auto") ListenMode listen) {
+		@DefaultValue History history, @DefaultValue Durable durable, @DefaultValue Cluster cluster,
+		@DefaultValue Retention retention, @DefaultValue Memory memory, @DefaultValue LogSchema schema,
+		@DefaultValue Datasource datasource, @DefaultValue Startup startup, @DefaultValue("auto") ListenMode listen) {
 
 	public FastbusProperties {
 		PropertyChecks.check(enabled, "enabled", false,
@@ -88,6 +89,7 @@ public record FastbusProperties(@DefaultValue("true") boolean enabled, @DefaultV
 		this.receive.applyTo(bus);
 		this.history.applyTo(bus);
 		this.durable.applyTo(bus);
+		bus.set(BusSetting.CLUSTER_LEASE, this.cluster.lease());
 		this.retention.applyTo(bus);
 	}
 
@@ -117,6 +119,14 @@ public record FastbusProperties(@DefaultValue("true") boolean enabled, @DefaultV
 			pattern = PropertyChecks.tidy(pattern);
 		}
 
+	}
+
+	/**
+	 * How this instance stays a member.
+	 *
+	 * @param lease How long an instance that has fallen silent stays a member.
+	 */
+	public record Cluster(@DefaultValue("10s") Duration lease) {
 	}
 
 	/**

@@ -5,6 +5,7 @@ import java.util.List;
 import dev.fastbus.BroadcastHistory;
 import dev.fastbus.BroadcastRetention;
 import dev.fastbus.Bus;
+import dev.fastbus.Cluster;
 import dev.fastbus.DeadLetters;
 import dev.fastbus.DurableListeners;
 import dev.fastbus.Receiver;
@@ -33,7 +34,7 @@ import org.springframework.core.type.AnnotationMetadata;
 final class NamedBusBeans {
 
 	private static final List<String> METHODS = List.of("bus", "broadcaster", "receiver", "history", "durableListeners",
-			"deadLetters", "retention");
+			"deadLetters", "retention", "cluster");
 
 	private NamedBusBeans() {
 	}
@@ -64,6 +65,10 @@ final class NamedBusBeans {
 
 	static BroadcastRetention retention(String name, Buses buses) {
 		return buses.get(name).retention();
+	}
+
+	static Cluster cluster(String name, Buses buses) {
+		return buses.get(name).cluster();
 	}
 
 	static @Nullable TestBus testBus(String name, Buses buses, Environment environment) {

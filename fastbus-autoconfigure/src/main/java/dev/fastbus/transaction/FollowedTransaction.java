@@ -103,6 +103,7 @@ final class FollowedTransaction implements TransactionSynchronization, PriorityO
 	@Override
 	public void suspend() {
 		this.suspended = true;
+		this.broadcasts.interrupted();
 	}
 
 	@Override
@@ -148,6 +149,9 @@ final class FollowedTransaction implements TransactionSynchronization, PriorityO
 			});
 		}
 		finally {
+			if (status != STATUS_COMMITTED) {
+				this.stack.failed();
+			}
 			this.stack.dropCompleted();
 		}
 	}

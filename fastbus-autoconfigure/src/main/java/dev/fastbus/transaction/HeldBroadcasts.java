@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.WeakHashMap;
 
 import dev.fastbus.BroadcastRejectedException;
@@ -17,14 +18,15 @@ import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.jdbc.CallerConnection;
 import dev.fastbus.jdbc.JdbcStaging;
+import dev.fastbus.store.LogMessage;
 import org.jspecify.annotations.Nullable;
 
 import org.springframework.jdbc.datasource.ConnectionHolder;
 
 /**
- * What one transaction has broadcast.
+ * What one transaction has broadcast, and what its participant holds back.
  */
-final class HeldBroadcasts {
+final class HeldBroadcasts implements OpenTransaction {
 
 	// The two receipts, the name in the staging table, and the entry in the list.
 	private static final int OVERHEAD = 152;
@@ -37,6 +39,8 @@ final class HeldBroadcasts {
 
 	private final boolean readOnly;
 
+	private final long beganAt = System.nanoTime();
+
 	private final List<HeldUnit> held = new ArrayList<>(0);
 
 	private final Occupancy occupancy;
@@ -45,6 +49,12 @@ final class HeldBroadcasts {
 	private @Nullable Map<Object, Integer> heldBeforeSavepoint;
 
 	private @Nullable TransactionConnection connection;
+
+	private @Nullable Participant participant;
+
+	private @Nullable InternalStaging stagedBy;
+
+	private boolean interrupted;
 
 	private boolean committing;
 
@@ -85,16 +95,58 @@ final class HeldBroadcasts {
 					this.occupancy.messages(), this.occupancy.bytes(), this.occupancy.weight(), limits.messages(),
 					limits.bytes()), null);
 		}
+		TransactionConnection connection = connection();
+		HeldReceipt receipt = new HeldReceipt(this.parts.context().callbacks());
+		this.held.add(new HeldUnit(unit, outbox, receipt,
+				stage ? connection.stage(unit, this.parts.context().origin().current()) : null));
+		this.occupancy.add(unit);
+		return receipt;
+	}
+
+	private TransactionConnection connection() {
 		if (this.connection == null) {
 			CallerConnection caller = (this.holder != null)
 					? this.parts.inspector().inspect(this.holder.getConnection()) : null;
-			this.connection = new TransactionConnection(caller, this.readOnly, this.parts.staging(), settings);
+			this.connection = new TransactionConnection(caller, this.readOnly, this.parts.staging(),
+					this.parts.context().settings());
 		}
-		HeldReceipt receipt = new HeldReceipt(this.parts.context().callbacks());
-		this.held.add(new HeldUnit(unit, outbox, receipt,
-				stage ? this.connection.stage(unit, this.parts.context().origin().current()) : null));
-		this.occupancy.add(unit);
-		return receipt;
+		return this.connection;
+	}
+
+	boolean isHolding() {
+		return !this.held.isEmpty() || (this.participant != null && this.participant.hasSomethingToSend());
+	}
+
+	@Override
+	public OptionalLong beganAt() {
+		return this.watched ? OptionalLong.of(this.beganAt) : OptionalLong.empty();
+	}
+
+	@Override
+	public boolean wasInterrupted() {
+		return this.interrupted;
+	}
+
+	void interrupted() {
+		this.interrupted = true;
+	}
+
+	@Override
+	public @Nullable Participant participant() {
+		return this.participant;
+	}
+
+	@Override
+	public void enlist(Participant participant) {
+		// Only the connection shows a commit that quietly rolls back.
+		connection();
+		this.participant = participant;
+	}
+
+	void partlyRolledBack() {
+		if (this.participant != null) {
+			this.participant.partlyRolledBack();
+		}
 	}
 
 	void savepoint(Object savepoint) {
@@ -107,6 +159,7 @@ final class HeldBroadcasts {
 	}
 
 	void rollBackTo(Object savepoint) {
+		partlyRolledBack();
 		// A savepoint that isn't known is older than everything held.
 		int kept = (this.heldBeforeSavepoint != null) ? this.heldBeforeSavepoint.getOrDefault(savepoint, 0) : 0;
 		this.parts.dispatcher().rolledBack(takeFrom(Math.min(kept, this.held.size())));
@@ -114,11 +167,23 @@ final class HeldBroadcasts {
 
 	/** Takes a last look at the connection. */
 	void aboutToCommit() {
-		if (this.connection != null && !this.held.isEmpty()) {
-			this.connection.prepareToCommit();
+		if (this.participant != null) {
+			this.participant.aboutToCommit(this::stageInternal);
+		}
+		if (this.connection != null) {
+			if (!this.held.isEmpty()) {
+				this.connection.prepareToCommit();
+			}
 			this.aborted = this.connection.isAborted();
 		}
 		this.committing = true;
+	}
+
+	private boolean stageInternal(LogMessage message) {
+		InternalStaging internal = this.parts.internal();
+		boolean staged = internal != null && connection().stageInternal(internal, message);
+		this.stagedBy = staged ? internal : this.stagedBy;
+		return staged;
 	}
 
 	void aboutToEnd() {
@@ -131,6 +196,26 @@ final class HeldBroadcasts {
 	 */
 	void end(TransactionResult reported) {
 		this.ended = true;
+		try {
+			endParticipant(reported == TransactionResult.COMMITTED && !this.aborted);
+		}
+		finally {
+			passOn(reported);
+		}
+	}
+
+	private void endParticipant(boolean committed) {
+		Participant participant = this.participant;
+		this.participant = null;
+		if (participant != null) {
+			participant.ended(committed);
+			if (this.stagedBy != null) {
+				this.stagedBy.ended();
+			}
+		}
+	}
+
+	private void passOn(TransactionResult reported) {
 		if (this.connection == null || this.held.isEmpty()) {
 			return;
 		}
@@ -169,10 +254,11 @@ final class HeldBroadcasts {
 	 * @param context the settings and the receipts' threads
 	 * @param inspector looks inside their connections
 	 * @param staging the staging table, if the store has one
+	 * @param internal stages internal messages, likewise
 	 * @param dispatcher takes their units at the end
 	 */
 	record Parts(SendContext context, CallerConnection.Inspector inspector, @Nullable JdbcStaging staging,
-			HeldUnitDispatcher dispatcher) {
+			@Nullable InternalStaging internal, HeldUnitDispatcher dispatcher) {
 	}
 
 }

@@ -1,5 +1,7 @@
 package dev.fastbus.transaction;
 
+import java.util.List;
+
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.Receipt;
 import dev.fastbus.broadcast.ModeOutbox;
@@ -36,8 +38,10 @@ public final class SpringTransactions implements Transactions {
 	 */
 	public SpringTransactions(SendContext context, Outboxes outboxes, CallerConnection.Inspector inspector,
 			@Nullable JdbcStaging staging, @Nullable StagingOutbox stagingOutbox) {
-		this.stack = new TransactionStack(
-				new HeldBroadcasts.Parts(context, inspector, staging, new HeldUnitDispatcher(context, stagingOutbox)));
+		InternalStaging internal = (staging != null && stagingOutbox != null)
+				? new InternalStaging(staging, stagingOutbox, context.origin()) : null;
+		this.stack = new TransactionStack(new HeldBroadcasts.Parts(context, inspector, staging, internal,
+				new HeldUnitDispatcher(context, stagingOutbox)));
 		this.outboxes = outboxes;
 		this.stagingOutbox = stagingOutbox;
 	}
@@ -63,6 +67,30 @@ public final class SpringTransactions implements Transactions {
 		}
 		stagingOutbox.awaitRoom(unit);
 		return transaction.hold(unit, outbox, true);
+	}
+
+	@Override
+	public boolean isHolding() {
+		return this.stack.anyOpen(HeldBroadcasts::isHolding);
+	}
+
+	/**
+	 * Tells, more cheaply than {@link #inEffect()}, whether that may have a participant.
+	 * @return whether any of the thread's transactions has one
+	 */
+	public boolean hasParticipant() {
+		return this.stack.anyOpen((open) -> open.participant() != null);
+	}
+
+	/**
+	 * Lists the transactions that the thread's work goes into. There are several where
+	 * managers nest.
+	 * @return the transactions, the outermost first
+	 * @throws dev.fastbus.BroadcastRejectedException if there is one whose end cannot be
+	 * seen
+	 */
+	public List<OpenTransaction> inEffect() {
+		return this.stack.inEffect();
 	}
 
 	TransactionStack stack() {

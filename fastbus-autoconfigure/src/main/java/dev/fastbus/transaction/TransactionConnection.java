@@ -12,6 +12,7 @@ import dev.fastbus.jdbc.JdbcStaging;
 import dev.fastbus.jdbc.JdbcStaging.ServerTransaction;
 import dev.fastbus.jdbc.JdbcStaging.TransactionStatus;
 import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogMessage;
 import dev.fastbus.store.Staging;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
@@ -85,6 +86,22 @@ final class TransactionConnection {
 		}
 	}
 
+	/**
+	 * Stages an internal message, if this transaction can.
+	 * @return whether it did
+	 */
+	boolean stageInternal(InternalStaging internal, LogMessage message) {
+		if (this.caller == null || this.staging == null || this.caller.isAborted() || this.readOnly) {
+			return false;
+		}
+		try {
+			return internal.stage(this.caller, describe(this.staging, this.caller), message);
+		}
+		catch (LogException ex) {
+			throw failedBeforeCommit(ex);
+		}
+	}
+
 	/** Learns the transaction's id, in case the answer to its commit gets lost. */
 	void prepareToCommit() {
 		if (this.caller == null || this.staging == null || this.caller.isAborted() || this.readOnly) {
@@ -94,9 +111,13 @@ final class TransactionConnection {
 			describe(this.staging, this.caller);
 		}
 		catch (LogException ex) {
-			// Swallowing this would let an aborted transaction pass for a committed one.
-			throw new FastbusException("The transaction failed just before its commit: " + ex.getMessage(), ex);
+			throw failedBeforeCommit(ex);
 		}
+	}
+
+	// Swallowing this would let an aborted transaction pass for a committed one.
+	private static FastbusException failedBeforeCommit(LogException cause) {
+		return new FastbusException("The transaction failed just before its commit: " + cause.getMessage(), cause);
 	}
 
 	private ServerTransaction describe(JdbcStaging staging, CallerConnection caller) {

@@ -58,6 +58,31 @@ final class TransactionStack {
 		return (transaction == null || transaction.broadcasts().hasEnded()) ? null : transaction.broadcasts();
 	}
 
+	List<OpenTransaction> inEffect() {
+		HeldBroadcasts current = current();
+		if (current == null) {
+			return List.of();
+		}
+		List<OpenTransaction> inEffect = new ArrayList<>(1);
+		for (FollowedTransaction open : transactions()) {
+			if (open.broadcasts().equals(current) || (!open.broadcasts().hasEnded() && open.isInEffect())) {
+				inEffect.add(open.broadcasts());
+			}
+		}
+		return inEffect;
+	}
+
+	boolean anyOpen(Predicate<HeldBroadcasts> condition) {
+		return innermost((open) -> condition.test(open.broadcasts())) != null;
+	}
+
+	/**
+	 * Hears that a transaction has not committed, although others may have seen its work.
+	 */
+	void failed() {
+		transactions().forEach((open) -> open.broadcasts().partlyRolledBack());
+	}
+
 	private FollowedTransaction synchronizing() {
 		FollowedTransaction transaction = innermost(FollowedTransaction::hasTheSynchronizations);
 		if (transaction != null) {
@@ -158,6 +183,7 @@ final class TransactionStack {
 			open = new Open(new ArrayList<>(2));
 			TransactionSynchronizationManager.bindResource(this, open);
 		}
+		open.transactions().forEach((outer) -> outer.broadcasts().interrupted());
 		open.transactions().add(transaction);
 		if (transaction.isSynchronizing()) {
 			TransactionSynchronizationManager.registerSynchronization(transaction);
@@ -178,14 +204,18 @@ final class TransactionStack {
 	}
 
 	private @Nullable FollowedTransaction innermost(Predicate<FollowedTransaction> condition) {
-		Open open = open();
-		List<FollowedTransaction> transactions = (open != null) ? open.transactions() : List.of();
+		List<FollowedTransaction> transactions = transactions();
 		for (int i = transactions.size() - 1; i >= 0; i--) {
 			if (condition.test(transactions.get(i))) {
 				return transactions.get(i);
 			}
 		}
 		return null;
+	}
+
+	private List<FollowedTransaction> transactions() {
+		Open open = open();
+		return (open != null) ? open.transactions() : List.of();
 	}
 
 	private @Nullable Open open() {

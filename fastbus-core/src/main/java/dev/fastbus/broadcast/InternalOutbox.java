@@ -20,6 +20,7 @@ import dev.fastbus.store.LogAppender;
 import dev.fastbus.store.LogMessage;
 import dev.fastbus.store.LossNotice;
 import dev.fastbus.support.Deadline;
+import dev.fastbus.support.MonotonicClock;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -109,7 +110,7 @@ public final class InternalOutbox implements Outbox {
 		// In this order, because a lost unit leaves the queue after its notice is owed.
 		long through = this.context.clock().nanoTime() - this.outbox.status().oldestAge().toNanos();
 		return this.outbox.owesNotice() ? this.sentThrough.get()
-				: this.sentThrough.accumulateAndGet(through, (known, next) -> (next - known > 0) ? next : known);
+				: this.sentThrough.accumulateAndGet(through, MonotonicClock::later);
 	}
 
 	/**

@@ -19,4 +19,13 @@ public interface Transactions {
 	 */
 	@Nullable Receipt hold(Unit unit, ModeOutbox outbox);
 
+	/**
+	 * Tells whether a transaction of the calling thread has something to send when it
+	 * ends.
+	 * @return whether one has
+	 */
+	default boolean isHolding() {
+		return false;
+	}
+
 }

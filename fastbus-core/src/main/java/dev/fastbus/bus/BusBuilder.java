@@ -163,6 +163,7 @@ public final class BusBuilder {
 		DefaultBus bus = build(Framework.NONE);
 		try {
 			bus.start();
+			bus.join();
 			return bus;
 		}
 		catch (RuntimeException | Error ex) {

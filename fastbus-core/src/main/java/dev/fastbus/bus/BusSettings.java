@@ -14,6 +14,7 @@ import dev.fastbus.InvalidSettingException;
 import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
 import dev.fastbus.broadcast.ModeRules;
+import dev.fastbus.cluster.ClusterSettings;
 import dev.fastbus.receive.DurableSettings;
 import dev.fastbus.receive.HistorySettings;
 import dev.fastbus.receive.ReceiveSettings;
@@ -106,6 +107,10 @@ final class BusSettings {
 						find(BusSetting.maxAttemptsOf(listener)).orElse(get(BusSetting.DURABLE_MAX_ATTEMPTS)), backoff,
 						find(BusSetting.onFailureOf(listener)).orElse(get(BusSetting.DURABLE_ON_FAILURE)),
 						get(BusSetting.DURABLE_MAX_DEAD_LETTERS), get(BusSetting.DURABLE_MAX_CRASHES)));
+	}
+
+	ClusterSettings cluster(String application, String version) {
+		return new ClusterSettings(application, version, get(BusSetting.CLUSTER_LEASE), get(BusSetting.WRITE_TIMEOUT));
 	}
 
 	RetentionSettings retention() {

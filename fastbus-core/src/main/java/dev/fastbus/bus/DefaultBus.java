@@ -28,14 +28,19 @@ import dev.fastbus.broadcast.Outboxes;
 import dev.fastbus.broadcast.Outcomes;
 import dev.fastbus.broadcast.ReceiptCallbacks;
 import dev.fastbus.broadcast.SendContext;
+import dev.fastbus.broadcast.Transactions;
 import dev.fastbus.bulk.BulkOutbox;
+import dev.fastbus.cluster.ClusterSettings;
+import dev.fastbus.cluster.DefaultCluster;
 import dev.fastbus.cluster.InternalChannel;
+import dev.fastbus.cluster.Membership;
 import dev.fastbus.health.BusHealth;
 import dev.fastbus.metrics.BusMeters;
 import dev.fastbus.receive.DurableSubscriptions;
 import dev.fastbus.receive.History;
 import dev.fastbus.receive.ListenerOperations;
 import dev.fastbus.receive.MessageFactory;
+import dev.fastbus.receive.Progress;
 import dev.fastbus.receive.StoredDeadLetters;
 import dev.fastbus.receive.StoredDurableListeners;
 import dev.fastbus.receive.Subscriptions;
@@ -51,9 +56,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The {@link Bus}. It makes its parts, and alone knows the order in which they start and
- * stop: the store, then sending, then receiving, and the reverse. A framework takes these
- * steps one by one, between its own. Each may be repeated, and a stopped bus may start
- * again.
+ * stop: the store, then sending, then receiving, and the reverse. It is a member from
+ * after its start until the store stops. A framework takes these steps one by one,
+ * between its own. Each may be repeated, and a stopped bus may start again.
  */
 public final class DefaultBus implements Bus {
 
@@ -87,6 +92,14 @@ public final class DefaultBus implements Bus {
 
 	private final Retention retention;
 
+	private final Transactions transactions;
+
+	private final Membership membership;
+
+	private final DefaultCluster cluster;
+
+	private final BusMeters meters;
+
 	private final BusHealth health;
 
 	DefaultBus(String name, Store store, BusSettings settings, Application application, Framework framework) {
@@ -95,6 +108,7 @@ public final class DefaultBus implements Bus {
 		this.application = application;
 		this.modes = settings.modes();
 		BusMeters meters = new BusMeters(application.registry(), name);
+		this.meters = meters;
 
 		BroadcastSettings sending = settings.broadcast();
 		MonotonicClock clock = MonotonicClock.SYSTEM;
@@ -111,8 +125,9 @@ public final class DefaultBus implements Bus {
 		this.internal = new InternalOutbox(context);
 		this.outboxes = new Outboxes(context,
 				Stream.<Outbox>of(bulks, this.spool, staging, this.internal).filter(Objects::nonNull).toList());
-		this.broadcaster = new BatchedBroadcaster(this.outboxes, encoder, this.modes,
-				framework.transactions(store, context, this.outboxes, staging), context.observer(), bulks::open);
+		this.transactions = framework.transactions(store, context, this.outboxes, staging);
+		this.broadcaster = new BatchedBroadcaster(this.outboxes, encoder, this.modes, this.transactions,
+				context.observer(), bulks::open);
 
 		MessageFactory messages = new MessageFactory(application.codec(), context.origin());
 		this.subscriptions = new Subscriptions(store.log(), messages, settings.receive(), meters.receiving(),
@@ -126,6 +141,12 @@ public final class DefaultBus implements Bus {
 		this.retention = new Retention(store.log(), store.trimmer(), store.durable(), settings.retention(),
 				meters.backlogs(), InstantSource.system());
 
+		ClusterSettings member = settings.cluster(application.name(), application.version());
+		Progress progress = this.subscriptions.progress();
+		this.membership = new Membership(store, progress, this.internal, member);
+		this.cluster = new DefaultCluster(store, this.membership, progress,
+				new DefaultCluster.Sending(this.transactions, this.outboxes, this.internal, staging), member);
+		meters.watch(this.membership, member, this.internal);
 		this.health = new BusHealth(store, this.outboxes, this.subscriptions, this.durable, this.spool);
 		meters.watch(this.outboxes, this.spool, this.subscriptions, this.durable, this.health);
 	}
@@ -149,6 +170,13 @@ public final class DefaultBus implements Bus {
 	}
 
 	/**
+	 * Becomes a member, which is for after the application's listeners have subscribed.
+	 */
+	public void join() {
+		this.membership.join();
+	}
+
+	/**
 	 * Lets handlers finish, while they can still send. Durable listeners go first, since
 	 * they run on subscriptions.
 	 */
@@ -160,7 +188,7 @@ public final class DefaultBus implements Bus {
 	 * Gives every accepted message an outcome, and ends every thread.
 	 */
 	public void stop() {
-		takeAll(this::stopReceiving, this.outboxes::stop, this.store::stop);
+		takeAll(this::stopReceiving, this.outboxes::stop, this.membership::leave, this.store::stop);
 	}
 
 	@Override
@@ -223,6 +251,19 @@ public final class DefaultBus implements Bus {
 	@Override
 	public BroadcastRetention retention() {
 		return this.retention;
+	}
+
+	@Override
+	public DefaultCluster cluster() {
+		return this.cluster;
+	}
+
+	public Transactions transactions() {
+		return this.transactions;
+	}
+
+	public BusMeters meters() {
+		return this.meters;
 	}
 
 	/**

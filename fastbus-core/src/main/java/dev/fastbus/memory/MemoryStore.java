@@ -7,6 +7,7 @@ import dev.fastbus.store.DurableStore;
 import dev.fastbus.store.LogHistory;
 import dev.fastbus.store.LogIdentity;
 import dev.fastbus.store.LogTrimmer;
+import dev.fastbus.store.MemberStore;
 import dev.fastbus.store.Store;
 
 /**
@@ -19,6 +20,8 @@ public final class MemoryStore implements Store {
 	private final MemoryLog log;
 
 	private final DurableStore durable;
+
+	private final MemberStore members;
 
 	private final LogIdentity identity = LogIdentity.random();
 
@@ -33,6 +36,7 @@ public final class MemoryStore implements Store {
 		this.sent = new SentMessages(maxBytes);
 		this.log = new MemoryLog(maxBytes, this.sent::add);
 		this.durable = new MemoryDurableStore(this.log);
+		this.members = new MemoryMembers(this.log);
 	}
 
 	@Override
@@ -53,6 +57,11 @@ public final class MemoryStore implements Store {
 	@Override
 	public DurableStore durable() {
 		return this.durable;
+	}
+
+	@Override
+	public MemberStore members() {
+		return this.members;
 	}
 
 	@Override

@@ -1,12 +1,16 @@
 package dev.fastbus.metrics;
 
+import java.time.Duration;
 import java.util.Locale;
 import java.util.function.Supplier;
 
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.broadcast.BroadcastObserver;
+import dev.fastbus.broadcast.InternalOutbox;
 import dev.fastbus.broadcast.Outbox;
 import dev.fastbus.broadcast.Outboxes;
+import dev.fastbus.cluster.ClusterSettings;
+import dev.fastbus.cluster.Membership;
 import dev.fastbus.health.BusHealth;
 import dev.fastbus.receive.DurableStatus;
 import dev.fastbus.receive.DurableSubscriptions;
@@ -54,6 +58,10 @@ public final class BusMeters {
 		return this.receiving;
 	}
 
+	public CacheMeters caches(Supplier<Duration> staleness) {
+		return new CacheMeters(this.meters, staleness);
+	}
+
 	public BacklogObserver backlogs() {
 		return new BacklogMeters(this.meters);
 	}
@@ -77,6 +85,19 @@ public final class BusMeters {
 				.gauge("health", "1 while this part of the bus works, 0 while it fails",
 						() -> health.problems(part).isEmpty() ? 1 : 0);
 		}
+	}
+
+	public void watch(Membership membership, ClusterSettings settings, InternalOutbox internal) {
+		this.meters.gauge("cluster.members", "The members at this instance's last renewal, or 0 once it has lapsed",
+				membership::count);
+		this.meters.with("member.application", settings.application())
+			.with("member.version", settings.version())
+			.gauge("cluster.member.lag",
+					"Log entries that this member's slowest plain listener was behind at its last renewal",
+					() -> membership.self().lag());
+		this.meters.counter("internal.lost",
+				"Evictions and other messages of fastbus's own that became a gap for the other instances",
+				internal::lost);
 	}
 
 	private static void watchMode(TaggedMeters meters, Supplier<Outbox.Status> status) {

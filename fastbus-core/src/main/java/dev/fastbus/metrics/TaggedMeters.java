@@ -6,6 +6,7 @@ import java.util.function.Supplier;
 
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.DistributionSummary;
+import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.MultiGauge;
@@ -28,6 +29,14 @@ record TaggedMeters(MeterRegistry registry, Tags tags) {
 
 	Counter counter(String name, String description) {
 		return Counter.builder(PREFIX + name).description(description).tags(this.tags).register(this.registry);
+	}
+
+	void counter(String name, String description, Supplier<Number> count) {
+		// The registry holds the state weakly, and the function strongly.
+		FunctionCounter.builder(PREFIX + name, count, (same) -> count.get().doubleValue())
+			.description(description)
+			.tags(this.tags)
+			.register(this.registry);
 	}
 
 	Timer timer(String name, String description) {

@@ -55,6 +55,9 @@ final class Cursor implements Subscription, Workers.Task {
 
 	private volatile boolean closed;
 
+	// Written under the lock.
+	private volatile int waiters;
+
 	private boolean idle;
 
 	private boolean tableHadNothing;
@@ -95,6 +98,10 @@ final class Cursor implements Subscription, Workers.Task {
 
 	Selection selection() {
 		return this.selection;
+	}
+
+	boolean isAwaited() {
+		return this.handler.isAwaited();
 	}
 
 	boolean isClosed() {
@@ -198,8 +205,13 @@ final class Cursor implements Subscription, Workers.Task {
 		}
 	}
 
-	private synchronized void wakeWaiters() {
-		notifyAll();
+	private void moveTo(Position position) {
+		this.position = position;
+		if (this.waiters > 0) {
+			synchronized (this) {
+				notifyAll();
+			}
+		}
 	}
 
 	private void drop(ReplayedPage replayed) {
@@ -218,15 +230,12 @@ final class Cursor implements Subscription, Workers.Task {
 					return;
 				}
 				if (gathered.isEmpty()) {
-					this.position = batch.end();
-					if (batches.size() > 1) {
-						wakeWaiters();
-					}
+					moveTo(batch.end());
 				}
 			}
 		}
 		if (handOver(gathered)) {
-			this.position = end;
+			moveTo(end);
 		}
 	}
 
@@ -275,7 +284,7 @@ final class Cursor implements Subscription, Workers.Task {
 		// An interrupt that one call leaves behind must not fail the next.
 		Thread.interrupted();
 		if (handled) {
-			this.position = last.position();
+			moveTo(last.position());
 		}
 		return handled;
 	}
@@ -314,20 +323,27 @@ final class Cursor implements Subscription, Workers.Task {
 	 * @return the position, or {@code null} if the deadline or a close came first
 	 * @throws InterruptedException if the wait is interrupted
 	 */
+	@SuppressWarnings("NonAtomicVolatileUpdate")
 	synchronized @Nullable Position awaitPosition(Predicate<Position> wanted, Deadline deadline)
 			throws InterruptedException {
-		while (!this.closed) {
-			Position position = this.position;
-			ReplayedPage replayed = this.replayed;
-			if (wanted.test(position) && (replayed == null || replayed.gap() == null)) {
-				return position;
+		this.waiters++;
+		try {
+			while (!this.closed) {
+				Position position = this.position;
+				ReplayedPage replayed = this.replayed;
+				if (wanted.test(position) && (replayed == null || replayed.gap() == null)) {
+					return position;
+				}
+				if (deadline.hasPassed()) {
+					break;
+				}
+				TimeUnit.NANOSECONDS.timedWait(this, deadline.remainingNanos());
 			}
-			if (deadline.hasPassed()) {
-				break;
-			}
-			TimeUnit.NANOSECONDS.timedWait(this, deadline.remainingNanos());
+			return null;
 		}
-		return null;
+		finally {
+			this.waiters--;
+		}
 	}
 
 	@Override

@@ -22,4 +22,12 @@ interface CursorHandler {
 
 	void onGap(Gap gap);
 
+	/**
+	 * Tells whether whoever waits for this instance's listeners waits for this one.
+	 * @return whether it is a plain listener
+	 */
+	default boolean isAwaited() {
+		return false;
+	}
+
 }

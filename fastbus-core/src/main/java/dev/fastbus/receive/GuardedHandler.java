@@ -75,6 +75,11 @@ final class GuardedHandler implements CursorHandler {
 		}
 	}
 
+	@Override
+	public boolean isAwaited() {
+		return !(this.handler instanceof UnawaitedHandler);
+	}
+
 	private void failed(Object entry, Throwable cause) {
 		this.observer.failure();
 		logger.error("{} failed on {}; delivery goes on", this.name, entry, cause);

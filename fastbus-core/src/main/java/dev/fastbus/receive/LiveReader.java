@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 
 import dev.fastbus.Position;
@@ -33,6 +34,8 @@ final class LiveReader {
 	private final RecentBatches recent;
 
 	private final List<Cursor> cursors = new CopyOnWriteArrayList<>();
+
+	private final List<Tap> taps = new CopyOnWriteArrayList<>();
 
 	private final Runnable everyRound;
 
@@ -72,6 +75,10 @@ final class LiveReader {
 		}
 		this.cursors.add(cursor);
 		startIfNeeded();
+	}
+
+	void add(Tap tap) {
+		this.taps.add(tap);
 	}
 
 	void remove(Cursor cursor) {
@@ -188,6 +195,7 @@ final class LiveReader {
 	}
 
 	private boolean read() {
+		List<BiConsumer<Position, List<IndexedBatch>>> told = this.taps.stream().map(Tap::beforeRead).toList();
 		Position from = this.recent.end();
 		Page page = this.log.read(
 				new Read(from, Long.MAX_VALUE, ChannelPattern.EVERYTHING, this.settings.pageSize(), true),
@@ -220,6 +228,7 @@ final class LiveReader {
 		for (Cursor cursor : this.cursors) {
 			cursor.readerMoved(from, to, concerned);
 		}
+		told.forEach((tap) -> tap.accept(head, batches));
 		return atHead;
 	}
 
@@ -229,6 +238,20 @@ final class LiveReader {
 				(text) -> batches.stream().anyMatch((batch) -> batch.concerns(selection.pattern())))
 				&& (!selection.isPartitioned()
 						|| batches.stream().anyMatch((batch) -> batch.mayConcernPartition(selection)));
+	}
+
+	/**
+	 * Hears of each read on the reader's thread, and must be quick.
+	 */
+	interface Tap {
+
+		/**
+		 * Hears that a read is about to begin.
+		 * @return gets the log's head and the new batches, once the cursors have been
+		 * told
+		 */
+		BiConsumer<Position, List<IndexedBatch>> beforeRead();
+
 	}
 
 }

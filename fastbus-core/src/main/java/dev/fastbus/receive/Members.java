@@ -1,7 +1,5 @@
 package dev.fastbus.receive;
 
-import java.net.InetAddress;
-import java.net.UnknownHostException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.UUID;
@@ -9,6 +7,7 @@ import java.util.function.Supplier;
 
 import dev.fastbus.store.DurableStore.Member;
 import dev.fastbus.support.Ids;
+import dev.fastbus.support.ThisProcess;
 
 /**
  * Names this instance as a member of durable listeners.
@@ -28,22 +27,6 @@ final class Members {
 		UUID id = Ids.fresh();
 		Instant since = Instant.now();
 		return () -> new Member(id, ThisProcess.NAME + "/" + id.toString().substring(0, 8), since, lease);
-	}
-
-	private static final class ThisProcess {
-
-		static final String NAME = ProcessHandle.current().pid() + "@" + host().replaceAll("[^\\p{Graph}]", "?");
-
-		private static String host() {
-			try {
-				String name = System.getenv("HOSTNAME");
-				return (name != null) ? name : InetAddress.getLocalHost().getHostName();
-			}
-			catch (UnknownHostException ex) {
-				return "unknown";
-			}
-		}
-
 	}
 
 }

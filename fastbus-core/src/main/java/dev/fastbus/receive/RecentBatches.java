@@ -70,6 +70,24 @@ final class RecentBatches {
 		}
 	}
 
+	synchronized boolean holds(Position position) {
+		Map.Entry<Long, IndexedBatch> own = this.byLastSequence.ceilingEntry(position.sequence());
+		return position.equals(this.start) || (own != null && own.getValue().contains(position));
+	}
+
+	synchronized boolean holdsBoth(Position one, Position other) {
+		return holds(one) && holds(other);
+	}
+
+	/**
+	 * Tells whether a position is held, or comes before all that is.
+	 * @param position the position
+	 * @return {@code false} if it is ahead of the reader, or from another history
+	 */
+	synchronized boolean mayLeadHere(Position position) {
+		return position.sequence() < this.start.sequence() || holds(position);
+	}
+
 	/**
 	 * Finds what follows a position.
 	 * @param position the position
@@ -77,10 +95,8 @@ final class RecentBatches {
 	 * @return what is held
 	 */
 	synchronized Lookup after(Position position, long maxWeight) {
-		Map.Entry<Long, IndexedBatch> own = this.byLastSequence.ceilingEntry(position.sequence());
-		boolean known = position.equals(this.start) || (own != null && own.getValue().contains(position));
 		List<IndexedBatch> next = new ArrayList<>(1);
-		if (known) {
+		if (holds(position)) {
 			long weight = 0;
 			for (IndexedBatch batch : this.byLastSequence.tailMap(position.sequence(), false).values()) {
 				next.add(batch);

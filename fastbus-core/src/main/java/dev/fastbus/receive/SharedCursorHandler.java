@@ -35,6 +35,11 @@ record SharedCursorHandler(List<Target> targets) implements CursorHandler {
 	}
 
 	@Override
+	public boolean isAwaited() {
+		return true;
+	}
+
+	@Override
 	public void onGap(Gap gap) {
 		this.targets.get(0).handler().onGap(gap);
 	}

@@ -174,6 +174,10 @@ public final class Subscriptions implements AutoCloseable {
 		return this.decorator;
 	}
 
+	public Progress progress() {
+		return new Progress(this.shared);
+	}
+
 	CatchUp catchUp() {
 		return this.shared.catchUp();
 	}

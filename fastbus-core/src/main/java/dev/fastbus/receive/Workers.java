@@ -100,6 +100,10 @@ final class Workers {
 		}
 	}
 
+	synchronized boolean hasCurrentThread() {
+		return this.workers.stream().anyMatch((worker) -> worker.loop.isCurrentThread());
+	}
+
 	boolean isPaused() {
 		return this.paused;
 	}

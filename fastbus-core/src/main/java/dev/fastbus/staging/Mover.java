@@ -2,6 +2,7 @@ package dev.fastbus.staging;
 
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 
 import dev.fastbus.broadcast.BroadcastSettings;
 import dev.fastbus.broadcast.LossNotices;
@@ -53,6 +54,10 @@ final class Mover {
 
 	private volatile @Nullable Loop loop;
 
+	private final Object moves = new Object();
+
+	private volatile long movedAsOf;
+
 	private List<Staging.Ref> settled = List.of();
 
 	private Deadline nextPurge;
@@ -65,6 +70,7 @@ final class Mover {
 		this.context = context;
 		this.pollInterval = pollInterval;
 		this.nextPurge = context.clock().now();
+		this.movedAsOf = context.clock().nanoTime();
 		this.backoff = context.settings().retry().backoff();
 	}
 
@@ -97,6 +103,23 @@ final class Mover {
 		Loop loop = this.loop;
 		if (loop != null) {
 			loop.wake();
+		}
+	}
+
+	long movedAsOf() {
+		return this.movedAsOf;
+	}
+
+	boolean awaitMovedAsOf(long nanoTime, Deadline deadline) throws InterruptedException {
+		synchronized (this.moves) {
+			while (this.movedAsOf - nanoTime < 0) {
+				if (deadline.hasPassed()) {
+					return false;
+				}
+				wake();
+				TimeUnit.NANOSECONDS.timedWait(this.moves, deadline.remainingNanos());
+			}
+			return true;
 		}
 	}
 
@@ -153,7 +176,14 @@ final class Mover {
 
 	private boolean move() {
 		BroadcastSettings.Limits batch = this.context.settings().batch();
+		long begun = this.context.clock().nanoTime();
 		Staging.Step step = this.staging.move(batch.messages(), batch.bytes(), this.settled, deadline());
+		if (!step.more()) {
+			synchronized (this.moves) {
+				this.movedAsOf = begun;
+				this.moves.notifyAll();
+			}
+		}
 		this.settled = List.of();
 		if (step.refused() > 0) {
 			logger.error(

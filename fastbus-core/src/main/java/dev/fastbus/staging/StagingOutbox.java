@@ -3,6 +3,7 @@ package dev.fastbus.staging;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
 
 import dev.fastbus.BroadcastRejectedException;
 import dev.fastbus.BroadcastRejectedException.Reason;
@@ -14,6 +15,7 @@ import dev.fastbus.broadcast.SendContext;
 import dev.fastbus.broadcast.Unit;
 import dev.fastbus.store.Staging;
 import dev.fastbus.support.Deadline;
+import dev.fastbus.support.MonotonicClock;
 
 /**
  * Looks after {@code sync} messages between their transaction's commit and their place in
@@ -28,6 +30,10 @@ public final class StagingOutbox implements Outbox {
 
 	private final Mover mover;
 
+	private final MonotonicClock clock;
+
+	private final AtomicLong lastInternalCommit;
+
 	private final ThreadLocal<Long> lastTicketOfThread = new ThreadLocal<>();
 
 	private Drain drain = new Drain(Deadline.after(Duration.ZERO), Deadline.after(Duration.ZERO));
@@ -36,6 +42,8 @@ public final class StagingOutbox implements Outbox {
 		this.settings = context.settings();
 		this.units = new StagedUnits(context);
 		this.mover = new Mover(staging, this.units, context, pollInterval);
+		this.clock = context.clock();
+		this.lastInternalCommit = new AtomicLong(this.mover.movedAsOf());
 	}
 
 	/** Holds a transaction back while earlier ones have left too much unmoved. */
@@ -59,6 +67,34 @@ public final class StagingOutbox implements Outbox {
 	public void committed(Map<Staging.Ref, Unit> staged) {
 		this.lastTicketOfThread.set(this.units.add(staged));
 		this.mover.wake();
+	}
+
+	/**
+	 * Hears that a transaction may have committed an internal message, which gets no
+	 * outcome.
+	 */
+	public void committedInternal() {
+		this.lastInternalCommit.accumulateAndGet(this.clock.nanoTime(), MonotonicClock::later);
+		this.mover.wake();
+	}
+
+	/** Waits until the internal messages that were committed here are in the log. */
+	public boolean awaitInternalMoved(Deadline deadline) {
+		try {
+			return this.mover.awaitMovedAsOf(this.lastInternalCommit.get(), deadline);
+		}
+		catch (InterruptedException ex) {
+			Thread.currentThread().interrupt();
+			return false;
+		}
+	}
+
+	/**
+	 * Returns a reading of the clock before which nothing that is still staged was
+	 * committed.
+	 */
+	public long movedAsOf() {
+		return this.mover.movedAsOf();
 	}
 
 	/** Keeps a direct write from overtaking what the calling thread has committed. */

@@ -16,7 +16,8 @@ public interface Staging {
 
 	/**
 	 * Moves the oldest committed units into the log, atomically and whoever staged them.
-	 * With none to move, it doesn't take the log's lock.
+	 * With none to move, it doesn't take the log's lock. Unless it reports more, all that
+	 * was committed before the call is in the log.
 	 * @param maxMessages the most messages, although one unit is moved whatever its size
 	 * @param maxBytes the most bytes, likewise
 	 * @param settled units whose result need not be kept any longer

@@ -41,6 +41,12 @@ public interface Store extends AutoCloseable {
 	DurableStore durable();
 
 	/**
+	 * Returns the instances that run on the bus.
+	 * @return their store
+	 */
+	MemberStore members();
+
+	/**
 	 * Returns what tells this log from every other.
 	 * @return the identity
 	 */

@@ -3,6 +3,8 @@ package dev.fastbus.support;
 import java.util.concurrent.locks.Lock;
 import java.util.function.Supplier;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * Shortens the critical sections that throw no checked exception.
  */
@@ -11,7 +13,7 @@ public final class Locks {
 	private Locks() {
 	}
 
-	public static <T> T get(Lock lock, Supplier<T> work) {
+	public static <T extends @Nullable Object> T get(Lock lock, Supplier<T> work) {
 		lock.lock();
 		try {
 			return work.get();

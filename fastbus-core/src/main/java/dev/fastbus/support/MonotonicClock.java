@@ -19,6 +19,14 @@ public interface MonotonicClock {
 	 */
 	long nanoTime();
 
+	static long later(long reading, long other) {
+		return (reading - other >= 0) ? reading : other;
+	}
+
+	static long earlier(long reading, long other) {
+		return (reading - other <= 0) ? reading : other;
+	}
+
 	default Deadline now() {
 		return new Deadline(this, nanoTime());
 	}

@@ -42,6 +42,14 @@ public interface JdbcStaging extends Staging {
 	Ref stage(CallerConnection caller, List<LogMessage> messages, @Nullable String key, Duration window);
 
 	/**
+	 * Inserts an internal message in the caller's transaction. It gets no result.
+	 * @param caller its connection
+	 * @param message the message
+	 * @throws LogException if the statement fails, which aborts the transaction
+	 */
+	void stageInternal(CallerConnection caller, LogMessage message);
+
+	/**
 	 * Asks, on one of fastbus's connections, how a transaction ended.
 	 * @param transaction one that is not read-only
 	 * @param deadline when to give up
@@ -55,8 +63,10 @@ public interface JdbcStaging extends Staging {
 	 * @param database identifies the database, until its server restarts
 	 * @param recovery identifies the server's last recovery, if it can tell
 	 * @param id the transaction's id, or 0 if it is read-only
+	 * @param mayStage whether its database has a staging table that its role may insert
+	 * in
 	 */
-	record ServerTransaction(String database, @Nullable String recovery, long id) {
+	record ServerTransaction(String database, @Nullable String recovery, long id, boolean mayStage) {
 
 		public boolean isReadOnly() {
 			return this.id == 0;

@@ -1,5 +1,7 @@
 package dev.fastbus.postgres;
 
+import java.time.Duration;
+
 /**
  * A kind of work with connections of its own, so that no kind can starve another.
  */
@@ -26,7 +28,7 @@ enum ConnectionPurpose {
 	/** Leases and positions of durable listeners. */
 	DURABLE(2),
 
-	/** Migration, retention and other background work. */
+	/** Migration, retention, membership and other background work. */
 	UPKEEP(2);
 
 	private final int connections;
@@ -45,6 +47,14 @@ enum ConnectionPurpose {
 	 */
 	boolean finishesAbandonedWork() {
 		return this == WRITE || this == UPKEEP;
+	}
+
+	/**
+	 * Returns how long a call waits for a connection that is in use before it opens
+	 * another. Two short background calls that happen to meet are no reason for one.
+	 */
+	Duration patience() {
+		return (this == UPKEEP) ? Duration.ofMillis(50) : Duration.ZERO;
 	}
 
 }

@@ -2,12 +2,12 @@ package dev.fastbus.postgres;
 
 import java.sql.SQLException;
 import java.time.Duration;
-import java.util.Deque;
 import java.util.EnumMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.BlockingDeque;
+import java.util.concurrent.LinkedBlockingDeque;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
@@ -50,8 +50,7 @@ final class Connections {
 		this.reaper = new SessionReaper(schema, this::connect, this::discard);
 		this.watchdog = new Watchdog(this.reaper::suspectStall);
 		for (ConnectionPurpose purpose : ConnectionPurpose.values()) {
-			this.pools.put(purpose,
-					new Pool(new Semaphore(purpose.connections(), true), new ConcurrentLinkedDeque<>()));
+			this.pools.put(purpose, new Pool(new Semaphore(purpose.connections(), true), new LinkedBlockingDeque<>()));
 		}
 	}
 
@@ -64,7 +63,7 @@ final class Connections {
 		Pool pool = Objects.requireNonNull(this.pools.get(purpose));
 		acquire(purpose, pool, deadline);
 		try {
-			Link link = borrow(pool, deadline);
+			Link link = borrow(purpose, pool, deadline);
 			try {
 				return run(link, deadline, work);
 			}
@@ -165,8 +164,22 @@ final class Connections {
 		}
 	}
 
-	private Link borrow(Pool pool, Deadline deadline) {
-		Link link = pool.idle().pollFirst();
+	private static @Nullable Link takeIdle(ConnectionPurpose purpose, Pool pool, Deadline deadline) {
+		if (purpose.patience().isZero() || pool.permits().availablePermits() == purpose.connections() - 1) {
+			return pool.idle().pollFirst();
+		}
+		try {
+			return pool.idle()
+				.pollFirst(Math.min(purpose.patience().toNanos(), deadline.remainingNanos() / 2), TimeUnit.NANOSECONDS);
+		}
+		catch (InterruptedException ex) {
+			Thread.currentThread().interrupt();
+			return null;
+		}
+	}
+
+	private Link borrow(ConnectionPurpose purpose, Pool pool, Deadline deadline) {
+		Link link = takeIdle(purpose, pool, deadline);
 		if (link == null) {
 			return open(deadline).share();
 		}
@@ -285,7 +298,7 @@ final class Connections {
 
 	}
 
-	private record Pool(Semaphore permits, Deque<Link> idle) {
+	private record Pool(Semaphore permits, BlockingDeque<Link> idle) {
 	}
 
 }

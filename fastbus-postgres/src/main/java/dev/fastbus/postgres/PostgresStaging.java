@@ -38,9 +38,15 @@ public final class PostgresStaging implements JdbcStaging {
 	private static final String SHOW_WARNINGS = "CASE WHEN pg_catalog.current_setting('client_min_messages') = 'error' "
 			+ "THEN pg_catalog.set_config('client_min_messages', 'warning', true) END";
 
+	// By the catalogue, since naming a table that is absent or forbidden aborts the
+	// transaction.
+	private static final String MAY_STAGE = "EXISTS (SELECT FROM pg_catalog.pg_class c "
+			+ "JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace WHERE c.relname = 'staged' AND n.nspname = ? "
+			+ "AND pg_catalog.has_schema_privilege(n.oid, 'USAGE') AND pg_catalog.has_table_privilege(c.oid, 'INSERT'))";
+
 	private static final String DESCRIBE = "SELECT " + IDENTITY + ", " + RECOVERY
 			+ ", CASE WHEN NOT pg_catalog.current_setting('transaction_read_only')::boolean "
-			+ "THEN pg_catalog.txid_current() END, " + SHOW_WARNINGS;
+			+ "THEN pg_catalog.txid_current() END, " + MAY_STAGE + ", " + SHOW_WARNINGS;
 
 	private static final String SAME_HISTORY = IDENTITY + " = ? AND " + RECOVERY + " = ?::text";
 
@@ -59,8 +65,11 @@ public final class PostgresStaging implements JdbcStaging {
 			+ "(token, channels, ends, body, headers, lifetimes, key, key_window_ms) "
 			+ "VALUES (?, ?::text[], ?, ?, ?::text[], ?::bigint[], ?::text, ?) RETURNING id";
 
+	private static final String STAGE_INTERNAL = "INSERT INTO ${schema}.staged (channels, ends, body, headers, lifetimes) "
+			+ "VALUES (ARRAY[?::text], ?, ?, ?::text[], ?::bigint[]) RETURNING true";
+
 	private static final String MOVE = "SELECT *, " + IDENTITY
-			+ " AS identity FROM ${schema}.move_staged(?, ?, ?, ?, ?)";
+			+ " AS identity FROM ${schema}.move_staged(?, ?, ?, ?, ?) WHERE " + Session.ON_PRIMARY;
 
 	private static final int BUFFER_SIZE = 1024;
 
@@ -75,7 +84,8 @@ public final class PostgresStaging implements JdbcStaging {
 	@Override
 	public ServerTransaction describe(CallerConnection caller) {
 		return queryRow(caller, DESCRIBE,
-				(row) -> new ServerTransaction(row.getString(1), row.getString(2), row.getLong(3)));
+				(row) -> new ServerTransaction(row.getString(1), row.getString(2), row.getLong(3), row.getBoolean(4)),
+				this.database.schema().name());
 	}
 
 	@Override
@@ -104,6 +114,13 @@ public final class PostgresStaging implements JdbcStaging {
 				messages.stream().map(LogMessage::channel).toArray(String[]::new), batch.ends(),
 				batch.body(new byte[BUFFER_SIZE]), batch.headers(), batch.lifetimes(), key,
 				Appends.intervalMillis(window));
+	}
+
+	@Override
+	public void stageInternal(CallerConnection caller, LogMessage message) {
+		EncodedBatch batch = new EncodedBatch(List.of(OriginHeader.add(message)));
+		queryRow(caller, STAGE_INTERNAL, (row) -> true, message.channel(), batch.ends(), message.payload(),
+				batch.headers(), batch.lifetimes());
 	}
 
 	@Override

@@ -16,6 +16,7 @@ import dev.fastbus.store.DurableStore;
 import dev.fastbus.store.LogHistory;
 import dev.fastbus.store.LogIdentity;
 import dev.fastbus.store.LogTrimmer;
+import dev.fastbus.store.MemberStore;
 import dev.fastbus.store.MessageLog;
 import org.jspecify.annotations.Nullable;
 
@@ -35,6 +36,8 @@ public final class PostgresStore implements JdbcStore {
 
 	private final DurableStore durable;
 
+	private final MemberStore members;
+
 	private final LogIdentity identity;
 
 	private final PostgresStaging staging;
@@ -48,6 +51,7 @@ public final class PostgresStore implements JdbcStore {
 		this.log = new PostgresMessageLog(this.database);
 		this.history = new PostgresHistory(this.database);
 		this.durable = new PostgresDurableStore(this.database);
+		this.members = new PostgresMembers(this.database);
 		this.identity = new PostgresLogIdentity(this.database);
 		this.staging = new PostgresStaging(this.database);
 	}
@@ -111,6 +115,11 @@ public final class PostgresStore implements JdbcStore {
 	@Override
 	public DurableStore durable() {
 		return this.durable;
+	}
+
+	@Override
+	public MemberStore members() {
+		return this.members;
 	}
 
 	@Override

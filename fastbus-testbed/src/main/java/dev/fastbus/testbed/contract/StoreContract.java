@@ -93,6 +93,16 @@ public abstract class StoreContract {
 	}
 
 	@Nested
+	class Members extends MemberStoreContract {
+
+		@Override
+		StoreContract suite() {
+			return StoreContract.this;
+		}
+
+	}
+
+	@Nested
 	class Staged extends StagingContract {
 
 		@Override

@@ -1,0 +1,80 @@
+package dev.fastbus.transaction;
+
+import java.time.Duration;
+
+import dev.fastbus.jdbc.CallerConnection;
+import dev.fastbus.jdbc.JdbcStaging;
+import dev.fastbus.jdbc.JdbcStaging.ServerTransaction;
+import dev.fastbus.staging.StagingOutbox;
+import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogMessage;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.Origin;
+
+/**
+ * Writes internal messages in those transactions that can take them, and leaves all
+ * others alone.
+ */
+final class InternalStaging {
+
+	private static final Duration LOOK_UP_TIMEOUT = Duration.ofSeconds(1);
+
+	private static final Duration TRUST_IN_AN_ANSWER = Duration.ofMinutes(1);
+
+	private static final Duration PAUSE_AFTER_A_FAILURE = Duration.ofSeconds(2);
+
+	private final JdbcStaging staging;
+
+	private final StagingOutbox outbox;
+
+	private final Origin origin;
+
+	// So that transactions on another database don't each wait for the bus's.
+	private volatile Elsewhere elsewhere = new Elsewhere("", Deadline.after(Duration.ZERO));
+
+	InternalStaging(JdbcStaging staging, StagingOutbox outbox, Origin origin) {
+		this.staging = staging;
+		this.outbox = outbox;
+		this.origin = origin;
+	}
+
+	/**
+	 * Stages a message if the transaction can write to the bus's database.
+	 * @return whether it did
+	 * @throws LogException if the statement fails, which aborts the transaction
+	 */
+	boolean stage(CallerConnection caller, ServerTransaction transaction, LogMessage message) {
+		if (transaction.isReadOnly() || !transaction.mayStage() || !isHere(transaction)) {
+			return false;
+		}
+		this.staging.stageInternal(caller, message.withOrigin(this.origin.current()));
+		return true;
+	}
+
+	/** Hears that a transaction that staged a message has ended. */
+	void ended() {
+		this.outbox.committedInternal();
+	}
+
+	private boolean isHere(ServerTransaction transaction) {
+		Elsewhere known = this.elsewhere;
+		boolean mayAsk = !known.database().equals(transaction.database()) || known.until().hasPassed();
+		Duration trust = TRUST_IN_AN_ANSWER;
+		try {
+			if (this.staging.isHere(transaction, Deadline.after(mayAsk ? LOOK_UP_TIMEOUT : Duration.ZERO))) {
+				return true;
+			}
+		}
+		catch (LogException ex) {
+			trust = PAUSE_AFTER_A_FAILURE;
+		}
+		if (mayAsk) {
+			this.elsewhere = new Elsewhere(transaction.database(), Deadline.after(trust));
+		}
+		return false;
+	}
+
+	private record Elsewhere(String database, Deadline until) {
+	}
+
+}
