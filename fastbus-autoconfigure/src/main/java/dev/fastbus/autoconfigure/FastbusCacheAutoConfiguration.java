@@ -1,5 +1,7 @@
 package dev.fastbus.autoconfigure;
 
+import java.util.Set;
+
 import dev.fastbus.cache.CacheManagerWrapper;
 import dev.fastbus.cache.CoherentCacheMeters;
 
@@ -30,7 +32,8 @@ public final class FastbusCacheAutoConfiguration {
 	static CacheManagerWrapper fastbusCacheManagerWrapper(ListableBeanFactory beans, Environment environment) {
 		FastbusCacheProperties properties = Binder.get(environment)
 			.bindOrCreate(FastbusCacheProperties.PREFIX, FastbusCacheProperties.class);
-		return new CacheManagerWrapper(beans, properties.enabled(), properties.maxStaleness(), properties.exclude());
+		return new CacheManagerWrapper(beans, properties.enabled(), properties.maxStaleness(),
+				Set.copyOf(properties.exclude()));
 	}
 
 	@Bean

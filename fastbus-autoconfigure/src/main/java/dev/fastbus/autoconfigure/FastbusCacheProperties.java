@@ -1,8 +1,7 @@
 package dev.fastbus.autoconfigure;
 
 import java.time.Duration;
-import java.util.Set;
-import java.util.stream.Collectors;
+import java.util.List;
 
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.context.properties.bind.DefaultValue;
@@ -17,7 +16,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  */
 @ConfigurationProperties(FastbusCacheProperties.PREFIX)
 public record FastbusCacheProperties(@DefaultValue("false") boolean enabled, @DefaultValue("5s") Duration maxStaleness,
-		@DefaultValue Set<String> exclude) {
+		@DefaultValue List<String> exclude) {
 
 	static final String PREFIX = "fastbus.cache";
 
@@ -26,10 +25,7 @@ public record FastbusCacheProperties(@DefaultValue("false") boolean enabled, @De
 
 	public FastbusCacheProperties {
 		PropertyChecks.positive("cache.max-staleness", maxStaleness);
-		exclude = exclude.stream()
-			.map(String::strip)
-			.filter((name) -> !name.isEmpty())
-			.collect(Collectors.toUnmodifiableSet());
+		exclude = PropertyChecks.tidy(exclude);
 	}
 
 	void requireReachable(Duration pollInterval) {

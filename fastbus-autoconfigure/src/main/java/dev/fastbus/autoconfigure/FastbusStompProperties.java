@@ -25,6 +25,7 @@ public record FastbusStompProperties(@DefaultValue List<StompRoute> routes,
 
 	@ConstructorBinding
 	public FastbusStompProperties {
+		sharedDestinations = PropertyChecks.tidy(sharedDestinations);
 	}
 
 	public FastbusStompProperties(List<StompRoute> routes) {

@@ -1,6 +1,7 @@
 package dev.fastbus.autoconfigure;
 
 import java.time.Duration;
+import java.util.List;
 
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +32,11 @@ final class PropertyChecks {
 	/** Strips a value, and takes a blank one for none, as an unset variable leaves it. */
 	static @Nullable String tidy(@Nullable String value) {
 		return (value == null || value.isBlank()) ? null : value.strip();
+	}
+
+	/** Strips each value, and drops the blank ones. */
+	static List<String> tidy(List<String> values) {
+		return values.stream().map(String::strip).filter((value) -> !value.isEmpty()).toList();
 	}
 
 	static void positive(String name, long value) {

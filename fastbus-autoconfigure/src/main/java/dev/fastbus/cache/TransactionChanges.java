@@ -12,8 +12,6 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-import org.springframework.beans.factory.annotation.Value;
-
 /**
  * What one transaction does to the caches, which only its own thread sees until it ends.
  * Its values are kept if it commits. Its evictions take effect either way, since the

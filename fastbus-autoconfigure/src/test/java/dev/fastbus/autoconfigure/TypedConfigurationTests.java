@@ -132,6 +132,9 @@ class TypedConfigurationTests {
 			if (kind.isRecord()) {
 				collectSamples(kind, name, samples);
 			}
+			else if (components[i].getGenericType().getTypeName().equals("java.util.List<java.lang.String>")) {
+				samples.put(name, "/text");
+			}
 			else if (kind == List.class) {
 				collectSamples(
 						(Class<?>) ((ParameterizedType) components[i].getGenericType()).getActualTypeArguments()[0],
