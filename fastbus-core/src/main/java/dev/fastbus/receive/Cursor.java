@@ -108,6 +108,10 @@ final class Cursor implements Subscription, Workers.Task {
 		return this.closed;
 	}
 
+	boolean isInterruptedByStop() {
+		return this.shared.workers().isPaused() && Thread.currentThread().isInterrupted();
+	}
+
 	@Override
 	public Position position() {
 		return this.position;

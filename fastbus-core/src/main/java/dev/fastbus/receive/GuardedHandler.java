@@ -40,19 +40,22 @@ final class GuardedHandler implements CursorHandler {
 	public boolean onMessages(List<ReceivedMessage> messages, Cursor cursor) {
 		AtomicBoolean cutShort = new AtomicBoolean();
 		BatchCalls.narrow(messages, (part) -> {
-			cutShort.setPlain(cursor.isClosed());
-			return cutShort.getPlain() ? null : attempt(part);
+			cutShort.setPlain(cursor.isClosed() || cursor.isInterruptedByStop());
+			return cutShort.getPlain() ? null : attempt(part, cursor);
 		}, this::passOver);
 		return !cutShort.getPlain();
 	}
 
-	private @Nullable Throwable attempt(List<ReceivedMessage> messages) {
+	private @Nullable Throwable attempt(List<ReceivedMessage> messages, Cursor cursor) {
 		try {
 			BatchCalls.call(this.name, this.handler, messages, this.decorator);
 			return null;
 		}
 		catch (Throwable ex) {
-			Thread.interrupted();
+			// A stop interrupts only once, so a further call could wait for ever.
+			if (!cursor.isInterruptedByStop()) {
+				Thread.interrupted();
+			}
 			return ex;
 		}
 	}
