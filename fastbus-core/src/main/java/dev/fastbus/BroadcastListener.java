@@ -7,7 +7,7 @@ import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
 
 /**
- * Calls a {@code void} method of a singleton bean, on every instance, for each matching
+ * Calls a method of a singleton bean, on every instance, for each matching
  * message stored since the instance started. Calls are serial and in log order. An
  * exception is logged and counted, and delivery goes on. So is an undecodable payload,
  * which is a {@link Gap} as well.
@@ -23,6 +23,10 @@ import java.lang.annotation.Target;
  * A gap method shares one subscription with the methods of its bean whose patterns its
  * own covers, so it is called before their next message. Without one, gaps are logged at
  * WARN.
+ * <p>
+ * The method returns {@code void}, or a {@code Future}, {@code CompletionStage} or
+ * {@code Publisher}. The call then lasts until that completes, and its failure counts as
+ * thrown. A durable listener that returns one must not be {@link #transactional()}.
  */
 @Target({ ElementType.METHOD, ElementType.ANNOTATION_TYPE })
 @Retention(RetentionPolicy.RUNTIME)
@@ -42,7 +46,7 @@ public @interface BroadcastListener {
 	/**
 	 * Makes the listener durable under this name. It then runs on one instance at a time,
 	 * resumes where it left off, and has a call that throws retried. The very first time
-	 * it starts as a plain listener does. It must not be {@code @Async}. Placeholders are
+	 * it starts as a plain listener does. It must not be both {@code @Async} and {@code void}. Placeholders are
 	 * resolved.
 	 * @return a name that is unique among the applications on the bus, or none
 	 * @see DurableListeners

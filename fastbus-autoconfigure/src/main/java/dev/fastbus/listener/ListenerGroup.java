@@ -33,10 +33,10 @@ record ListenerGroup(DefaultBus bus, ChannelPattern pattern, @Nullable String du
 
 	ListenerGroup {
 		if (durable != null) {
-			messageMethods.forEach(ListenerMethod::requireSynchronous);
+			ListenerMethod main = messageMethods.get(0);
+			main.requireFitToBeDurable(main.options().isTransactional());
 			if (gapMethod != null) {
-				gapMethod.requireSynchronous();
-				ListenerMethod main = messageMethods.get(0);
+				gapMethod.requireFitToBeDurable(main.options().isTransactional());
 				if ((!gapMethod.options().equals(DurableOptions.defaults())
 						&& !gapMethod.options().equals(main.options()))
 						|| (gapMethod.startsAtEarliest() && !main.startsAtEarliest())) {

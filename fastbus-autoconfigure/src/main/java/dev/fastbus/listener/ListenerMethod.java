@@ -7,6 +7,7 @@ import java.lang.reflect.Type;
 import java.lang.reflect.TypeVariable;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.ExecutionException;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
@@ -28,6 +29,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 import org.springframework.aop.support.AopUtils;
+import org.springframework.core.KotlinDetector;
 import org.springframework.core.ResolvableType;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
@@ -126,8 +128,12 @@ final class ListenerMethod {
 		Method method = declaration.method();
 		int modifiers = method.getModifiers();
 		require(!Modifier.isStatic(modifiers), "It must not be static");
-		require(method.getReturnType() == void.class,
-				"It must return void, since nothing would use or wait for its result");
+		require(!KotlinDetector.isSuspendingFunction(method),
+				"It must not be a suspend function. Remove 'suspend', and wrap its body in mono { } from "
+						+ "kotlinx-coroutines-reactor, which is awaited, or in runBlocking<Unit> { }");
+		require(method.getReturnType() == void.class || AsyncResults.canAwait(method.getReturnType()),
+				"It must return void, or a Future, CompletionStage or Publisher to wait for. Nothing would use its "
+						+ method.getReturnType().getSimpleName());
 		require(!AopUtils.isCglibProxy(bean) || !(Modifier.isFinal(modifiers) || Modifier.isPrivate(modifiers)),
 				"It must not be final or private, since the bean's proxy could not pass the call on");
 		Method invocable = AopUtils.selectInvocableMethod(
@@ -216,8 +222,19 @@ final class ListenerMethod {
 		return this.declaration.invalid(why);
 	}
 
-	void requireSynchronous() {
-		if (AsyncMethods.isAsync(this.bean, this.declaration.beanType(), this.declaration.method())) {
+	/**
+	 * Checks that a durable listener's position can be saved with this method's work.
+	 * @param transactional whether the listener's calls run in a transaction
+	 */
+	void requireFitToBeDurable(boolean transactional) {
+		Method method = this.declaration.method();
+		boolean awaited = method.getReturnType() != void.class;
+		if (awaited && transactional) {
+			throw invalid("It returns a " + method.getReturnType().getSimpleName() + ", whose work may run on other "
+					+ "threads, outside the transaction that saves a durable listener's position. "
+					+ "Give the listener transactional = false, or return void");
+		}
+		if (!awaited && AsyncMethods.isAsync(this.bean, this.declaration.beanType(), method)) {
 			throw invalid("It " + AsyncMethods.REFUSAL);
 		}
 	}
@@ -249,13 +266,20 @@ final class ListenerMethod {
 
 	private void invoke(Object... values) {
 		try {
-			this.invocable.invoke(this.bean, values);
+			Object result = this.invocable.invoke(this.bean, values);
+			if (result != null) {
+				AsyncResults.await(result);
+			}
 		}
-		catch (InvocationTargetException ex) {
+		catch (InvocationTargetException | ExecutionException ex) {
 			if (ex.getCause() instanceof RuntimeException unchecked) {
 				throw unchecked;
 			}
 			throw new FastbusException(this.name + " threw " + ex.getCause(), ex.getCause());
+		}
+		catch (InterruptedException ex) {
+			Thread.currentThread().interrupt();
+			throw new FastbusException("Interrupted while waiting for the result of " + this.name, ex);
 		}
 		catch (IllegalAccessException ex) {
 			throw new FastbusException("Could not call " + this.name, ex);

@@ -44,6 +44,8 @@ final class ExampleCompiler implements AutoCloseable {
 			org.springframework.transaction.annotation.* org.springframework.transaction.event.*
 			org.springframework.transaction.support.* org.springframework.web.bind.annotation.*
 			org.springframework.web.server.ResponseStatusException
+			org.springframework.web.server.ServerWebExchange org.springframework.http.codec.ServerSentEvent
+			org.springframework.web.reactive.function.client.WebClient reactor.core.publisher.*
 			org.springframework.web.servlet.mvc.method.annotation.SseEmitter
 			org.springframework.web.socket.config.annotation.* jakarta.annotation.PostConstruct
 			jakarta.annotation.PreDestroy jakarta.servlet.http.* org.junit.jupiter.api.*

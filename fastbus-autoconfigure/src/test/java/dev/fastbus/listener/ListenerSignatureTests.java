@@ -13,6 +13,8 @@ import dev.fastbus.bus.Buses;
 import dev.fastbus.bus.Framework;
 import dev.fastbus.memory.MemoryStore;
 import dev.fastbus.store.ChannelPattern;
+import kotlin.Unit;
+import kotlin.coroutines.Continuation;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -34,7 +36,9 @@ class ListenerSignatureTests {
 			gapAndMessage | It must take a payload
 			manyMessages  | one ReceivedMessage at a time
 			result        | It must return void
-			future        | It must return void
+			future        | Give the listener transactional = false
+			laterGap      | Give the listener transactional = false
+			suspending    | It must not be a suspend function
 			staticOne     | It must not be static
 			unproxyable   | It must not be final or private
 			badPattern    | has an empty segment
@@ -101,6 +105,21 @@ class ListenerSignatureTests {
 		@BroadcastListener(value = "a", durable = "d")
 		CompletableFuture<Void> future(String text) {
 			return new CompletableFuture<>();
+		}
+
+		@BroadcastListener(value = "a", durable = "d")
+		CompletableFuture<Void> laterGap(Gap gap) {
+			return new CompletableFuture<>();
+		}
+
+		@BroadcastListener(value = "a", durable = "d")
+		void laterGapsMessages(String text) {
+		}
+
+		// What Kotlin makes of "suspend fun suspending(text: String)".
+		@BroadcastListener("a")
+		Object suspending(String text, Continuation<? super Unit> continuation) {
+			return Unit.INSTANCE;
 		}
 
 		@BroadcastListener("a")
