@@ -90,7 +90,7 @@ class SlowClientTests {
 	@ExtendWith(OutputCaptureExtension.class)
 	void stalledClientIsClosedAndResumesWithoutLoss(CapturedOutput output) throws IOException {
 		try (WebInstance web = WebInstance.start(this.database, "fastbus.sse.stall-timeout=200ms",
-				"logging.level.dev.fastbus.web.sse.Connection=debug")) {
+				"logging.level.dev.fastbus.web.sse=debug")) {
 			SseClient stalled = connect(web, "/events/bulk", null);
 			String lastId = stalled.next().id();
 			sendBulk(web);

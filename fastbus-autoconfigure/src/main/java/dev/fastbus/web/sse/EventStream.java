@@ -23,14 +23,14 @@ import jakarta.servlet.AsyncContext;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Feeds one {@link Connection} from the log, at the client's pace.
+ * Feeds one {@link ServletConnection} from the log, at the client's pace.
  * <p>
  * The log is the buffer. When the client falls behind, the stream drops its subscription
  * and keeps only the position of the last event it queued. When the client has taken
  * everything, it subscribes again from there. So no thread waits for a client, and a long
  * replay is not mistaken for a slow one.
  */
-final class EventStream implements Connection.Listener {
+final class EventStream implements ServletConnection.Listener {
 
 	// How long the container gets to end a broken stream itself.
 	private static final long CONTAINER_SECONDS = 2;
@@ -45,7 +45,7 @@ final class EventStream implements Connection.Listener {
 
 	private final Shared shared;
 
-	private final Connection connection;
+	private final ServletConnection connection;
 
 	// Of the last event queued. Written under the connection's lock.
 	private volatile Position position;
@@ -58,7 +58,7 @@ final class EventStream implements Connection.Listener {
 		this.position = start;
 		this.snapshot = snapshot;
 		this.shared = shared;
-		this.connection = new Connection(context, this);
+		this.connection = new ServletConnection(context, this);
 	}
 
 	/**

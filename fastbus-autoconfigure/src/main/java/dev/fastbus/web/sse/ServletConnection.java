@@ -17,9 +17,9 @@ import org.slf4j.LoggerFactory;
  * One asynchronous response, which any thread may write to or end without waiting for the
  * client.
  */
-final class Connection implements WriteListener, AsyncListener {
+final class ServletConnection implements WriteListener, AsyncListener {
 
-	private static final Logger logger = LoggerFactory.getLogger(Connection.class);
+	private static final Logger logger = LoggerFactory.getLogger(ServletConnection.class);
 
 	private static final long LOCK_WAIT_SECONDS = 5;
 
@@ -37,7 +37,7 @@ final class Connection implements WriteListener, AsyncListener {
 
 	private boolean ending;
 
-	Connection(AsyncContext context, Listener listener) throws IOException {
+	ServletConnection(AsyncContext context, Listener listener) throws IOException {
 		this.context = context;
 		this.buffer = new SendBuffer(context.getResponse().getOutputStream());
 		this.listener = listener;

@@ -16,14 +16,14 @@ import static org.mockito.BDDMockito.willAnswer;
 import static org.mockito.Mockito.RETURNS_DEEP_STUBS;
 import static org.mockito.Mockito.mock;
 
-class ConnectionTests {
+class ServletConnectionTests {
 
 	@Test
 	void containersCallbackOutlastsAWriteThatIsFailingOnAnotherThread() throws Exception {
 		AsyncContext context = mock(AsyncContext.class, RETURNS_DEEP_STUBS);
 		ServletOutputStream out = context.getResponse().getOutputStream();
-		Connection.Listener listener = mock(Connection.Listener.class);
-		Connection connection = new Connection(context, listener);
+		ServletConnection.Listener listener = mock(ServletConnection.Listener.class);
+		ServletConnection connection = new ServletConnection(context, listener);
 		CompletableFuture<Void> writing = new CompletableFuture<>();
 		CompletableFuture<Void> fail = new CompletableFuture<>();
 		given(out.isReady()).willReturn(true);
