@@ -7,10 +7,10 @@ import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
 
 /**
- * Calls a method of a singleton bean, on every instance, for each matching
- * message stored since the instance started. Calls are serial and in log order. An
- * exception is logged and counted, and delivery goes on. So is an undecodable payload,
- * which is a {@link Gap} as well.
+ * Calls a method of a singleton bean, on every instance, for each matching message stored
+ * since the instance started. Calls are serial and in log order. An exception is logged
+ * and counted, and delivery goes on. So is an undecodable payload, which is a {@link Gap}
+ * as well.
  * <p>
  * The method takes one of:
  * <ul>
@@ -46,8 +46,8 @@ public @interface BroadcastListener {
 	/**
 	 * Makes the listener durable under this name. It then runs on one instance at a time,
 	 * resumes where it left off, and has a call that throws retried. The very first time
-	 * it starts as a plain listener does. It must not be both {@code @Async} and {@code void}. Placeholders are
-	 * resolved.
+	 * it starts as a plain listener does. It must not be both {@code @Async} and
+	 * {@code void}. Placeholders are resolved.
 	 * @return a name that is unique among the applications on the bus, or none
 	 * @see DurableListeners
 	 */

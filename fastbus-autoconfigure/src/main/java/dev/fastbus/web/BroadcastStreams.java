@@ -1,7 +1,10 @@
 package dev.fastbus.web;
 
+import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 
+import dev.fastbus.ReceivedMessage;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import org.jspecify.annotations.Nullable;
@@ -27,8 +30,37 @@ import org.jspecify.annotations.Nullable;
  * <li>{@code snapshot}: the supplier's value.
  * <li>{@code heartbeat}: nothing but a position.
  * </ul>
+ *
+ * @see ReactiveBroadcastStreams
  */
 public interface BroadcastStreams {
+
+	/**
+	 * Returns streams that carry only the messages that a filter accepts, and any earlier
+	 * filter too. A client's id still moves past the others.
+	 * @param filter runs for each stream and message, in order, on a thread with no
+	 * request or security context: capture who the user is beforehand. If it throws, that
+	 * is logged, and the client gets a {@code FILTER_FAILED} gap in place of the message.
+	 * @return the streams; this object is unchanged
+	 * @since 0.2.0
+	 */
+	default BroadcastStreams withFilter(Predicate<? super ReceivedMessage> filter) {
+		throw new UnsupportedOperationException(getClass().getName() + " does not implement withFilter");
+	}
+
+	/**
+	 * Returns streams in which a message's data is a mapper's value, as JSON, and nothing
+	 * else of the message.
+	 * @param mapper runs as a {@link #withFilter filter} does, for the messages that
+	 * pass. If it throws, or JSON cannot hold its value, the gap is
+	 * {@code MAPPER_FAILED}.
+	 * @return the streams; this object is unchanged
+	 * @throws IllegalStateException if these streams have a mapper already
+	 * @since 0.2.0
+	 */
+	default BroadcastStreams withMapper(Function<? super ReceivedMessage, ? extends @Nullable Object> mapper) {
+		throw new UnsupportedOperationException(getClass().getName() + " does not implement withMapper");
+	}
 
 	/**
 	 * Starts a stream and returns; no thread stays with it. It begins after the

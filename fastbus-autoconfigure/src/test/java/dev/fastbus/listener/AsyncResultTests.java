@@ -83,7 +83,8 @@ class AsyncResultTests {
 	@ParameterizedTest
 	@ValueSource(strings = { "mono", "durable", "batch" })
 	void shutdownEndsTheWaitAndCancelsThePublisher(String channel) throws InterruptedException {
-		this.app.broadcaster().broadcastAll(List.of(OutgoingMessage.of(channel, "1"), OutgoingMessage.of(channel, "2")));
+		this.app.broadcaster()
+			.broadcastAll(List.of(OutgoingMessage.of(channel, "1"), OutgoingMessage.of(channel, "2")));
 		Call call = nextCall("1");
 
 		this.app.context().stop();

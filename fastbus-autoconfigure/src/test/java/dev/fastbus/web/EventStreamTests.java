@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Base64;
+import java.util.List;
 import java.util.Map;
 
 import dev.fastbus.OutgoingMessage;
@@ -12,16 +13,23 @@ import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import dev.fastbus.web.SseClient.Event;
-import org.junit.jupiter.api.AfterAll;
+import dev.fastbus.web.WebInstance.Stack;
 import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.AfterParameterizedClassInvocation;
+import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.util.RawValue;
 
 import static dev.fastbus.TestInstance.TIMEOUT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+@ParameterizedClass
+@EnumSource(Stack.class)
 class EventStreamTests {
 
 	private static final int MAX_STREAMS = 3;
@@ -34,16 +42,19 @@ class EventStreamTests {
 
 	private static WebInstance web;
 
-	@BeforeAll
-	static void start() {
+	@Parameter
+	Stack stack;
+
+	@BeforeParameterizedClassInvocation
+	static void start(Stack stack) {
 		database = PostgresServer.shared().createDatabase();
 		proxy = FaultProxy.start(PostgresServer.shared().port());
-		web = WebInstance.start(database, "spring.datasource.url=" + database.url(proxy.port()),
+		web = WebInstance.start(stack, database, List.of(), "spring.datasource.url=" + database.url(proxy.port()),
 				"spring.main.lazy-initialization=true", "fastbus.sse.heartbeat-interval=20ms",
 				"fastbus.sse.stall-timeout=5m", "fastbus.sse.max-streams=" + MAX_STREAMS);
 	}
 
-	@AfterAll
+	@AfterParameterizedClassInvocation
 	static void stop() {
 		web.close();
 		proxy.close();
@@ -287,6 +298,83 @@ class EventStreamTests {
 			web.send("backlog", "live");
 			assertThat(client.nextButHeartbeats().text()).isEqualTo("live");
 		}
+	}
+
+	@Test
+	void eachUserGetsOnlyTheirOwnMessagesAsTheMapperMadeThem() throws IOException {
+		try (SseClient ann = new SseClient(web, "/users/ann/events");
+				SseClient bob = new SseClient(web, "/users/bob/events");
+				SseClient all = new SseClient(web, "/events/mail")) {
+			Position first = mail("ann", Map.of("n", 1));
+			Position second = mail("bob", Map.of("n", 2));
+
+			assertThat(ann.nextButHeartbeats()).isEqualTo(new Event("message", first.toString(), "{\"n\":1}"));
+			assertThat(bob.nextButHeartbeats()).isEqualTo(new Event("message", second.toString(), "{\"n\":2}"));
+			assertThat(all.nextButHeartbeats().text()).isEqualTo("{\"n\":1}");
+		}
+	}
+
+	@Test
+	void mappedTextCannotForgeAnEvent() throws IOException {
+		String hostile = "é\r\n\nid: 1\revent: gap\ndata: x\n\n";
+
+		try (SseClient ann = new SseClient(web, "/users/ann/events")) {
+			Position at = mail("ann", JsonMapper.shared().writeValueAsString(hostile));
+
+			Event event = ann.nextButHeartbeats();
+			assertThat(event).extracting(Event::type, Event::id).containsExactly("message", at.toString());
+			assertThat(event.json().asString()).isEqualTo(hostile);
+		}
+	}
+
+	@Test
+	void clientResumesWithNoGapAfterWhatWasFilteredOutHasExpired() throws IOException {
+		String id;
+		try (SseClient ann = new SseClient(web, "/users/ann/events")) {
+			mail("bob", 1);
+			id = mail("bob", 2).toString();
+			await().atMost(TIMEOUT).pollInterval(Duration.ofMillis(1)).until(() -> ann.next().id().equals(id));
+		}
+		WebInstance.expireAll(database);
+		mail("ann", 3);
+
+		try (SseClient ann = new SseClient(web, "/users/ann/events", id)) {
+			assertThat(ann.nextButHeartbeats().data()).isEqualTo("3");
+		}
+	}
+
+	@Test
+	void filterOrMapperThatThrowsGivesItsOwnStreamAGap() throws IOException {
+		try (SseClient ann = new SseClient(web, "/users/ann/events");
+				SseClient all = new SseClient(web, "/events/mail")) {
+			Position unaddressed = web.send("mail", "1");
+			Position unreadable = mail("ann", "no JSON");
+			mail("ann", 3);
+
+			assertThat(ann.nextButHeartbeats())
+				.isEqualTo(new Event("gap", unaddressed.toString(), "{\"reason\":\"FILTER_FAILED\"}"));
+			assertThat(ann.nextButHeartbeats())
+				.isEqualTo(new Event("gap", unreadable.toString(), "{\"reason\":\"MAPPER_FAILED\"}"));
+			assertThat(ann.nextButHeartbeats().data()).isEqualTo("3");
+			for (String text : List.of("1", "no JSON", "3")) {
+				assertThat(all.nextButHeartbeats().text()).isEqualTo(text);
+			}
+		}
+	}
+
+	@Test
+	void snapshotFollowsTheGapOfAFilterThatThrows() throws IOException {
+		try (SseClient ann = new SseClient(web, "/users/ann/state")) {
+			assertThat(ann.next().type()).isEqualTo("snapshot");
+			Position unaddressed = web.send("mail", "1");
+
+			assertThat(ann.nextButHeartbeats()).isEqualTo(new Event("gap", null, "{\"reason\":\"FILTER_FAILED\"}"));
+			assertThat(ann.next()).isEqualTo(new Event("snapshot", unaddressed.toString(), "\"ann\""));
+		}
+	}
+
+	private static Position mail(String to, Object payload) {
+		return web.send(OutgoingMessage.of("mail", payload).withHeader("to", to));
 	}
 
 	private static SseClient admitted() {

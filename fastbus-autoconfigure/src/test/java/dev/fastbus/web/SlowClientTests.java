@@ -15,6 +15,7 @@ import dev.fastbus.postgres.TestLogs;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import dev.fastbus.web.SseClient.Event;
+import dev.fastbus.web.WebInstance.Stack;
 import jakarta.servlet.ServletException;
 import org.apache.catalina.connector.Request;
 import org.apache.catalina.connector.Response;
@@ -22,6 +23,8 @@ import org.apache.catalina.valves.ValveBase;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
@@ -135,10 +138,11 @@ class SlowClientTests {
 		assertThat(output.getAll()).as("signs of an error page").doesNotContain("HandlerExceptionResolver");
 	}
 
-	@Test
-	void clientsThatKeepHangingUpLoseNothingAndEndNoOtherStream() throws Exception {
+	@ParameterizedTest
+	@EnumSource
+	void clientsThatKeepHangingUpLoseNothingAndEndNoOtherStream(Stack stack) throws Exception {
 		ExecutorService pool = Executors.newFixedThreadPool(4);
-		try (WebInstance web = WebInstance.start(this.database, "fastbus.sse.heartbeat-interval=1ms",
+		try (WebInstance web = WebInstance.start(stack, this.database, List.of(), "fastbus.sse.heartbeat-interval=1ms",
 				"fastbus.sse.buffer-size=1B")) {
 			String start = web.send("other", "x").toString();
 			List<Future<List<String>>> results = IntStream.of(2, 3, 5, 7)

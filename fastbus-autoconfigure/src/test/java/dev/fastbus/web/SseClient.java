@@ -79,7 +79,7 @@ final class SseClient implements AutoCloseable {
 	Event next() throws IOException {
 		Map<String, String> fields = new HashMap<>();
 		for (String line = line(); line != null; line = line()) {
-			String[] field = line.split(": ", 2);
+			String[] field = line.split(": ?", 2);
 			if (field[0].equals("retry")) {
 				this.retry = field[1];
 			}

@@ -11,9 +11,12 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.FilteredClassLoader;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.boot.test.context.runner.ReactiveWebApplicationContextRunner;
 import org.springframework.boot.test.context.runner.WebApplicationContextRunner;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatException;
+import static org.mockito.Mockito.CALLS_REAL_METHODS;
 import static org.mockito.Mockito.mock;
 
 class WebAutoConfigurationTests {
@@ -42,6 +45,30 @@ class WebAutoConfigurationTests {
 		this.web.withPropertyValues("fastbus.enabled=false")
 			.run((context) -> assertThat(context).doesNotHaveBean(BroadcastStreams.class));
 		this.withoutWeb.run((context) -> assertThat(context).doesNotHaveBean(BroadcastStreams.class));
+	}
+
+	@Test
+	void reactiveApplicationGetsOnlyReactiveStreamsWhichBackOff() {
+		ReactiveBroadcastStreams own = mock(ReactiveBroadcastStreams.class);
+		ReactiveWebApplicationContextRunner reactive = new ReactiveWebApplicationContextRunner().withConfiguration(WEB)
+			.withConfiguration(AutoConfigurations.of(FastbusAutoConfiguration.class))
+			.withPropertyValues("fastbus.store=memory");
+
+		reactive.run((context) -> assertThat(context).hasSingleBean(ReactiveBroadcastStreams.class)
+			.doesNotHaveBean(BroadcastStreams.class));
+		reactive.withBean(ReactiveBroadcastStreams.class, () -> own)
+			.run((context) -> assertThat(context).getBean(ReactiveBroadcastStreams.class).isSameAs(own));
+		this.web.run((context) -> assertThat(context).doesNotHaveBean(ReactiveBroadcastStreams.class));
+	}
+
+	@Test
+	void applicationsOwnStreamsNeverIgnoreAFilterOrMapper() {
+		BroadcastStreams own = mock(BroadcastStreams.class, CALLS_REAL_METHODS);
+
+		assertThatException().isThrownBy(() -> own.withFilter((message) -> false))
+			.withMessageContaining("does not implement withFilter");
+		assertThatException().isThrownBy(() -> own.withMapper((message) -> ""))
+			.withMessageContaining("does not implement withMapper");
 	}
 
 	@ParameterizedTest

@@ -8,8 +8,10 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 import dev.fastbus.BroadcastHandler;
@@ -19,67 +21,77 @@ import dev.fastbus.ReceivedMessage;
 import dev.fastbus.Receiver;
 import dev.fastbus.StartPosition;
 import dev.fastbus.Subscription;
-import jakarta.servlet.AsyncContext;
+import dev.fastbus.receive.UnawaitedHandler;
+import dev.fastbus.web.sse.Events.StreamGap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Feeds one {@link ServletConnection} from the log, at the client's pace.
+ * Feeds one {@link Connection} from the log, at the client's pace.
  * <p>
  * The log is the buffer. When the client falls behind, the stream drops its subscription
- * and keeps only the position of the last event it queued. When the client has taken
- * everything, it subscribes again from there. So no thread waits for a client, and a long
- * replay is not mistaken for a slow one.
+ * and keeps only the position of the last message it dealt with. When the client has
+ * taken everything, it subscribes again from there. So no thread waits for a client, and
+ * a long replay is not mistaken for a slow one.
  */
-final class EventStream implements ServletConnection.Listener {
+final class EventStream implements Connection.Listener {
 
-	// How long the container gets to end a broken stream itself.
-	private static final long CONTAINER_SECONDS = 2;
+	// How far a client's id may trail what was filtered out, and so the most that such
+	// messages cost it: one heartbeat in this time.
+	private static final long FILTERED_SECONDS = 1;
 
 	private final AtomicReference<@Nullable Feed> feed = new AtomicReference<>();
 
 	private final List<Future<?>> timers = new CopyOnWriteArrayList<>();
 
+	private final AtomicBoolean heartbeatDue = new AtomicBoolean();
+
 	private final String pattern;
 
-	private final @Nullable Supplier<? extends @Nullable Object> snapshot;
+	private final View view;
 
 	private final Shared shared;
 
-	private final ServletConnection connection;
+	private final Connection connection;
 
-	// Of the last event queued. Written under the connection's lock.
+	// Of the last entry queued or filtered out. Written under the connection's lock.
 	private volatile Position position;
 
 	private volatile boolean ending;
 
-	EventStream(String pattern, Position start, @Nullable Supplier<? extends @Nullable Object> snapshot,
-			AsyncContext context, Shared shared) throws IOException {
+	private volatile boolean closed;
+
+	EventStream(String pattern, Position start, View view, Connection.Factory client, Shared shared)
+			throws IOException {
 		this.pattern = pattern;
 		this.position = start;
-		this.snapshot = snapshot;
+		this.view = view;
 		this.shared = shared;
-		this.connection = new ServletConnection(context, this);
+		this.connection = client.connect(this);
 	}
 
 	/**
 	 * Starts the response.
-	 * @param opening a short event, or none, that the client gets whatever happens next
+	 * @param first a short event, or none, that the client gets whatever happens next
 	 * @param snapshot the event to follow it, if any
 	 * @throws IOException if the client has gone
 	 */
-	void start(byte[] opening, byte @Nullable [] snapshot) throws IOException {
+	void start(@Nullable Event first, @Nullable Event snapshot) throws IOException {
 		SseSettings settings = this.shared.settings();
 		if (snapshot != null) {
 			this.connection.update((buffer) -> buffer.add(snapshot));
 		}
 		every(settings.heartbeatInterval(), this::heartbeat);
 		every(settings.stallTimeout().dividedBy(4), () -> this.connection.endIfStalledFor(settings.stallTimeout()));
-		this.connection.start(Events.opening(settings.reconnectDelay(), opening));
+		this.connection.start(Opening.of(null, settings.reconnectDelay(), first));
 	}
 
 	void close() {
 		heartbeat();
 		this.connection.close();
+	}
+
+	boolean isClosed() {
+		return this.closed;
 	}
 
 	private void every(Duration interval, Runnable task) {
@@ -108,7 +120,16 @@ final class EventStream implements ServletConnection.Listener {
 	private void fail(String reason, Throwable cause) {
 		this.ending = true;
 		this.connection.end();
-		this.shared.warnings().warn(reason, cause);
+		this.shared.warnings().ended(reason, cause);
+	}
+
+	private void heartbeatSoon() {
+		if (!this.heartbeatDue.getAndSet(true)) {
+			Future<?> unused = this.shared.timer().schedule(() -> {
+				this.heartbeatDue.set(false);
+				tick(this::heartbeat);
+			}, FILTERED_SECONDS, TimeUnit.SECONDS);
+		}
 	}
 
 	private void heartbeat() {
@@ -153,21 +174,53 @@ final class EventStream implements ServletConnection.Listener {
 		}
 	}
 
-	// If the container missed the failure, the client would wait on a silent stream.
-	@Override
-	public void broken() {
-		Future<?> unused = this.shared.timer().schedule(this.connection::complete, CONTAINER_SECONDS, TimeUnit.SECONDS);
-	}
-
 	@Override
 	public void closed() {
+		this.closed = true;
 		this.shared.onClose().accept(this);
+	}
+
+	// Ending the stream instead would have its client come back to the same message for
+	// ever.
+	private List<Event> eventsFor(ReceivedMessage message) {
+		try {
+			if (!this.view.filter().test(message)) {
+				return List.of();
+			}
+		}
+		catch (Exception ex) {
+			return gapInPlaceOf(message, StreamGap.FILTER_FAILED, ex);
+		}
+		Function<? super ReceivedMessage, ? extends @Nullable Object> mapper = this.view.mapper();
+		if (mapper == null) {
+			return List.of(this.shared.events().message(message));
+		}
+		try {
+			return List.of(this.shared.events().mapped(mapper.apply(message), message.position()));
+		}
+		catch (Exception ex) {
+			return gapInPlaceOf(message, StreamGap.MAPPER_FAILED, ex);
+		}
+	}
+
+	private List<Event> gapInPlaceOf(ReceivedMessage message, StreamGap reason, Exception cause) {
+		this.shared.warnings().replacedByGap(message, reason, cause);
+		return gapEndingAt(message.position(), (id) -> Events.gap(reason, id));
+	}
+
+	// The id goes on the snapshot, so a client that is cut off before it gets both again.
+	private List<Event> gapEndingAt(Position end, Function<@Nullable Position, Event> gapWithId) {
+		Supplier<? extends @Nullable Object> snapshot = this.view.snapshot();
+		if (snapshot == null) {
+			return List.of(gapWithId.apply(end));
+		}
+		return List.of(gapWithId.apply(null), this.shared.events().snapshot(snapshot.get(), end));
 	}
 
 	/**
 	 * One subscription. Once dropped, what it still delivers is ignored.
 	 */
-	private final class Feed implements BroadcastHandler {
+	private final class Feed implements BroadcastHandler, UnawaitedHandler {
 
 		private volatile @Nullable Subscription subscription;
 
@@ -187,31 +240,24 @@ final class EventStream implements ServletConnection.Listener {
 
 		@Override
 		public void onMessage(ReceivedMessage message) {
-			send(message.position(), false, () -> List.of(EventStream.this.shared.events().message(message)));
+			send(message.position(), false, () -> eventsFor(message));
 		}
 
 		@Override
 		public void onGap(Gap gap) {
 			// Sequences start over after a reset, and heartbeats need them to rise.
-			send(gap.position(), gap.reason() == Gap.Reason.LOG_RESET, () -> eventsFor(gap));
+			send(gap.position(), gap.reason() == Gap.Reason.LOG_RESET,
+					() -> gapEndingAt(gap.position(), (id) -> Events.gap(gap, id)));
 		}
 
-		// The id goes on the snapshot, so a client that is cut off before it gets both
-		// again.
-		private List<byte[]> eventsFor(Gap gap) {
-			Supplier<? extends @Nullable Object> snapshot = EventStream.this.snapshot;
-			if (snapshot == null) {
-				return List.of(Events.gap(gap, gap.position()));
-			}
-			return List.of(Events.gap(gap, null),
-					EventStream.this.shared.events().snapshot(snapshot.get(), gap.position()));
-		}
-
-		private void send(Position position, boolean last, Supplier<List<byte[]>> encoder) {
+		private void send(Position position, boolean last, Supplier<List<Event>> encoder) {
 			try {
 				if (!isDropped()) {
-					List<byte[]> events = encoder.get();
+					List<Event> events = encoder.get();
 					EventStream.this.connection.update((buffer) -> queue(buffer, events, position, last));
+					if (events.isEmpty()) {
+						heartbeatSoon();
+					}
 				}
 			}
 			catch (Throwable ex) {
@@ -223,7 +269,7 @@ final class EventStream implements ServletConnection.Listener {
 
 		// Judged by the earlier backlog too, or each large message would cost a
 		// subscription.
-		private void queue(SendBuffer buffer, List<byte[]> events, Position position, boolean last) {
+		private void queue(Connection.Buffer buffer, List<Event> events, Position position, boolean last) {
 			boolean behind = buffer.size() > 0;
 			events.forEach(buffer::add);
 			EventStream.this.position = position;

@@ -11,7 +11,7 @@ import jakarta.servlet.ServletOutputStream;
 /**
  * The bytes on their way to one client. It never blocks, and its owner does the locking.
  */
-final class SendBuffer {
+final class SendBuffer implements Connection.Buffer {
 
 	// A container copies whatever it cannot send at once, so it gets a little at a time.
 	private static final int CHUNK = 16 * 1024;
@@ -32,9 +32,10 @@ final class SendBuffer {
 		this.out = out;
 	}
 
-	void add(byte[] bytes) {
-		this.queue.add(ByteBuffer.wrap(bytes));
-		this.size += bytes.length;
+	@Override
+	public void add(Event event) {
+		this.queue.add(ByteBuffer.wrap(event.bytes()));
+		this.size += event.bytes().length;
 	}
 
 	/**
@@ -53,7 +54,8 @@ final class SendBuffer {
 		this.size = 0;
 	}
 
-	long size() {
+	@Override
+	public long size() {
 		return this.size;
 	}
 
@@ -85,7 +87,8 @@ final class SendBuffer {
 		return false;
 	}
 
-	boolean isDrained() {
+	@Override
+	public boolean isDrained() {
 		return this.writable && this.queue.isEmpty();
 	}
 

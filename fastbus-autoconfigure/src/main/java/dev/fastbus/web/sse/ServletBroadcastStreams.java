@@ -2,234 +2,80 @@ package dev.fastbus.web.sse;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.time.Duration;
-import java.util.List;
-import java.util.Objects;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.ScheduledThreadPoolExecutor;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 
-import dev.fastbus.Position;
-import dev.fastbus.Receiver;
-import dev.fastbus.store.ChannelPattern;
-import dev.fastbus.store.LogException;
-import dev.fastbus.store.LogReader;
-import dev.fastbus.support.Deadline;
-import dev.fastbus.support.PayloadCodec;
-import dev.fastbus.support.Threads;
+import dev.fastbus.ReceivedMessage;
 import dev.fastbus.web.BroadcastStreams;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Admits the event streams of an instance, and ends them when it stops.
+ * Serves {@link EventStreams} to servlet requests.
  */
 public final class ServletBroadcastStreams implements BroadcastStreams {
 
-	// Short, because it holds a request thread and the browser tries again anyway.
-	private static final Duration HEAD_TIMEOUT = Duration.ofSeconds(3);
+	private final EventStreams streams;
 
-	// The id of a client that was sent away while the log could not say where it ends.
-	// It is in no log's history, so a version that doesn't know it gives a gap too.
-	private static final Position UNKNOWN = Position.of(0, 0);
+	private final View view;
 
-	private static final byte[] NO_EVENT = {};
+	public ServletBroadcastStreams(EventStreams streams) {
+		this(streams, View.EVERYTHING);
+	}
 
-	private static final int SUBSCRIBER_THREADS = 2;
+	private ServletBroadcastStreams(EventStreams streams, View view) {
+		this.streams = streams;
+		this.view = view;
+	}
 
-	private static final long KEEP_ALIVE_SECONDS = 5;
+	@Override
+	public BroadcastStreams withFilter(Predicate<? super ReceivedMessage> filter) {
+		return new ServletBroadcastStreams(this.streams, this.view.withFilter(filter));
+	}
 
-	private final Set<EventStream> streams = ConcurrentHashMap.newKeySet();
-
-	private final Semaphore room;
-
-	private final LogReader log;
-
-	private final EventStream.Shared shared;
-
-	private volatile boolean stopped;
-
-	public ServletBroadcastStreams(Receiver receiver, LogReader log, PayloadCodec codec, SseSettings settings) {
-		this.log = log;
-		this.room = new Semaphore(settings.maxStreams());
-		// The threads of both pools come with the first stream and leave after the last.
-		ScheduledThreadPoolExecutor timer = new ScheduledThreadPoolExecutor(1, Threads.factory("sse-timer"));
-		timer.setRemoveOnCancelPolicy(true);
-		timer.setKeepAliveTime(KEEP_ALIVE_SECONDS, TimeUnit.SECONDS);
-		timer.allowCoreThreadTimeOut(true);
-		ThreadPoolExecutor subscriber = new ThreadPoolExecutor(SUBSCRIBER_THREADS, SUBSCRIBER_THREADS,
-				KEEP_ALIVE_SECONDS, TimeUnit.SECONDS, new LinkedBlockingQueue<>(settings.maxStreams()),
-				Threads.factory("sse-subscriber"));
-		subscriber.allowCoreThreadTimeOut(true);
-		this.shared = new EventStream.Shared(receiver, new Events(codec), settings, timer, subscriber, new Warnings(),
-				this::remove);
+	@Override
+	public BroadcastStreams withMapper(Function<? super ReceivedMessage, ? extends @Nullable Object> mapper) {
+		return new ServletBroadcastStreams(this.streams, this.view.withMapper(mapper));
 	}
 
 	@Override
 	public void open(String pattern, HttpServletRequest request, HttpServletResponse response) {
-		serve(pattern, request, response, null);
+		serve(pattern, this.view, request, response);
 	}
 
 	@Override
 	public void open(String pattern, HttpServletRequest request, HttpServletResponse response,
 			Supplier<? extends @Nullable Object> snapshot) {
-		if (snapshot == null) {
-			throw new IllegalArgumentException("The snapshot supplier must not be null");
-		}
-		serve(pattern, request, response, snapshot);
+		serve(pattern, this.view.withSnapshot(snapshot), request, response);
 	}
 
-	public void start() {
-		this.stopped = false;
-	}
-
-	/**
-	 * Ends every stream, so that the web server's graceful shutdown has none to wait for.
-	 */
-	public void stop() {
-		this.stopped = true;
-		List.copyOf(this.streams).forEach(EventStream::close);
-	}
-
-	private void serve(String pattern, HttpServletRequest request, HttpServletResponse response,
-			@Nullable Supplier<? extends @Nullable Object> snapshot) {
-		// A proxy that compresses would hold events back.
-		response.setHeader("Cache-Control", "no-store, no-transform");
-		Position resume;
+	private void serve(String pattern, View view, HttpServletRequest request, HttpServletResponse response) {
+		StreamRequest wanted;
 		try {
-			ChannelPattern.parse(pattern);
-			resume = lastEventId(request);
+			wanted = StreamRequest.parse(pattern, request::getHeader, request::getParameter);
 		}
 		catch (IllegalArgumentException ex) {
-			// Written here because an error page would hide the reason, or not be
-			// acceptable.
 			response.setStatus(HttpServletResponse.SC_BAD_REQUEST);
-			response.setContentType("text/plain;charset=UTF-8");
-			response.setHeader("X-Content-Type-Options", "nosniff");
-			write(response, Events.utf8(ex.getMessage() + "\n"));
+			StreamRequest.REFUSAL_HEADERS.forEach((name, value) -> setHeader(response, name, value));
+			write(response, Event.utf8(ex.getMessage() + "\n"));
 			return;
 		}
-		response.setContentType("text/event-stream;charset=UTF-8");
-		// Keeps nginx from holding events back.
-		response.setHeader("X-Accel-Buffering", "no");
-		if ("HEAD".equals(request.getMethod())) {
-			return;
+		StreamRequest.STREAM_HEADERS.forEach((name, value) -> setHeader(response, name, value));
+		if (!"HEAD".equals(request.getMethod())) {
+			this.streams.serve(wanted, view, new ServletClient(request, response, this.streams.timer()));
 		}
-		if (this.stopped) {
-			sendAway(response, "this instance is stopping",
-					idToReturnWith(resume, snapshot != null, this::headIfKnown));
-		}
-		else if (!this.room.tryAcquire()) {
-			warnAndSendAway(response, "fastbus.sse.max-streams has been reached", null,
-					idToReturnWith(resume, snapshot != null, this::headIfKnown));
+	}
+
+	// A filter's response wrapper may watch for the content type.
+	private static void setHeader(HttpServletResponse response, String name, String value) {
+		if (name.equals("Content-Type")) {
+			response.setContentType(value);
 		}
 		else {
-			admit(pattern, resume, snapshot, request, response);
-		}
-	}
-
-	private void admit(String pattern, @Nullable Position resume,
-			@Nullable Supplier<? extends @Nullable Object> snapshot, HttpServletRequest request,
-			HttpServletResponse response) {
-		EventStream stream = null;
-		try {
-			boolean fresh = resume == null || resume.equals(UNKNOWN);
-			Position start;
-			byte[] state;
-			try {
-				start = fresh ? head() : Objects.requireNonNull(resume);
-				state = (fresh && snapshot != null) ? this.shared.events().snapshot(snapshot.get(), start) : null;
-			}
-			catch (RuntimeException ex) {
-				warnAndSendAway(response, "its position or snapshot could not be read", ex,
-						idToReturnWith(resume, snapshot != null, () -> UNKNOWN));
-				return;
-			}
-			byte[] opening = NO_EVENT;
-			if (state == null) {
-				opening = UNKNOWN.equals(resume) ? Events.notConnected(start) : Events.heartbeat(start);
-			}
-			stream = new EventStream(pattern, start, snapshot, request.startAsync(), this.shared);
-			begin(stream, opening, state);
-		}
-		catch (IOException ex) {
-			throw new UncheckedIOException(ex);
-		}
-		finally {
-			if (stream == null) {
-				this.room.release();
-			}
-		}
-	}
-
-	private void begin(EventStream stream, byte[] opening, byte @Nullable [] snapshot) throws IOException {
-		boolean started = false;
-		try {
-			stream.start(opening, snapshot);
-			started = true;
-		}
-		finally {
-			// Added last, so that stop() never closes a stream that is half started.
-			this.streams.add(stream);
-			if (!started || this.stopped) {
-				stream.close();
-			}
-		}
-	}
-
-	private void remove(EventStream stream) {
-		this.streams.remove(stream);
-		this.room.release();
-	}
-
-	private Position head() {
-		return this.log.range(Deadline.after(HEAD_TIMEOUT)).head();
-	}
-
-	private Position headIfKnown() {
-		try {
-			return head();
-		}
-		catch (LogException ex) {
-			return UNKNOWN;
-		}
-	}
-
-	// Without an id the client would start anew, past what was stored while it waited.
-	// Only a snapshot makes up for that.
-	private static @Nullable Position idToReturnWith(@Nullable Position resume, boolean hasSnapshot,
-			Supplier<Position> now) {
-		return (resume != null || hasSnapshot) ? resume : now.get();
-	}
-
-	private void warnAndSendAway(HttpServletResponse response, String reason, @Nullable Throwable cause,
-			@Nullable Position id) {
-		this.shared.warnings().warn(reason, cause);
-		sendAway(response, reason, id);
-	}
-
-	private void sendAway(HttpServletResponse response, String reason, @Nullable Position id) {
-		write(response, Events.utf8(": try again: " + reason + "\n"));
-		write(response, Events.opening(this.shared.settings().reconnectDelay(),
-				(id != null) ? Events.heartbeat(id) : Events.utf8("\n")));
-	}
-
-	private static @Nullable Position lastEventId(HttpServletRequest request) {
-		String header = request.getHeader("Last-Event-ID");
-		boolean inHeader = header != null && !header.isEmpty();
-		String id = inHeader ? header : request.getParameter("lastEventId");
-		try {
-			return (id != null && !id.isEmpty()) ? Position.parse(id) : null;
-		}
-		catch (IllegalArgumentException ex) {
-			throw new IllegalArgumentException("The " + (inHeader ? "Last-Event-ID header" : "lastEventId parameter")
-					+ " is not the id of an event. " + ex.getMessage(), ex);
+			response.setHeader(name, value);
 		}
 	}
 
@@ -240,6 +86,21 @@ public final class ServletBroadcastStreams implements BroadcastStreams {
 		catch (IOException ex) {
 			throw new UncheckedIOException(ex);
 		}
+	}
+
+	private record ServletClient(HttpServletRequest request, HttpServletResponse response,
+			ScheduledExecutorService timer) implements EventStreams.Client {
+
+		@Override
+		public Connection connect(Connection.Listener listener) throws IOException {
+			return new ServletConnection(this.request.startAsync(), listener, this.timer);
+		}
+
+		@Override
+		public void sendAway(Opening answer) {
+			write(this.response, answer.bytes());
+		}
+
 	}
 
 }

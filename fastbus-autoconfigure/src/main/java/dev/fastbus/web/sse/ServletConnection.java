@@ -2,9 +2,12 @@ package dev.fastbus.web.sse;
 
 import java.io.IOException;
 import java.time.Duration;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
 
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.AsyncEvent;
@@ -14,16 +17,18 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One asynchronous response, which any thread may write to or end without waiting for the
- * client.
+ * A connection on the non-blocking output of an asynchronous servlet response.
  */
-final class ServletConnection implements WriteListener, AsyncListener {
+final class ServletConnection implements Connection, WriteListener, AsyncListener {
 
 	private static final Logger logger = LoggerFactory.getLogger(ServletConnection.class);
 
 	private static final long LOCK_WAIT_SECONDS = 5;
 
 	private static final int MAX_WRITES_AWAITED = 100;
+
+	// How long the container gets to end a broken stream itself.
+	private static final long CONTAINER_SECONDS = 2;
 
 	private final ReentrantLock lock = new ReentrantLock();
 
@@ -35,27 +40,27 @@ final class ServletConnection implements WriteListener, AsyncListener {
 
 	private final Listener listener;
 
+	private final ScheduledExecutorService timer;
+
 	private boolean ending;
 
-	ServletConnection(AsyncContext context, Listener listener) throws IOException {
+	ServletConnection(AsyncContext context, Listener listener, ScheduledExecutorService timer) throws IOException {
 		this.context = context;
 		this.buffer = new SendBuffer(context.getResponse().getOutputStream());
 		this.listener = listener;
+		this.timer = timer;
 	}
 
-	void start(byte[] opening) throws IOException {
-		this.buffer.writeAhead(opening);
+	@Override
+	public void start(Opening opening) throws IOException {
+		this.buffer.writeAhead(opening.bytes());
 		this.context.setTimeout(0);
 		this.context.addListener(this);
 		this.context.getResponse().getOutputStream().setWriteListener(this);
 	}
 
-	/**
-	 * Changes what is to be sent, in one step with respect to every other change, and
-	 * sends what it can. Does nothing once the connection is ending.
-	 * @param change adds to the buffer
-	 */
-	void update(Change change) {
+	@Override
+	public void update(Change change) {
 		try {
 			pump((buffer) -> {
 				if (!this.ending) {
@@ -68,7 +73,9 @@ final class ServletConnection implements WriteListener, AsyncListener {
 			// could end the next request that it serves with the same objects.
 			logger.debug("The client of an event stream has gone", ex);
 			release(false);
-			this.listener.broken();
+			// If the container missed the failure, the client would wait on a silent
+			// stream.
+			Future<?> unused = this.timer.schedule(this::complete, CONTAINER_SECONDS, TimeUnit.SECONDS);
 		}
 	}
 
@@ -77,35 +84,35 @@ final class ServletConnection implements WriteListener, AsyncListener {
 	 * container holds. Completing it sooner would block a container thread on that
 	 * client. If it never reads again, the container's write timeout closes the socket.
 	 */
-	void end() {
-		update(this::beginEnding);
+	@Override
+	public void end() {
+		update((buffer) -> beginEnding());
 	}
 
-	void endIfStalledFor(Duration time) {
+	@Override
+	public void endIfStalledFor(Duration time) {
 		update((buffer) -> {
-			if (buffer.hasStalledFor(time)) {
+			if (this.buffer.hasStalledFor(time)) {
 				logger.debug("Ending an event stream whose client took nothing for {}", time);
-				beginEnding(buffer);
+				beginEnding();
 			}
 		});
 	}
 
-	private void beginEnding(SendBuffer buffer) {
+	private void beginEnding() {
 		this.ending = true;
-		buffer.clear();
+		this.buffer.clear();
 	}
 
-	/**
-	 * Completes the response now.
-	 */
-	void close() {
+	@Override
+	public void close() {
 		release(true);
 	}
 
 	/**
 	 * Completes the response, unless the container has ended it.
 	 */
-	void complete() {
+	private void complete() {
 		try {
 			this.context.complete();
 		}
@@ -114,7 +121,7 @@ final class ServletConnection implements WriteListener, AsyncListener {
 		}
 	}
 
-	private void pump(Change change) throws IOException {
+	private void pump(Consumer<SendBuffer> change) throws IOException {
 		boolean drained;
 		boolean ending;
 		Throwable failure = null;
@@ -123,7 +130,7 @@ final class ServletConnection implements WriteListener, AsyncListener {
 			if (this.closed.get()) {
 				return;
 			}
-			change.apply(this.buffer);
+			change.accept(this.buffer);
 			drained = this.buffer.drain();
 			ending = this.ending;
 		}
@@ -231,34 +238,6 @@ final class ServletConnection implements WriteListener, AsyncListener {
 
 	@Override
 	public void onStartAsync(AsyncEvent event) {
-	}
-
-	/**
-	 * A change made under the connection's lock.
-	 */
-	interface Change {
-
-		void apply(SendBuffer buffer);
-
-	}
-
-	/**
-	 * Hears of a connection's progress, outside its lock.
-	 */
-	interface Listener {
-
-		/** Everything has been sent. */
-		void drained();
-
-		/** Nothing more will be sent. May be repeated. */
-		void ending();
-
-		/** A write has failed, and the container is expected to end the response. */
-		void broken();
-
-		/** The response is complete. */
-		void closed();
-
 	}
 
 }

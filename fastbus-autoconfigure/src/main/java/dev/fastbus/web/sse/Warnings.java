@@ -4,15 +4,17 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
+import dev.fastbus.ReceivedMessage;
 import dev.fastbus.support.Deadline;
+import dev.fastbus.web.sse.Events.StreamGap;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.event.Level;
 
 /**
- * Logs why clients are sent away. They all come back within seconds, so each reason is a
- * warning only now and then.
+ * Logs what goes wrong with streams. Many have the same trouble, and their clients come
+ * back within seconds, so each kind is a warning only now and then.
  */
 final class Warnings {
 
@@ -22,13 +24,23 @@ final class Warnings {
 
 	private final Map<String, Deadline> quietUntil = new ConcurrentHashMap<>();
 
-	void warn(String reason, @Nullable Throwable cause) {
-		Deadline next = Deadline.after(QUIET);
-		boolean due = next
-			.equals(this.quietUntil.merge(reason, next, (current, later) -> current.hasPassed() ? later : current));
-		logger.atLevel(due ? Level.WARN : Level.DEBUG)
+	void ended(String reason, @Nullable Throwable cause) {
+		logger.atLevel(levelOf(reason))
 			.setCause(cause)
 			.log("Ended an event stream, whose client will try again: {}", reason);
+	}
+
+	void replacedByGap(ReceivedMessage message, StreamGap reason, Throwable cause) {
+		logger.atLevel(levelOf(reason + " " + cause.getClass().getName()))
+			.setCause(cause)
+			.log("An event stream got a {} gap in place of {}", reason, message);
+	}
+
+	private Level levelOf(String kind) {
+		Deadline next = Deadline.after(QUIET);
+		boolean due = next
+			.equals(this.quietUntil.merge(kind, next, (current, later) -> current.hasPassed() ? later : current));
+		return due ? Level.WARN : Level.DEBUG;
 	}
 
 }

@@ -1,5 +1,6 @@
 /**
- * Server-sent events on the servlet API's non-blocking output. Not public API.
+ * Server-sent events, on the servlet API's non-blocking output or as a {@code Flux}. Not
+ * public API.
  */
 @NullMarked
 package dev.fastbus.web.sse;

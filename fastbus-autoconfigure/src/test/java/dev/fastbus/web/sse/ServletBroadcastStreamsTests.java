@@ -39,7 +39,7 @@ class ServletBroadcastStreamsTests {
 
 	private final Output output = new Output();
 
-	private ServletBroadcastStreams streams;
+	private EventStreams streams;
 
 	@BeforeEach
 	void open() throws IOException {
@@ -50,9 +50,9 @@ class ServletBroadcastStreamsTests {
 		given(request.startAsync()).willReturn(this.context);
 		given(this.context.getResponse()).willReturn(response);
 		given(response.getOutputStream()).willReturn(this.output);
-		this.streams = new ServletBroadcastStreams(this.receiver, log, null,
+		this.streams = new EventStreams(this.receiver, log, null,
 				new SseSettings(1, 1024, Duration.ofMillis(10), Duration.ofHours(1), Duration.ofSeconds(1)));
-		this.streams.open("a", request, response);
+		new ServletBroadcastStreams(this.streams).open("a", request, response);
 	}
 
 	@AfterEach

@@ -3,6 +3,7 @@ package dev.fastbus.web.sse;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.ScheduledExecutorService;
 
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.ServletOutputStream;
@@ -22,8 +23,8 @@ class ServletConnectionTests {
 	void containersCallbackOutlastsAWriteThatIsFailingOnAnotherThread() throws Exception {
 		AsyncContext context = mock(AsyncContext.class, RETURNS_DEEP_STUBS);
 		ServletOutputStream out = context.getResponse().getOutputStream();
-		ServletConnection.Listener listener = mock(ServletConnection.Listener.class);
-		ServletConnection connection = new ServletConnection(context, listener);
+		Connection.Listener listener = mock(Connection.Listener.class);
+		ServletConnection connection = new ServletConnection(context, listener, mock(ScheduledExecutorService.class));
 		CompletableFuture<Void> writing = new CompletableFuture<>();
 		CompletableFuture<Void> fail = new CompletableFuture<>();
 		given(out.isReady()).willReturn(true);
@@ -33,7 +34,7 @@ class ServletConnectionTests {
 			throw new IOException("Broken pipe");
 		}).given(out).flush();
 		willAnswer((call) -> {
-			new Thread(() -> connection.update((buffer) -> buffer.add(new byte[1]))).start();
+			new Thread(() -> connection.update((buffer) -> buffer.add(Event.of(null, new byte[1], null)))).start();
 			return writing.join();
 		}).given(listener).drained();
 		FutureTask<Void> callback = new FutureTask<>(() -> {
