@@ -8,12 +8,14 @@ import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 
 import dev.fastbus.campaign.check.AuditedLog.Batch;
 import dev.fastbus.campaign.history.Event;
+import dev.fastbus.campaign.history.Prices;
 import dev.fastbus.testbed.TestDatabase;
 
 /**
@@ -29,6 +31,9 @@ record Audit(TestDatabase database) {
 				ALTER TABLE campaign.audit ALTER ids SET STORAGE EXTERNAL;
 				CREATE TABLE campaign.business (id bigint);
 				CREATE TABLE campaign.barrier (at timestamptz);
+				CREATE TABLE campaign.price (key int PRIMARY KEY, value bigint, version bigint);
+				INSERT INTO campaign.price SELECT key, key, 0 FROM generate_series(0, %d) key;
+				CREATE TABLE campaign.price_history AS SELECT value, version FROM campaign.price;
 				CREATE TABLE campaign.ledger (
 				    number bigserial PRIMARY KEY, kind text, id bigint, sequence bigint, batch bigint);
 				CREATE TABLE campaign.keyed (LIKE campaign.ledger INCLUDING ALL);
@@ -39,7 +44,7 @@ record Audit(TestDatabase database) {
 				    RETURN NULL;
 				END $$;
 				CREATE CONSTRAINT TRIGGER gate AFTER INSERT ON campaign.business INITIALLY DEFERRED
-				    FOR EACH ROW EXECUTE FUNCTION campaign.await_commit()""");
+				    FOR EACH ROW EXECUTE FUNCTION campaign.await_commit()""".formatted(Prices.KEYS - 1));
 	}
 
 	void watchLog() {
@@ -92,6 +97,14 @@ record Audit(TestDatabase database) {
 
 	Set<Long> committed() {
 		return new HashSet<>(query("SELECT id FROM campaign.business", (row) -> row.getLong(1)));
+	}
+
+	/** Returns the place of each committed price among those of its key. */
+	Map<Long, Long> priceVersions() {
+		return query("SELECT value, version FROM campaign.price_history",
+				(row) -> Map.entry(row.getLong(1), row.getLong(2)))
+			.stream()
+			.collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
 	}
 
 	/** Tells whether the workers' version of fastbus has partitions. */

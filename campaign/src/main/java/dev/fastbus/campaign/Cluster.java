@@ -193,7 +193,7 @@ final class Cluster implements AutoCloseable {
 
 		return new Evidence(new AuditedLog(audit.batchesAfter(0), List.copyOf(this.tails)), committed,
 				this.everCommitted, lives, audit.ledger("ledger", caughtUpTo),
-				audit.hasPartitions() ? audit.ledger("keyed", caughtUpTo) : List.of());
+				audit.hasPartitions() ? audit.ledger("keyed", caughtUpTo) : List.of(), audit.priceVersions());
 	}
 
 	@Override

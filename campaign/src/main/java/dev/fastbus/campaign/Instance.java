@@ -6,12 +6,11 @@ import java.util.List;
 import java.util.Objects;
 import java.util.function.Supplier;
 
-import org.jspecify.annotations.Nullable;
-
 import dev.fastbus.campaign.check.Violations;
 import dev.fastbus.campaign.history.LifeFiles;
 import dev.fastbus.campaign.worker.Worker;
 import dev.fastbus.testbed.FaultProxy;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One instance of the application: its link, its spool, and one worker process after
@@ -45,8 +44,8 @@ final class Instance implements AutoCloseable {
 				// So that a fault of a second or two fills a queue, at any rate.
 				"--fastbus.queue.max-messages=" + Math.max(100, settings.rate() / 8),
 				"--campaign.directory=" + settings.directory(), "--campaign.seed=" + settings.seed(),
-				"--campaign.rate=" + settings.rate() / Campaign.INSTANCES,
-				"--campaign.sabotage=" + settings.sabotage());
+				"--campaign.rate=" + settings.rate() / Campaign.INSTANCES, "--campaign.sabotage=" + settings.sabotage(),
+				"--fastbus.cache.max-staleness=" + settings.sabotage().maxStaleness());
 	}
 
 	FaultProxy link() {

@@ -17,7 +17,7 @@ final class Internals {
 
 	/** Marks of the statements other than appends, in proportion. */
 	static final List<String> OTHER_STATEMENTS = List.of(FENCE, READ, "COMMIT", "COMMIT", ".trim", ".advance_",
-			".renew_listener", "_staged");
+			".renew_listener", ".renew_member", "_staged");
 
 	static final String HEAD = "SELECT sequence FROM fastbus_log.head";
 
@@ -53,12 +53,14 @@ final class Internals {
 			DECLARE
 			    body bytea := NEW.body || ''::bytea;
 			    ids bytea := body;
+			    names text[] := string_to_array(btrim(NEW.channels, chr(10)), chr(10));
 			BEGIN
-			    IF NEW.headers IS NOT NULL OR octet_length(body) <> 8 * cardinality(NEW.ends) THEN
-			        SELECT string_agg(CASE WHEN m.stop - m.start >= 8 THEN substring(body FROM m.start + 1 FOR 8)
+			    IF NEW.headers IS NOT NULL OR NEW.lifetimes IS NOT NULL OR octet_length(body) <> 8 * cardinality(NEW.ends) THEN
+			        SELECT string_agg(CASE WHEN starts_with(names[m.channel], '.') THEN int8send(-1)
+			            WHEN m.stop - m.start >= 8 THEN substring(body FROM m.start + 1 FOR 8)
 			            ELSE int8send((m.headers::jsonb ->> 'id')::bigint) END, ''::bytea ORDER BY m.number) INTO ids
-			        FROM unnest(0 || NEW.ends[:cardinality(NEW.ends) - 1], NEW.ends, NEW.headers)
-			            WITH ORDINALITY AS m (start, stop, headers, number);
+			        FROM unnest(0 || NEW.ends[:cardinality(NEW.ends) - 1], NEW.ends, NEW.headers, NEW.channel_indexes)
+			            WITH ORDINALITY AS m (start, stop, headers, channel, number);
 			    END IF;
 			    INSERT INTO campaign.audit VALUES (NEW.first_sequence, NEW.id, coalesce(ids, ''), NEW.notice);
 			    RETURN NULL;

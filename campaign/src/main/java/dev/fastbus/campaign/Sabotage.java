@@ -1,5 +1,8 @@
 package dev.fastbus.campaign;
 
+import java.time.Duration;
+
+import dev.fastbus.campaign.history.Prices;
 import dev.fastbus.testbed.TestDatabase;
 
 /**
@@ -20,7 +23,17 @@ enum Sabotage {
 	GAPS,
 
 	/** Any instance moves a partition, from wherever it is. */
-	PARTITIONS;
+	PARTITIONS,
+
+	/** Workers trust their caches for an hour. */
+	STALENESS,
+
+	/** Workers keep a load that an eviction has overtaken. They see to this one. */
+	LOADS;
+
+	Duration maxStaleness() {
+		return (this == STALENESS) ? Duration.ofHours(1) : Prices.MAX_STALENESS;
+	}
 
 	void apply(TestDatabase database) {
 		if (this == FENCE) {

@@ -29,7 +29,7 @@ record Settings(long seed, long faults, long messages, int rate, Set<FaultKind> 
 		Path directory) {
 
 	private static final String OPTIONS = "Options: --seed=N --faults=1000 --messages=10000000 --rate=24000 "
-			+ "--kinds=cut,kill,... --sabotage=none|fence|tickets|gaps|partitions --directory=PARENT";
+			+ "--kinds=cut,kill,... --sabotage=none|fence|tickets|gaps|partitions|staleness|loads --directory=PARENT";
 
 	static final String USAGE = OPTIONS + "\nThe script campaign/run also takes --release=REVISION";
 

@@ -35,12 +35,15 @@ class CampaignTests {
 		assertThat(report.faults()).containsOnlyKeys(FaultKind.values());
 		assertThat(report.figures().count(Event.Kind.STORED)).isGreaterThan(10_000);
 		assertThat(report.figures().count(Event.Kind.MESSAGE)).isGreaterThan(10_000);
+		assertThat(report.figures().count(Event.Kind.CACHE_HIT)).isPositive();
+		assertThat(report.figures().count(Event.Kind.CACHE_WRITE)).isPositive();
 	}
 
 	@Tag("slow")
 	@ParameterizedTest
 	@CsvSource({ "fence, late-statement, RESURRECTED", "tickets, lost-reply, DUPLICATE",
-			"gaps, long-silence, SILENT_HOLE", "partitions, freeze, WRONG_DELIVERY" })
+			"gaps, long-silence, SILENT_HOLE", "partitions, freeze, WRONG_DELIVERY", "staleness, silence, STALE",
+			"loads, cut, STALE" })
 	void checkerCatchesABrokenSafeguard(String sabotage, String kind, Rule broken) throws IOException {
 		Report report = Campaign.run(Settings.parse("--seed=1", "--faults=30", "--messages=0", "--rate=6000",
 				"--kinds=" + kind, "--sabotage=" + sabotage));

@@ -4,10 +4,10 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 
-import org.jspecify.annotations.Nullable;
-
 import dev.fastbus.campaign.history.Contents;
+import dev.fastbus.campaign.history.Ids;
 import dev.fastbus.campaign.history.Sender;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Every batch that any primary stored. The <em>surviving</em> log is the last primary's.
@@ -65,10 +65,12 @@ public record AuditedLog(List<Batch> surviving, List<Tail> tails) {
 		}
 
 		/**
-		 * Tells whether receivers may skip an entry for its time to live.
+		 * Tells whether receivers may skip an entry for its time to live, or because it
+		 * is fastbus's own.
 		 */
 		public boolean mayExpire(long sequence) {
-			return !isNotice() && Contents.option(messageAt(sequence)) == Contents.Option.BRIEF;
+			return !isNotice() && (messageAt(sequence) == Ids.INTERNAL
+					|| Contents.option(messageAt(sequence)) == Contents.Option.BRIEF);
 		}
 
 		boolean holds(long sequence, long id) {

@@ -41,6 +41,8 @@ public final class Checker {
 		checker.checkSenders();
 		checker.checkReceivers();
 		checker.checkMeters();
+		evidence.lives().forEach((life) -> checker.figures.add(life.cached()));
+		new CacheCheck(evidence, violations).check();
 		return checker.figures;
 	}
 
@@ -55,7 +57,7 @@ public final class Checker {
 			});
 		}
 		for (Batch batch : this.evidence.log().surviving()) {
-			this.figures.inLog += batch.messages().length;
+			this.figures.inLog += LongStream.of(batch.messages()).filter((id) -> id != Ids.INTERNAL).count();
 			for (int i = 0; i < batch.messages().length; i++) {
 				SenderCheck sender = senderOf(batch.messages()[i]);
 				if (sender != null) {
@@ -75,6 +77,9 @@ public final class Checker {
 	}
 
 	private @Nullable SenderCheck senderOf(long id) {
+		if (id == Ids.INTERNAL) {
+			return null;
+		}
 		SenderCheck sender = this.senders.get(id - Ids.number(id));
 		if (sender == null || !sender.attempted(id)) {
 			this.violations.add(Rule.RESURRECTED, "nobody sent " + Long.toHexString(id));

@@ -22,9 +22,10 @@ import dev.fastbus.campaign.history.Sender;
  * @param lives what the workers recorded
  * @param ledger what the durable listener recorded
  * @param keyed what the partitioned one recorded
+ * @param prices the version of each price that the last primary has committed
  */
 public record Evidence(AuditedLog log, Set<Long> committed, Set<Long> everCommitted, List<Life> lives,
-		List<Event> ledger, List<Event> keyed) {
+		List<Event> ledger, List<Event> keyed, Map<Long, Long> prices) {
 
 	/**
 	 * What one run of one worker recorded.
@@ -32,10 +33,11 @@ public record Evidence(AuditedLog log, Set<Long> committed, Set<Long> everCommit
 	 * @param number its number
 	 * @param sent for each sender, its calls and then their outcomes
 	 * @param received for each plain listener, what it got
+	 * @param cached its reads and writes of cached prices
 	 * @param meters its last meters, or none if it was killed
 	 */
 	public record Life(int number, Map<Sender, List<Event>> sent, Map<Listener, List<Event>> received,
-			Map<String, Long> meters) {
+			List<Event> cached, Map<String, Long> meters) {
 
 		public static Life read(LifeFiles files) throws IOException {
 			Map<Sender, List<Event>> sent = new EnumMap<>(Sender.class);
@@ -48,7 +50,7 @@ public record Evidence(AuditedLog log, Set<Long> committed, Set<Long> everCommit
 			for (Listener listener : List.of(Listener.EVERYTHING, Listener.SLOW, Listener.REPLAY)) {
 				received.put(listener, Journal.read(files.received(listener)));
 			}
-			return new Life(files.life(), sent, received, files.readMeters());
+			return new Life(files.life(), sent, received, Journal.read(files.cache()), files.readMeters());
 		}
 
 		boolean wasKilled() {

@@ -56,6 +56,9 @@ public final class Figures {
 		rows.put("Messages delivered", count(Kind.MESSAGE));
 		rows.put("Calls of the durable listener", this.durableCalls);
 		rows.put("Effects of the partitioned listener", this.keyedEffects);
+		rows.put("Cached reads that hit", count(Kind.CACHE_HIT));
+		rows.put("Cached reads that loaded", count(Kind.CACHE_MISS));
+		rows.put("Writes to cached rows", count(Kind.CACHE_WRITE));
 		rows.put("Gaps: `EXPIRED`", count(Kind.GAP_EXPIRED));
 		rows.put("Gaps: `DISCARDED_BY_SENDER`", count(Kind.GAP_NOTICE));
 		rows.put("Gaps: `LOG_RESET`", count(Kind.GAP_RESET));

@@ -140,7 +140,7 @@ final class ReceiverCheck {
 				return at;
 			}
 			for (; at < next && at <= passed.last(); at++) {
-				if (concerns(passed, at) && !passed.mayExpire(at)) {
+				if (!passed.mayExpire(at) && concerns(passed, at)) {
 					return at;
 				}
 			}

@@ -68,6 +68,12 @@ public final class Violations {
 		/** A receiver got something that the log's order doesn't allow. */
 		WRONG_DELIVERY,
 
+		/**
+		 * A cache gave a value past the bound, after its own instance's write, or never
+		 * committed.
+		 */
+		STALE,
+
 		/** The meters disagree with each other, the error handlers or the receipts. */
 		METERS,
 

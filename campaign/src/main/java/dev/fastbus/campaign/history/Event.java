@@ -101,7 +101,23 @@ public record Event(Kind kind, long id, long sequence, long batch, int count) {
 		OVERDUE,
 
 		/** The receiver claims to have had everything through the sequence. */
-		CAUGHT_UP
+		CAUGHT_UP,
+
+		/**
+		 * The cache gave the id as a value. For this kind and the next three, the
+		 * sequence and the batch are when the call began and ended, by the clock that all
+		 * processes share.
+		 */
+		CACHE_HIT,
+
+		/** The cached method gave the value. */
+		CACHE_MISS,
+
+		/** The value's transaction returned from its commit. */
+		CACHE_WRITE,
+
+		/** The value's transaction was rolled back. */
+		CACHE_UNDONE
 
 	}
 

@@ -8,6 +8,9 @@ import java.util.List;
  */
 public final class Ids {
 
+	/** Stands in the audit for one of fastbus's own messages. */
+	public static final long INTERNAL = -1;
+
 	private static final List<Sender> SENDERS = List.of(Sender.values());
 
 	private Ids() {

@@ -33,6 +33,10 @@ public record LifeFiles(Path root, int life) {
 		return directory().resolve(sender + ".outcomes");
 	}
 
+	public Path cache() {
+		return directory().resolve("cache.calls");
+	}
+
 	public Path received(Listener listener) {
 		return directory().resolve(listener + ".received");
 	}

@@ -11,12 +11,6 @@ import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 
-import org.slf4j.LoggerFactory;
-import org.springframework.boot.SpringApplication;
-import org.springframework.context.ConfigurableApplicationContext;
-import org.springframework.jdbc.core.JdbcTemplate;
-import org.springframework.transaction.support.TransactionTemplate;
-
 import dev.fastbus.BroadcastHistory;
 import dev.fastbus.Broadcaster;
 import dev.fastbus.Receiver;
@@ -25,6 +19,12 @@ import dev.fastbus.Subscription;
 import dev.fastbus.campaign.history.LifeFiles;
 import dev.fastbus.campaign.history.Listener;
 import dev.fastbus.campaign.history.Sender;
+import org.slf4j.LoggerFactory;
+
+import org.springframework.boot.SpringApplication;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.transaction.support.TransactionTemplate;
 
 /**
  * A worker process. It reads one command a line, answers each with a line, and ends with
@@ -57,6 +57,9 @@ public final class Worker {
 
 	private final List<Load> loads;
 
+	// A release before 0.2.0 has no coherent caches.
+	private final List<CacheLoad> cacheLoads;
+
 	private Worker(ConfigurableApplicationContext context) {
 		this.context = context;
 		this.files = context.getBean(LifeFiles.class);
@@ -67,6 +70,7 @@ public final class Worker {
 		this.slowSubscription = context.getBean(Receiver.class)
 			.subscribe(Listener.SLOW_PATTERN, StartPosition.earliest(), this.slow);
 		this.replayer = new Replayer(context.getBean(BroadcastHistory.class), this.files);
+		this.cacheLoads = context.getBeanProvider(CacheLoad.class).stream().toList();
 		this.loads = Stream.of(Sender.values()).map(this::createLoad).toList();
 	}
 
@@ -95,6 +99,7 @@ public final class Worker {
 		switch (command[0]) {
 			case "go" -> {
 				this.loads.forEach(Load::start);
+				this.cacheLoads.forEach(CacheLoad::start);
 				this.replayer.start();
 			}
 			case "quiesce" -> {
@@ -172,6 +177,9 @@ public final class Worker {
 		this.loads.forEach(Load::askToStop);
 		for (Load load : this.loads) {
 			load.awaitStop();
+		}
+		for (CacheLoad load : this.cacheLoads) {
+			load.stop();
 		}
 	}
 

@@ -13,10 +13,14 @@ import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import org.springframework.cache.CacheManager;
+import org.springframework.cache.annotation.EnableCaching;
+import org.springframework.cache.concurrent.ConcurrentMapCacheManager;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.transaction.support.TransactionTemplate;
 
 /**
  * An ordinary application on the starter.
@@ -78,6 +82,32 @@ final class WorkerConfiguration {
 			}
 
 		};
+	}
+
+	@Configuration(proxyBeanMethods = false)
+	@ConditionalOnClass(name = "dev.fastbus.Cluster")
+	@EnableCaching
+	static final class Caching {
+
+		@Bean
+		CacheManager cacheManager() {
+			return new ConcurrentMapCacheManager();
+		}
+
+		@Bean
+		CachedPrices prices(JdbcTemplate jdbc) {
+			return new CachedPrices(jdbc);
+		}
+
+		@Bean
+		CacheLoad cacheLoad(CachedPrices prices, TransactionTemplate transactions, LifeFiles files, CacheManager caches,
+				Environment environment) {
+			boolean sabotaged = "LOADS".equals(environment.getProperty("campaign.sabotage"));
+			return new CacheLoad(prices, transactions, files,
+					environment.getRequiredProperty("campaign.seed", Long.class),
+					sabotaged ? caches.getCache(CachedPrices.CACHE) : null);
+		}
+
 	}
 
 	private record WithoutGaps(BroadcastHandler handler) implements BroadcastHandler {

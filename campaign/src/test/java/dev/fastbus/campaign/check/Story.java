@@ -110,9 +110,9 @@ final class Story {
 
 	Figures check(Violations violations) {
 		Evidence.Life life = new Evidence.Life(1, Map.of(this.sender, this.sent),
-				Map.of(Listener.EVERYTHING, this.received), this.meters);
+				Map.of(Listener.EVERYTHING, this.received), List.of(), this.meters);
 		return Checker.check(new Evidence(new AuditedLog(this.log, this.tails), this.committed, this.committed,
-				List.of(life), List.of(), List.of()), violations);
+				List.of(life), List.of(), List.of(), Map.of()), violations);
 	}
 
 	private Batch batch(long id, int number) {
