@@ -15,6 +15,7 @@ import com.zaxxer.hikari.util.Credentials;
 import dev.fastbus.autoconfigure.FastbusProperties.Datasource;
 import dev.fastbus.postgres.ConnectionSource;
 import dev.fastbus.postgres.ConnectionSource.Pool;
+import dev.fastbus.postgres.PostgresSources;
 import dev.fastbus.postgres.Schema;
 import dev.fastbus.store.DatabaseSetupException;
 import org.jspecify.annotations.Nullable;
@@ -47,7 +48,7 @@ final class ConnectionSources {
 						"Remove one of them.", null);
 			}
 			Target pool = poolSettings(dedicated);
-			return (pool != null) ? pool.toSource(schema) : ConnectionSource.of(dedicated);
+			return (pool != null) ? pool.toSource(schema) : PostgresSources.of(dedicated);
 		}
 		String url = own.url();
 		if (url != null && own.username() != null) {
@@ -73,7 +74,7 @@ final class ConnectionSources {
 			throw new DatabaseSetupException("fastbus.datasource has settings but no URL, and none can be read from "
 					+ dataSource.getClass().getName() + ".", "Set fastbus.datasource.url.", null);
 		}
-		return ConnectionSource.of(dataSource);
+		return PostgresSources.of(dataSource);
 	}
 
 	private static @Nullable Target applicationSettings(@Nullable DataSource dataSource,
@@ -148,7 +149,7 @@ final class ConnectionSources {
 		}
 
 		ConnectionSource toSource(Schema schema) {
-			return ConnectionSource.driver(this.url, this.properties, this.pool, schema);
+			return PostgresSources.driver(this.url, this.properties, this.pool, schema);
 		}
 
 	}

@@ -43,7 +43,7 @@ public final class TestLogs {
 		Properties properties = new Properties();
 		properties.setProperty("user", username);
 		properties.setProperty("password", password);
-		return ConnectionSource.driver(() -> url, () -> properties);
+		return PostgresSources.driver(() -> url, () -> properties);
 	}
 
 }

@@ -4,7 +4,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 
 import dev.fastbus.ConnectionLostEvent;
@@ -23,8 +22,10 @@ import org.slf4j.LoggerFactory;
 /**
  * Keeps the {@link ConnectionState} and publishes its changes. While the database is lost
  * it also probes, so that an idle application learns of the recovery.
+ *
+ * @param <S> the database's sessions
  */
-final class ConnectionMonitor implements Connections.Observer {
+final class ConnectionMonitor<S> implements Connections.Observer<S> {
 
 	private static final Logger logger = LoggerFactory.getLogger(ConnectionMonitor.class);
 
@@ -38,9 +39,7 @@ final class ConnectionMonitor implements Connections.Observer {
 
 	private final Runnable probe;
 
-	private final ListenMode listenMode;
-
-	private final AtomicBoolean poolerSeen = new AtomicBoolean();
+	private final Consumer<S> onOpen;
 
 	private final Deque<Object> events = new ArrayDeque<>(MAX_EVENTS + 1);
 
@@ -52,10 +51,10 @@ final class ConnectionMonitor implements Connections.Observer {
 
 	private volatile @Nullable Loop loop;
 
-	ConnectionMonitor(Consumer<Object> publisher, Runnable probe, ListenMode listenMode) {
+	ConnectionMonitor(Consumer<Object> publisher, Runnable probe, Consumer<S> onOpen) {
 		this.publisher = publisher;
 		this.probe = probe;
-		this.listenMode = listenMode;
+		this.onOpen = onOpen;
 	}
 
 	ConnectionState state() {
@@ -87,13 +86,8 @@ final class ConnectionMonitor implements Connections.Observer {
 	}
 
 	@Override
-	public void opened(Link link) {
-		if (link.isBehindPooler() && this.listenMode == ListenMode.AUTO && this.poolerSeen.compareAndSet(false, true)) {
-			logger.warn("fastbus is connected through a pooler such as PgBouncer, where LISTEN may hear nothing. "
-					+ "Everything works, but messages from other instances arrive by polling, up to "
-					+ "fastbus.poll-interval late. Set fastbus.datasource.url to a direct URL to have them at once, "
-					+ "fastbus.listen=always if the pooler is in session mode, or fastbus.listen=never to accept this.");
-		}
+	public void opened(S session) {
+		this.onOpen.accept(session);
 	}
 
 	@Override

@@ -4,9 +4,6 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Properties;
-import java.util.function.Supplier;
-
-import javax.sql.DataSource;
 
 import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
@@ -40,33 +37,6 @@ public interface ConnectionSource extends AutoCloseable {
 	 */
 	@Override
 	default void close() {
-	}
-
-	/**
-	 * Opens connections with the driver.
-	 * @param url gives the JDBC URL
-	 * @param properties gives the driver's properties, credentials included; both are
-	 * asked for each connection, so that they can change
-	 * @return the source
-	 */
-	static ConnectionSource driver(Supplier<String> url, Supplier<Properties> properties) {
-		return driver(url, properties, Pool.NONE, PostgresSettings.DEFAULTS.schema());
-	}
-
-	/**
-	 * Opens connections with the driver, as a pool would.
-	 * @param url gives the JDBC URL
-	 * @param properties gives the driver's properties
-	 * @param pool the pool's other settings
-	 * @param schema the log's schema, whose owner decides whether the pool's role is used
-	 * @return the source
-	 */
-	static ConnectionSource driver(Supplier<String> url, Supplier<Properties> properties, Pool pool, Schema schema) {
-		return new DriverConnectionSource(url, properties, pool, schema);
-	}
-
-	static ConnectionSource of(DataSource dataSource) {
-		return new BorrowingConnectionSource(dataSource);
 	}
 
 	/**

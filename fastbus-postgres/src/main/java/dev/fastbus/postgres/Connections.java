@@ -20,8 +20,10 @@ import org.jspecify.annotations.Nullable;
  * fastbus's own connections, from one start to the next stop. They are opened when first
  * needed, and the one used last is used next, so a purpose has only as many as it has had
  * calls at once.
+ *
+ * @param <S> the database's sessions
  */
-final class Connections {
+final class Connections<S extends JdbcSession> {
 
 	private static final Duration TRUSTED_IDLE_TIME = Duration.ofSeconds(1);
 
@@ -30,27 +32,29 @@ final class Connections {
 	// A call that was allowed less says more about its caller than about the database.
 	private static final Duration TELLING_SILENCE = Duration.ofMillis(500);
 
-	private static final String LOCK_TIMEOUT = "55P03";
-
-	private final Map<ConnectionPurpose, Pool> pools = new EnumMap<>(ConnectionPurpose.class);
+	private final Map<ConnectionPurpose, Pool<S>> pools = new EnumMap<>(ConnectionPurpose.class);
 
 	private final Watchdog watchdog;
 
-	private final SessionReaper reaper;
+	private final Reaper<S> reaper;
 
-	private final Connector connector;
+	private final Dialect<S> dialect;
 
-	private final Observer observer;
+	private final Connector<S> connector;
+
+	private final Observer<S> observer;
 
 	private volatile boolean closed;
 
-	Connections(ConnectionSource source, Schema schema, Observer observer) {
-		this.connector = new Connector(source, schema);
+	Connections(ConnectionSource source, Dialect<S> dialect, Observer<S> observer) {
+		this.connector = new Connector<>(source, dialect);
+		this.dialect = dialect;
 		this.observer = observer;
-		this.reaper = new SessionReaper(schema, this::connect, this::discard);
+		this.reaper = dialect.reaper(this::connect, this::discard);
 		this.watchdog = new Watchdog(this.reaper::suspectStall);
 		for (ConnectionPurpose purpose : ConnectionPurpose.values()) {
-			this.pools.put(purpose, new Pool(new Semaphore(purpose.connections(), true), new LinkedBlockingDeque<>()));
+			this.pools.put(purpose,
+					new Pool<>(new Semaphore(purpose.connections(), true), new LinkedBlockingDeque<>()));
 		}
 	}
 
@@ -59,16 +63,16 @@ final class Connections {
 		this.reaper.start();
 	}
 
-	<T extends @Nullable Object> T call(ConnectionPurpose purpose, Deadline deadline, Work<T> work) {
-		Pool pool = Objects.requireNonNull(this.pools.get(purpose));
+	<T extends @Nullable Object> T call(ConnectionPurpose purpose, Deadline deadline, Work<S, T> work) {
+		Pool<S> pool = Objects.requireNonNull(this.pools.get(purpose));
 		acquire(purpose, pool, deadline);
 		try {
-			Link link = borrow(purpose, pool, deadline);
+			Link<S> link = borrow(purpose, pool, deadline);
 			try {
 				return run(link, deadline, work);
 			}
 			catch (LogException ex) {
-				cleanUpAfter(ex, purpose, link);
+				this.reaper.cleanUpAfter(ex, purpose, link.session());
 				throw ex;
 			}
 			finally {
@@ -81,10 +85,10 @@ final class Connections {
 	}
 
 	/** Opens a link outside the pools, which the caller must {@link #discard}. */
-	Link open(Deadline deadline) {
+	Link<S> open(Deadline deadline) {
 		requireUsable(deadline);
 		Deadline telling = Deadline.after(TELLING_SILENCE);
-		Link link;
+		Link<S> link;
 		try {
 			link = connect(deadline);
 		}
@@ -95,7 +99,7 @@ final class Connections {
 			}
 			throw ex;
 		}
-		this.observer.opened(link);
+		this.observer.opened(link.session());
 		return link;
 	}
 
@@ -104,7 +108,7 @@ final class Connections {
 		this.reaper.suspectStall();
 	}
 
-	<T extends @Nullable Object> T run(Link link, Deadline deadline, Work<T> work) {
+	<T extends @Nullable Object> T run(Link<S> link, Deadline deadline, Work<S, T> work) {
 		requireUsable(deadline);
 		long start = System.nanoTime();
 		try {
@@ -117,7 +121,7 @@ final class Connections {
 		}
 	}
 
-	void discard(Link link) {
+	void discard(Link<S> link) {
 		this.watchdog.remove(link);
 		link.close();
 	}
@@ -131,8 +135,8 @@ final class Connections {
 		this.connector.cancelAll(deadline);
 	}
 
-	private Link connect(Deadline deadline) {
-		Link link = this.connector.open(deadline);
+	private Link<S> connect(Deadline deadline) {
+		Link<S> link = this.connector.open(deadline);
 		if (!this.watchdog.add(link)) {
 			link.close();
 			throw stopped();
@@ -140,17 +144,7 @@ final class Connections {
 		return link;
 	}
 
-	// Closing a socket doesn't stop its statement, and on a silent link frees no lock.
-	private void cleanUpAfter(LogException failure, ConnectionPurpose purpose, Link link) {
-		if (failure.kind() == Kind.UNANSWERED && !purpose.finishesAbandonedWork()) {
-			this.reaper.abandon(link.tag());
-		}
-		else if (failure.kind() == Kind.UNANSWERED || LOCK_TIMEOUT.equals(SqlErrors.sqlState(failure))) {
-			this.reaper.suspectStall();
-		}
-	}
-
-	private void acquire(ConnectionPurpose purpose, Pool pool, Deadline deadline) {
+	private void acquire(ConnectionPurpose purpose, Pool<S> pool, Deadline deadline) {
 		requireUsable(deadline);
 		try {
 			if (!pool.permits().tryAcquire(deadline.remainingNanos(), TimeUnit.NANOSECONDS)) {
@@ -164,7 +158,7 @@ final class Connections {
 		}
 	}
 
-	private static @Nullable Link takeIdle(ConnectionPurpose purpose, Pool pool, Deadline deadline) {
+	private @Nullable Link<S> takeIdle(ConnectionPurpose purpose, Pool<S> pool, Deadline deadline) {
 		if (purpose.patience().isZero() || pool.permits().availablePermits() == purpose.connections() - 1) {
 			return pool.idle().pollFirst();
 		}
@@ -178,8 +172,8 @@ final class Connections {
 		}
 	}
 
-	private Link borrow(ConnectionPurpose purpose, Pool pool, Deadline deadline) {
-		Link link = takeIdle(purpose, pool, deadline);
+	private Link<S> borrow(ConnectionPurpose purpose, Pool<S> pool, Deadline deadline) {
+		Link<S> link = takeIdle(purpose, pool, deadline);
 		if (link == null) {
 			return open(deadline).share();
 		}
@@ -203,10 +197,10 @@ final class Connections {
 
 	// Sent on a link that died while idle, an append would be in doubt for no good
 	// reason.
-	private static boolean answers(Link link, Deadline deadline) {
+	private boolean answers(Link<S> link, Deadline deadline) {
 		Deadline limit = Deadline.after(deadline.remaining().dividedBy(3)).earlier(Deadline.after(LONGEST_VALIDATION));
 		try {
-			link.run(limit, (session) -> session.command(""));
+			link.run(limit, Connections::ping);
 			return link.isAlive();
 		}
 		catch (SQLException ex) {
@@ -214,7 +208,12 @@ final class Connections {
 		}
 	}
 
-	private void giveBack(Pool pool, Link link) {
+	private static boolean ping(JdbcSession session) throws SQLException {
+		session.ping();
+		return true;
+	}
+
+	private void giveBack(Pool<S> pool, Link<S> link) {
 		if (!link.isReusable()) {
 			discard(link);
 			return;
@@ -225,7 +224,7 @@ final class Connections {
 		}
 	}
 
-	private LogException failed(Link link, SQLException cause, Duration waited) {
+	private LogException failed(Link<S> link, SQLException cause, Duration waited) {
 		Link.Cut cut = link.cutReason();
 		if (cut == Link.Cut.UNWANTED) {
 			return new LogException(Kind.UNANSWERED, "fastbus stopped before the database answered", null);
@@ -238,17 +237,15 @@ final class Connections {
 					"timed out: the database did not answer in " + waited.toMillis() + "ms", null);
 			return (waited.compareTo(TELLING_SILENCE) >= 0) ? lost(timeout) : timeout;
 		}
-		LogException failure = SqlErrors.translate(cause, SqlErrors.Phase.SENT, link.isAlive());
-		String state = String.valueOf(SqlErrors.sqlState(cause));
-		if (state.equals(SqlErrors.STANDBY)) {
+		LogException failure = this.dialect.statementFailed(cause, link.isAlive());
+		Dialect.SessionState state = this.dialect.stateAfter(cause);
+		if (state == Dialect.SessionState.REPLICA) {
 			link.cut(Link.Cut.UNWANTED);
 		}
 		if (!link.isAlive()) {
 			return lost(failure);
 		}
-		if (state.startsWith("25") || state.startsWith("26")) {
-			// The session is not what it was, as on a demoted primary. A new one may be
-			// better.
+		if (state == Dialect.SessionState.CHANGED) {
 			link.cut(Link.Cut.UNWANTED);
 			discardIdle();
 		}
@@ -263,8 +260,8 @@ final class Connections {
 	}
 
 	private void discardIdle() {
-		for (Pool pool : this.pools.values()) {
-			for (Link link = pool.idle().pollFirst(); link != null; link = pool.idle().pollFirst()) {
+		for (Pool<S> pool : this.pools.values()) {
+			for (Link<S> link = pool.idle().pollFirst(); link != null; link = pool.idle().pollFirst()) {
 				discard(link);
 			}
 		}
@@ -286,10 +283,14 @@ final class Connections {
 		return new LogException(Kind.TRANSIENT, "fastbus is stopped", null);
 	}
 
-	/** Hears how the database is doing, on the threads that find out. */
-	interface Observer {
+	/**
+	 * Hears how the database is doing, on the threads that find out.
+	 *
+	 * @param <S> the database's sessions
+	 */
+	interface Observer<S> {
 
-		void opened(Link link);
+		void opened(S session);
 
 		void answered();
 
@@ -298,7 +299,7 @@ final class Connections {
 
 	}
 
-	private record Pool(Semaphore permits, BlockingDeque<Link> idle) {
+	private record Pool<S extends JdbcSession>(Semaphore permits, BlockingDeque<Link<S>> idle) {
 	}
 
 }

@@ -2,6 +2,7 @@ package dev.fastbus.postgres;
 
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -16,35 +17,36 @@ import dev.fastbus.store.LogException;
 import dev.fastbus.store.LogException.Kind;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.Threads;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Opens links within a deadline. Each attempt has a thread of its own, because a name
  * lookup or somebody else's data source can block for as long as it likes.
+ *
+ * @param <S> the database's sessions
  */
-final class Connector {
+final class Connector<S extends JdbcSession> {
 
 	private static final int MAX_ATTEMPTS = 32;
 
 	private final ConnectionSource source;
 
-	private final Schema schema;
+	private final Dialect<S> dialect;
 
 	private final ThreadFactory threads;
 
 	private final Set<Attempt> attempts = ConcurrentHashMap.newKeySet();
 
-	Connector(ConnectionSource source, Schema schema) {
-		this(source, schema, (task) -> Threads.create("connect", task));
+	Connector(ConnectionSource source, Dialect<S> dialect) {
+		this(source, dialect, (task) -> Threads.create("connect", task));
 	}
 
-	Connector(ConnectionSource source, Schema schema, ThreadFactory threads) {
+	Connector(ConnectionSource source, Dialect<S> dialect, ThreadFactory threads) {
 		this.source = source;
-		this.schema = schema;
+		this.dialect = dialect;
 		this.threads = threads;
 	}
 
-	Link open(Deadline deadline) {
+	Link<S> open(Deadline deadline) {
 		if (this.attempts.size() >= MAX_ATTEMPTS) {
 			throw new LogException(Kind.TRANSIENT, MAX_ATTEMPTS + " earlier attempts to connect are still stuck; "
 					+ "give the data source a login timeout", null);
@@ -65,7 +67,7 @@ final class Connector {
 			return attempt.result.join();
 		}
 		catch (CompletionException ex) {
-			throw translate(ex.getCause());
+			throw translate(Objects.requireNonNullElse(ex.getCause(), ex));
 		}
 	}
 
@@ -98,7 +100,7 @@ final class Connector {
 		}
 	}
 
-	private static LogException translate(@Nullable Throwable failure) {
+	private LogException translate(Throwable failure) {
 		if (failure instanceof VirtualMachineError) {
 			return new LogException(Kind.TRANSIENT, "connecting failed: " + failure, failure);
 		}
@@ -108,19 +110,14 @@ final class Connector {
 		if (failure instanceof DatabaseSetupException setup) {
 			return new LogException(Kind.PERMANENT, setup.problem(), setup);
 		}
-		if (failure instanceof SQLException sql) {
-			return SqlErrors.translate(sql, SqlErrors.Phase.CONNECTING, false);
-		}
-		String state = (failure != null) ? SqlErrors.sqlState(failure) : null;
-		return new LogException(SqlErrors.classify(state, SqlErrors.Phase.CONNECTING),
-				"the data source failed: " + failure, failure);
+		return this.dialect.connectingFailed(failure);
 	}
 
 	private final class Attempt {
 
-		private final CompletableFuture<Link> result = new CompletableFuture<>();
+		private final CompletableFuture<Link<S>> result = new CompletableFuture<>();
 
-		private final CapturingSocketFactory.Capture capture = new CapturingSocketFactory.Capture();
+		private final SocketCapture capture = new SocketCapture();
 
 		private final Thread thread;
 
@@ -130,7 +127,7 @@ final class Connector {
 
 		private void run(Deadline deadline) {
 			try {
-				Link link = connect(deadline);
+				Link<S> link = connect(deadline);
 				if (!this.result.complete(link)) {
 					link.close();
 				}
@@ -144,10 +141,11 @@ final class Connector {
 			}
 		}
 
-		private Link connect(Deadline deadline) throws SQLException {
-			Connection connection = Connector.this.source.open(deadline, this.capture.begin());
+		private Link<S> connect(Deadline deadline) throws SQLException {
+			Connection connection = Connector.this.source.open(deadline,
+					Connector.this.dialect.captureSockets(this.capture.begin()));
 			try {
-				return Link.probe(connection, this.capture.socket(), Connector.this.schema);
+				return new Link<>(Connector.this.dialect.probe(connection), this.capture.socket());
 			}
 			catch (DatabaseSetupException ex) {
 				connection.close();

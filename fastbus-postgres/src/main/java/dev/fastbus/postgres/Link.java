@@ -1,9 +1,7 @@
 package dev.fastbus.postgres;
 
 import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicReference;
 
@@ -11,31 +9,19 @@ import dev.fastbus.FastbusException;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.Threads;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.PGConnection;
-import org.postgresql.core.BaseConnection;
-import org.postgresql.core.TransactionState;
 
 /**
  * One open connection. One thread uses it at a time, and any thread may cut it.
+ *
+ * @param <S> its session
  */
-final class Link {
-
-	// Pins the level, since only a warning tells of a commit that stopped waiting for its
-	// standby. Behind a pooler the session isn't ours, and the setting ends at once.
-	private static final String PROBE = """
-			SELECT pooled, pg_catalog.current_setting('transaction_isolation') = 'read committed',
-			    pg_catalog.pg_is_in_recovery(),
-			    pg_catalog.set_config('client_min_messages',
-			        pg_catalog.replace(pg_catalog.current_setting('client_min_messages'), 'error', 'warning'), pooled)
-			FROM (SELECT pg_catalog.pg_backend_pid() <> %s AS pooled) link""";
+final class Link<S extends JdbcSession> {
 
 	private final Connection connection;
 
 	private final @Nullable TappedSocket socket;
 
-	private final Session session;
-
-	private final boolean behindPooler;
+	private final S session;
 
 	private final AtomicReference<@Nullable Call> call = new AtomicReference<>();
 
@@ -49,52 +35,10 @@ final class Link {
 
 	private long lastUsed = System.nanoTime();
 
-	private Link(Connection connection, @Nullable TappedSocket socket, Session session, boolean behindPooler) {
-		this.connection = connection;
+	Link(S session, @Nullable TappedSocket socket) {
+		this.connection = session.connection();
 		this.socket = socket;
 		this.session = session;
-		this.behindPooler = behindPooler;
-	}
-
-	/** Finds out what is at the other end of a new connection. */
-	static Link probe(Connection connection, @Nullable TappedSocket socket, Schema schema) throws SQLException {
-		if (!connection.isWrapperFor(PGConnection.class)) {
-			throw SqlErrors.notPostgres(connection.getMetaData().getDatabaseProductName(), null);
-		}
-		Link link = null;
-		try {
-			link = probePostgres(connection, socket, schema);
-			return link;
-		}
-		finally {
-			if (link == null) {
-				// If it came from a pool, it must not be handed out again.
-				abort(connection);
-			}
-		}
-	}
-
-	private static Link probePostgres(Connection connection, @Nullable TappedSocket socket, Schema schema)
-			throws SQLException {
-		PGConnection driver = connection.unwrap(PGConnection.class);
-		connection.setAutoCommit(true);
-		// A pooler makes up the process id that it announces.
-		try (Statement statement = connection.createStatement();
-				ResultSet row = statement.executeQuery(PROBE.formatted(driver.getBackendPID()))) {
-			row.next();
-			// A server can't become a standby without ending its sessions.
-			SqlErrors.requirePrimary(row.getBoolean(3));
-			boolean behindPooler = row.getBoolean(1);
-			if (behindPooler) {
-				driver.setPrepareThreshold(0);
-			}
-			else if (driver.getPrepareThreshold() > 1) {
-				// Only a prepared statement gets its results in binary.
-				driver.setPrepareThreshold(1);
-			}
-			return new Link(connection, socket, new Session(connection, schema, row.getBoolean(2), behindPooler),
-					behindPooler);
-		}
 	}
 
 	/**
@@ -102,7 +46,7 @@ final class Link {
 	 * refusal leaves the link reusable. Anything else may have struck between a request
 	 * and its answer, which the next call would take for its own.
 	 */
-	<T extends @Nullable Object> T run(Deadline deadline, Work<T> work) throws SQLException {
+	<T extends @Nullable Object> T run(Deadline deadline, Work<S, T> work) throws SQLException {
 		Call current = new Call(Thread.currentThread(), System.nanoTime(), deadline);
 		this.call.set(current);
 		// Cleared first, since a full heap can break a catch block too.
@@ -113,7 +57,7 @@ final class Link {
 			return result;
 		}
 		catch (SQLException ex) {
-			this.trusted = SqlErrors.isFromServer(ex);
+			this.trusted = this.session.isAnswer(ex);
 			throw ex;
 		}
 		catch (FastbusException ex) {
@@ -167,7 +111,7 @@ final class Link {
 	}
 
 	/** Marks a link as a pool's, whose calls are all meant to be short. */
-	Link share() {
+	Link<S> share() {
 		this.shared = true;
 		return this;
 	}
@@ -178,8 +122,8 @@ final class Link {
 		return this.shared && current != null && System.nanoTime() - current.start() > time.toNanos();
 	}
 
-	String tag() {
-		return this.session.tag();
+	S session() {
+		return this.session;
 	}
 
 	@Nullable Cut cutReason() {
@@ -188,7 +132,7 @@ final class Link {
 
 	boolean isAlive() {
 		try {
-			return this.cut.get() == null && !this.connection.unwrap(BaseConnection.class).isClosed();
+			return this.cut.get() == null && this.session.isOpen();
 		}
 		catch (SQLException ex) {
 			return false;
@@ -197,8 +141,7 @@ final class Link {
 
 	boolean isReusable() {
 		try {
-			return this.trusted && isAlive() && this.connection.getAutoCommit()
-					&& this.connection.unwrap(BaseConnection.class).getTransactionState() == TransactionState.IDLE;
+			return this.trusted && isAlive() && this.connection.getAutoCommit() && this.session.isIdle();
 		}
 		catch (SQLException ex) {
 			return false;
@@ -207,10 +150,6 @@ final class Link {
 
 	boolean hasIdledFor(Duration time) {
 		return System.nanoTime() - this.lastUsed > time.toNanos();
-	}
-
-	boolean isBehindPooler() {
-		return this.behindPooler;
 	}
 
 	boolean isTappable() {

@@ -4,6 +4,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 import dev.fastbus.store.LogException;
 import dev.fastbus.store.LogReader.Watch;
@@ -19,7 +20,7 @@ import org.slf4j.LoggerFactory;
 /**
  * Turns {@code NOTIFY} into hints. It has a connection only while somebody watches.
  */
-final class Notifications {
+final class Notifications implements JdbcDatabase.Companion<Session> {
 
 	private static final Logger logger = LoggerFactory.getLogger(Notifications.class);
 
@@ -40,6 +41,8 @@ final class Notifications {
 
 	private final ListenMode mode;
 
+	private final AtomicBoolean poolerSeen = new AtomicBoolean();
+
 	private volatile @Nullable Listener listener;
 
 	private volatile boolean ready;
@@ -57,7 +60,8 @@ final class Notifications {
 		return registration;
 	}
 
-	synchronized void start(Connections connections) {
+	@Override
+	public synchronized void start(Connections<Session> connections) {
 		if (this.mode != ListenMode.NEVER) {
 			Listener starting = new Listener(connections);
 			this.listener = starting;
@@ -65,13 +69,24 @@ final class Notifications {
 		}
 	}
 
-	/** Allows listening, now that the schema is ready. */
-	void ready() {
+	@Override
+	public void opened(Session session) {
+		if (session.isBehindPooler() && this.mode == ListenMode.AUTO && this.poolerSeen.compareAndSet(false, true)) {
+			logger.warn("fastbus is connected through a pooler such as PgBouncer, where LISTEN may hear nothing. "
+					+ "Everything works, but messages from other instances arrive by polling, up to "
+					+ "fastbus.poll-interval late. Set fastbus.datasource.url to a direct URL to have them at once, "
+					+ "fastbus.listen=always if the pooler is in session mode, or fastbus.listen=never to accept this.");
+		}
+	}
+
+	@Override
+	public void ready() {
 		this.ready = true;
 		wake();
 	}
 
-	void stop(Deadline deadline) {
+	@Override
+	public void stop(Deadline deadline) {
 		Listener stopping = this.listener;
 		this.listener = null;
 		if (stopping != null) {
@@ -123,23 +138,23 @@ final class Notifications {
 
 	private final class Listener {
 
-		private final Connections connections;
+		private final Connections<Session> connections;
 
 		private final Loop loop = new Loop("listen", new FailureTracker("Listening for notifications"), BACKOFF,
 				this::step);
 
-		private volatile @Nullable Link link;
+		private volatile @Nullable Link<Session> link;
 
 		// Only paces the attempts. The tracker would log an outage that the monitor logs
 		// too.
 		private int failures;
 
-		Listener(Connections connections) {
+		Listener(Connections<Session> connections) {
 			this.connections = connections;
 		}
 
 		void hangUp() {
-			Link current = this.link;
+			Link<Session> current = this.link;
 			if (current != null) {
 				current.cut(Link.Cut.UNWANTED);
 			}
@@ -164,10 +179,10 @@ final class Notifications {
 		}
 
 		private void connectAndListen() {
-			Link opened = this.connections.open(Deadline.after(CONNECT_TIMEOUT));
+			Link<Session> opened = this.connections.open(Deadline.after(CONNECT_TIMEOUT));
 			this.link = opened;
 			try {
-				if (!opened.isBehindPooler() || Notifications.this.mode == ListenMode.ALWAYS) {
+				if (!opened.session().isBehindPooler() || Notifications.this.mode == ListenMode.ALWAYS) {
 					listen(opened);
 				}
 			}
@@ -179,7 +194,7 @@ final class Notifications {
 			}
 		}
 
-		private void listen(Link link) {
+		private void listen(Link<Session> link) {
 			this.connections.run(link, Deadline.after(PING_TIMEOUT), (session) -> session.command("LISTEN ${schema}"));
 			this.failures = 0;
 			// The driver waits a millisecond for more before it hands over a
@@ -198,7 +213,7 @@ final class Notifications {
 		private boolean awaitNotifications(Session session) throws SQLException {
 			PGConnection driver = session.connection().unwrap(PGConnection.class);
 			boolean any = driver.getNotifications((int) QUIET_BEFORE_PING.toMillis()).length > 0;
-			Link current = this.link;
+			Link<Session> current = this.link;
 			if (any && current != null && !current.isTappable()) {
 				hint();
 			}

@@ -1,198 +1,80 @@
 package dev.fastbus.postgres;
 
-import java.sql.ResultSet;
-import java.time.Duration;
-import java.util.concurrent.CompletableFuture;
+import java.util.Optional;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 
-import dev.fastbus.FastbusException;
 import dev.fastbus.Position;
-import dev.fastbus.store.DatabaseSetupException;
-import dev.fastbus.store.LogException;
 import dev.fastbus.store.LogReader.Watch;
 import dev.fastbus.support.Deadline;
-import dev.fastbus.support.FailureTracker;
-import dev.fastbus.support.Loop;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The database that holds a log. It owns every connection and thread that talks to it,
- * and the rest of this package runs its SQL through {@link #call}.
+ * The {@link JdbcDatabase} that holds a log in PostgreSQL, with its schema and
+ * notifications. The rest of this package runs its SQL through {@link #call}.
  */
 public final class PostgresDatabase implements AutoCloseable {
 
-	private static final Duration STOP_TIMEOUT = Duration.ofSeconds(2);
-
-	private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(5);
-
-	private final ConnectionSource source;
-
-	private final PostgresSettings settings;
-
-	private final ConnectionMonitor monitor;
+	private final Schema schema;
 
 	private final Notifications notifications;
 
-	private final CompletableFuture<Position> ready = new CompletableFuture<>();
+	private final JdbcDatabase<Session> database;
 
-	private volatile @Nullable Connections connections;
-
-	private @Nullable Loop starter;
-
-	/**
-	 * Creates a database that does nothing until it is started.
-	 * @param source where connections come from
-	 * @param settings how to use them
-	 * @param events gets connection events, on a thread that does nothing urgent
-	 */
 	public PostgresDatabase(ConnectionSource source, PostgresSettings settings, Consumer<Object> events) {
-		this.source = source;
-		this.settings = settings;
-		this.monitor = new ConnectionMonitor(events, this::probe, settings.listenMode());
+		this.schema = settings.schema();
 		this.notifications = new Notifications(settings.listenMode());
+		this.database = new JdbcDatabase<>(source, new PostgresDialect(this.schema), new PostgresSetup(settings),
+				settings.startupMode(), settings.startupTimeout(), this.notifications, events);
 	}
 
-	/**
-	 * Allows calls, at first or after {@link #close()}. The first time it also readies
-	 * the schema, as the start-up mode says.
-	 * @throws DatabaseSetupException if the database cannot be used
-	 */
-	public synchronized void start() {
-		if (this.connections != null) {
-			return;
-		}
-		Connections opened = new Connections(this.source, this.settings.schema(), this.monitor);
-		this.connections = opened;
-		try {
-			opened.start();
-			this.monitor.start();
-			this.notifications.start(opened);
-			if (this.ready.isDone()) {
-				return;
-			}
-			if (this.settings.startupMode() == StartupMode.BACKGROUND) {
-				startInBackground(opened);
-			}
-			else {
-				becomeReady(new Startup(this.settings, opened).runInForeground());
-			}
-		}
-		catch (RuntimeException | Error ex) {
-			close();
-			throw ex;
-		}
+	public void start() {
+		this.database.start();
 	}
 
-	/**
-	 * Closes every connection and ends every thread. Calls fail as transient until the
-	 * next {@link #start()}.
-	 */
 	@Override
-	public synchronized void close() {
-		Connections closing = this.connections;
-		if (closing == null) {
-			return;
-		}
-		this.connections = null;
-		Deadline deadline = Deadline.after(STOP_TIMEOUT);
-		if (this.starter != null) {
-			this.starter.abort();
-			this.starter.join(deadline);
-			this.starter = null;
-		}
-		this.notifications.stop(deadline);
-		closing.close(deadline);
-		this.monitor.stop(deadline);
+	public void close() {
+		this.database.close();
 	}
 
 	public boolean isRunning() {
-		return this.connections != null;
+		return this.database.isRunning();
 	}
 
-	/**
-	 * Returns what the last calls found, without blocking or asking the database.
-	 * @return the state
-	 */
 	public ConnectionState state() {
-		return this.monitor.state();
-	}
-
-	@Nullable String url() {
-		return this.source.url();
+		return this.database.state();
 	}
 
 	public Schema schema() {
-		return this.settings.schema();
+		return this.schema;
 	}
 
-	/**
-	 * Runs SQL on a connection kept for a purpose. It ends by the deadline, and promptly
-	 * when the thread is interrupted.
-	 * @throws LogException for any failure to connect or of the SQL, classified
-	 */
-	<T extends @Nullable Object> T call(ConnectionPurpose purpose, Deadline deadline, Work<T> work) {
-		Connections current = this.connections;
-		if (current == null) {
-			throw Connections.stopped();
-		}
-		ConnectionState state = state();
-		if (state.status() == ConnectionState.Status.STARTING) {
-			FastbusException failure = state.failure();
-			throw new LogException(LogException.Kind.TRANSIENT,
-					"the database is not ready yet" + ((failure != null) ? ": " + failure.getMessage() : ""), failure);
-		}
-		return current.call(purpose, deadline, work);
+	@Nullable String url() {
+		return this.database.url();
 	}
 
-	/**
-	 * Returns the timeout for SQL that waits for a lock. It ends a little before the
-	 * deadline, so that the server's definite answer comes before the link is cut.
-	 */
+	Optional<String> whyNotReady() {
+		return this.database.whyNotReady();
+	}
+
+	<T extends @Nullable Object> T call(ConnectionPurpose purpose, Deadline deadline, Work<Session, T> work) {
+		return this.database.call(purpose, deadline, work);
+	}
+
 	static int lockTimeoutMillis(Deadline deadline) {
-		long remaining = deadline.remaining().toMillis();
-		return (int) Math.max(1, Math.min(Integer.MAX_VALUE, remaining - Math.min(remaining / 5, 1000)));
+		return JdbcDatabase.lockTimeoutMillis(deadline);
 	}
 
-	/** Has the server searched for a session that stalls while it holds a lock. */
 	void suspectStall() {
-		Connections current = this.connections;
-		if (current != null) {
-			current.suspectStall();
-		}
+		this.database.suspectStall();
 	}
 
 	CompletionStage<Position> ready() {
-		return this.ready.minimalCompletionStage();
+		return this.database.ready();
 	}
 
 	Watch watch(Runnable hint) {
 		return this.notifications.watch(hint);
-	}
-
-	private void startInBackground(Connections opened) {
-		Startup startup = new Startup(this.settings, opened);
-		AtomicInteger failures = new AtomicInteger();
-		this.starter = new Loop("startup", new FailureTracker("Starting fastbus"), Startup.BACKOFF, () -> {
-			Position head = startup.tryInBackground(this.monitor::startupFailed);
-			if (head == null) {
-				return Startup.BACKOFF.after(failures.incrementAndGet());
-			}
-			becomeReady(head);
-			return null;
-		}).start();
-	}
-
-	private void becomeReady(Position head) {
-		this.monitor.startupSucceeded();
-		this.notifications.ready();
-		this.ready.complete(head);
-	}
-
-	private void probe() {
-		call(ConnectionPurpose.UPKEEP, Deadline.after(PROBE_TIMEOUT),
-				(session) -> session.query("SELECT 1", ResultSet::next));
 	}
 
 }

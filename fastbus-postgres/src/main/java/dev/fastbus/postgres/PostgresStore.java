@@ -75,7 +75,7 @@ public final class PostgresStore implements JdbcStore {
 					"It must be a JDBC URL, such as jdbc:postgresql://host/database.");
 		}
 		return with(
-				(schema) -> ConnectionSource.driver(() -> url, () -> properties, ConnectionSource.Pool.NONE, schema));
+				(schema) -> PostgresSources.driver(() -> url, () -> properties, ConnectionSource.Pool.NONE, schema));
 	}
 
 	/**
@@ -85,7 +85,7 @@ public final class PostgresStore implements JdbcStore {
 	 */
 	public static Builder at(DataSource dataSource) {
 		given("datasource", dataSource);
-		return with((schema) -> ConnectionSource.of(dataSource));
+		return with((schema) -> PostgresSources.of(dataSource));
 	}
 
 	/**
@@ -139,13 +139,7 @@ public final class PostgresStore implements JdbcStore {
 
 	@Override
 	public Optional<String> whyNotReady() {
-		ConnectionState state = this.database.state();
-		if (state.status() != ConnectionState.Status.STARTING) {
-			return Optional.empty();
-		}
-		Throwable failure = state.failure();
-		return Optional
-			.of("The database is not ready yet" + ((failure != null) ? " (" + failure.getMessage() + ")" : ""));
+		return this.database.whyNotReady();
 	}
 
 	@Override

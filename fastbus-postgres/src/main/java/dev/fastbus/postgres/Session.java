@@ -8,6 +8,8 @@ import java.sql.Statement;
 import java.util.UUID;
 
 import org.jspecify.annotations.Nullable;
+import org.postgresql.core.BaseConnection;
+import org.postgresql.core.TransactionState;
 
 /**
  * Runs SQL on one connection. Each statement commits by itself, runs at READ COMMITTED
@@ -17,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * A statement fails if a standby answered it, or if its commit stopped waiting for a
  * synchronous standby.
  */
-final class Session {
+final class Session implements JdbcSession {
 
 	/**
 	 * Ends a statement that may write nothing, but whose answer promises that what it saw
@@ -104,9 +106,38 @@ final class Session {
 		}
 	}
 
-	/** Returns the connection itself, which must be left in autocommit mode. */
-	Connection connection() {
+	@Override
+	public Connection connection() {
 		return this.connection;
+	}
+
+	@Override
+	public void ping() throws SQLException {
+		command("");
+	}
+
+	@Override
+	public void verify() throws SQLException {
+		query("SELECT 1", ResultSet::next);
+	}
+
+	@Override
+	public boolean isOpen() throws SQLException {
+		return !this.connection.unwrap(BaseConnection.class).isClosed();
+	}
+
+	@Override
+	public boolean isIdle() throws SQLException {
+		return this.connection.unwrap(BaseConnection.class).getTransactionState() == TransactionState.IDLE;
+	}
+
+	@Override
+	public boolean isAnswer(SQLException failure) {
+		return SqlErrors.isFromServer(failure);
+	}
+
+	boolean isBehindPooler() {
+		return this.behindPooler;
 	}
 
 	/**

@@ -14,6 +14,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 import dev.fastbus.store.LogException;
+import dev.fastbus.store.LogException.Kind;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.FailureTracker;
@@ -35,7 +36,7 @@ import org.slf4j.LoggerFactory;
  * It looks only after a sign of trouble, so a healthy call pays nothing. It uses a
  * connection of its own, since all the others may be waiting.
  */
-final class SessionReaper {
+final class SessionReaper implements Reaper<Session> {
 
 	private static final Logger logger = LoggerFactory.getLogger(SessionReaper.class);
 
@@ -53,6 +54,8 @@ final class SessionReaper {
 	private static final Backoff BACKOFF = new Backoff(INTERVAL, Duration.ofSeconds(2));
 
 	private static final int MAX_ABANDONED = 256;
+
+	private static final String LOCK_TIMEOUT = "55P03";
 
 	// Sessions belong to the login, whatever role the connection has since assumed.
 	private static final String AS_LOGIN = "SELECT pg_catalog.set_config('role', 'none', true); ";
@@ -87,16 +90,16 @@ final class SessionReaper {
 
 	private final Schema schema;
 
-	private final Function<Deadline, Link> connect;
+	private final Function<Deadline, Link<Session>> connect;
 
-	private final Consumer<Link> discard;
+	private final Consumer<Link<Session>> discard;
 
 	// The tags of statements, each with the time until which it may yet arrive.
 	private final Map<String, Deadline> abandoned = new LinkedHashMap<>();
 
 	private @Nullable Deadline watchUntil;
 
-	private @Nullable Link link;
+	private @Nullable Link<Session> link;
 
 	// Only paces the searches. The tracker would log an outage that the monitor logs too.
 	private int failures;
@@ -104,17 +107,19 @@ final class SessionReaper {
 	// For each transaction that is out of reach, the searches in a row that found it.
 	private Map<String, Integer> sightings = Map.of();
 
-	SessionReaper(Schema schema, Function<Deadline, Link> connect, Consumer<Link> discard) {
+	SessionReaper(Schema schema, Function<Deadline, Link<Session>> connect, Consumer<Link<Session>> discard) {
 		this.schema = schema;
 		this.connect = connect;
 		this.discard = discard;
 	}
 
-	void start() {
+	@Override
+	public void start() {
 		this.loop.start();
 	}
 
-	void stop(Deadline deadline) {
+	@Override
+	public void stop(Deadline deadline) {
 		this.loop.abort();
 		if (this.loop.join(deadline)) {
 			disconnect();
@@ -122,7 +127,8 @@ final class SessionReaper {
 	}
 
 	/** Looks for stalled sessions for the next few seconds. */
-	synchronized void suspectStall() {
+	@Override
+	public synchronized void suspectStall() {
 		boolean idle = this.watchUntil == null;
 		this.watchUntil = Deadline.after(WATCH);
 		if (idle) {
@@ -130,8 +136,18 @@ final class SessionReaper {
 		}
 	}
 
+	@Override
+	public void cleanUpAfter(LogException failure, ConnectionPurpose purpose, Session session) {
+		if (failure.kind() == Kind.UNANSWERED && !purpose.finishesAbandonedWork()) {
+			abandon(session.tag());
+		}
+		else if (failure.kind() == Kind.UNANSWERED || LOCK_TIMEOUT.equals(SqlErrors.sqlState(failure))) {
+			suspectStall();
+		}
+	}
+
 	/** Ends whatever runs under the tag of a link that is no longer used. */
-	synchronized void abandon(String tag) {
+	private synchronized void abandon(String tag) {
 		if (this.abandoned.size() < MAX_ABANDONED) {
 			this.abandoned.put(tag, Deadline.after(WATCH));
 		}
@@ -181,7 +197,7 @@ final class SessionReaper {
 		if (this.link == null) {
 			this.link = this.connect.apply(deadline);
 		}
-		Link current = this.link;
+		Link<Session> current = this.link;
 		try {
 			report(current.run(deadline, (session) -> reap(session.connection())));
 		}
@@ -239,7 +255,7 @@ final class SessionReaper {
 	}
 
 	private void disconnect() {
-		Link current = this.link;
+		Link<Session> current = this.link;
 		this.link = null;
 		if (current != null) {
 			this.discard.accept(current);

@@ -1,8 +1,6 @@
 package dev.fastbus.postgres;
 
-import java.sql.SQLException;
 import java.time.Duration;
-import java.util.Objects;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
@@ -17,8 +15,10 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Reaches the database for the first time, readies the schema and finds the head.
+ *
+ * @param <S> the database's sessions
  */
-final class Startup {
+final class Startup<S extends JdbcSession> {
 
 	private static final Logger logger = LoggerFactory.getLogger(Startup.class);
 
@@ -26,33 +26,35 @@ final class Startup {
 
 	static final Backoff BACKOFF = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(2));
 
-	private final PostgresSettings settings;
+	private final StartupMode mode;
 
-	private final Connections connections;
+	private final Duration timeout;
 
-	private final Migrations migrations;
+	private final SchemaSetup<S> setup;
+
+	private final Connections<S> connections;
 
 	private Duration connectTimeout;
 
 	private @Nullable String lastLogged;
 
-	Startup(PostgresSettings settings, Connections connections) {
-		this.settings = settings;
+	Startup(StartupMode mode, Duration timeout, SchemaSetup<S> setup, Connections<S> connections) {
+		this.mode = mode;
+		this.timeout = timeout;
+		this.setup = setup;
 		this.connections = connections;
-		this.migrations = new Migrations(settings.schema());
-		this.connectTimeout = (settings.startupMode() == StartupMode.FAIL) ? settings.startupTimeout()
-				: FIRST_CONNECT_TIMEOUT;
+		this.connectTimeout = (mode == StartupMode.FAIL) ? timeout : FIRST_CONNECT_TIMEOUT;
 	}
 
 	/** Returns the head, or throws a {@link DatabaseSetupException}. */
 	Position runInForeground() {
-		Deadline deadline = Deadline.after(this.settings.startupTimeout());
+		Deadline deadline = Deadline.after(this.timeout);
 		for (int failures = 1;; failures++) {
 			try {
 				return attempt(deadline);
 			}
 			catch (LogException ex) {
-				if (this.settings.startupMode() != StartupMode.WAIT || !ex.kind().isRetryable()) {
+				if (this.mode != StartupMode.WAIT || !ex.kind().isRetryable()) {
 					throw explain(ex);
 				}
 				logOnce("fastbus is waiting for its database: " + ex.getMessage());
@@ -72,7 +74,7 @@ final class Startup {
 	 */
 	@Nullable Position tryInBackground(Consumer<DatabaseSetupException> onFailure) {
 		try {
-			return attempt(Deadline.after(this.settings.startupTimeout()));
+			return attempt(Deadline.after(this.timeout));
 		}
 		catch (Throwable ex) {
 			if (!Thread.currentThread().isInterrupted()) {
@@ -85,37 +87,17 @@ final class Startup {
 	}
 
 	private Position attempt(Deadline deadline) {
-		Link link = connect(deadline);
+		Link<S> link = connect(deadline);
 		try {
-			return this.connections.run(link, deadline, (session) -> {
-				this.migrations.apply(this.settings.schemaMode(), session);
-				requireExecute(session);
-				return Reads.range(session).head();
-			});
+			return this.connections.run(link, deadline, this.setup::prepare);
 		}
 		finally {
 			this.connections.discard(link);
 		}
 	}
 
-	// Otherwise the first write would be the one to find out.
-	private void requireExecute(Session session) throws SQLException {
-		String function = session.queryRow("""
-				SELECT min(proname::text) FROM pg_catalog.pg_proc
-				WHERE pronamespace = pg_catalog.to_regnamespace(?) AND NOT prosecdef
-				    AND prorettype <> 'pg_catalog.trigger'::regtype
-				    AND NOT pg_catalog.has_function_privilege(oid, 'EXECUTE')""",
-				(row) -> Objects.toString(row.getString(1), ""), this.settings.schema().quoted());
-		if (!function.isEmpty()) {
-			String schema = this.settings.schema().name();
-			throw new DatabaseSetupException(
-					"fastbus's database role may not call the function " + schema + "." + function + ".",
-					"Run GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA " + schema + " TO the role.", null);
-		}
-	}
-
 	// A lost connection attempt should be repeated soon, and a slow server waited for.
-	private Link connect(Deadline deadline) {
+	private Link<S> connect(Deadline deadline) {
 		Deadline limit = Deadline.after(this.connectTimeout);
 		try {
 			return this.connections.open(deadline.earlier(limit));
@@ -140,19 +122,9 @@ final class Startup {
 		if (failure.getCause() instanceof DatabaseSetupException explained) {
 			return explained;
 		}
-		String schema = this.settings.schema().name();
-		String cause = " (" + failure.getMessage() + ").";
-		return switch (String.valueOf(SqlErrors.sqlState(failure))) {
-			case "42501" -> new DatabaseSetupException(
-					"fastbus's database role lacks a privilege for the schema " + schema + cause,
-					"To migrate, the role needs CREATE on the database, or to own the schema. To run, it needs USAGE "
-							+ "on the schema, SELECT, INSERT, UPDATE and DELETE on its tables, and EXECUTE on its functions.",
-					failure);
-			case "3F000", "42P01", "42883" ->
-				new DatabaseSetupException("The schema " + schema + " is missing or incomplete" + cause,
-						"Start once with fastbus.schema.mode=migrate, or correct fastbus.schema.name.", failure);
-			default -> new DatabaseSetupException("fastbus cannot use its database" + cause, advice(failure), failure);
-		};
+		DatabaseSetupException known = this.setup.explain(failure);
+		return (known != null) ? known : new DatabaseSetupException(
+				"fastbus cannot use its database (" + failure.getMessage() + ").", advice(failure), failure);
 	}
 
 	private String advice(LogException failure) {
@@ -160,8 +132,8 @@ final class Startup {
 		if (!failure.kind().isRetryable()) {
 			return settings + ".";
 		}
-		return settings + ", and that PostgreSQL is running. "
-				+ ((this.settings.startupMode() == StartupMode.FAIL)
+		return settings + ", and that " + this.setup.product() + " is running. "
+				+ ((this.mode == StartupMode.FAIL)
 						? "To start while it is away, set fastbus.startup.mode to wait or background."
 						: "To wait longer, raise fastbus.startup.timeout.");
 	}

@@ -19,7 +19,7 @@ final class Watchdog {
 
 	private static final Duration SLOW = Duration.ofSeconds(1);
 
-	private final Set<Link> links = ConcurrentHashMap.newKeySet();
+	private final Set<Link<?>> links = ConcurrentHashMap.newKeySet();
 
 	private final Loop loop = new Loop("watchdog", new FailureTracker("Watching the deadlines of database calls"),
 			new Backoff(TICK, TICK), this::check);
@@ -37,11 +37,11 @@ final class Watchdog {
 	}
 
 	/** Starts to watch a link, and returns false if it is too late for that. */
-	synchronized boolean add(Link link) {
+	synchronized boolean add(Link<?> link) {
 		return !this.closed && this.links.add(link);
 	}
 
-	void remove(Link link) {
+	void remove(Link<?> link) {
 		this.links.remove(link);
 	}
 
@@ -56,7 +56,7 @@ final class Watchdog {
 	}
 
 	private Duration check() {
-		for (Link link : this.links) {
+		for (Link<?> link : this.links) {
 			link.cutIfOverdue();
 			if (link.isSlowerThan(SLOW)) {
 				this.onSlowCall.run();

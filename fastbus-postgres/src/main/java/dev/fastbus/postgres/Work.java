@@ -7,11 +7,12 @@ import org.jspecify.annotations.Nullable;
 /**
  * What to do with a borrowed session.
  *
+ * @param <S> the session
  * @param <T> the result
  */
 @FunctionalInterface
-interface Work<T extends @Nullable Object> {
+interface Work<S, T extends @Nullable Object> {
 
-	T run(Session session) throws SQLException;
+	T run(S session) throws SQLException;
 
 }

@@ -33,6 +33,8 @@ class ConnectingTests {
 
 	private static final Schema SCHEMA = PostgresSettings.DEFAULTS.schema();
 
+	private static final PostgresDialect DIALECT = new PostgresDialect(SCHEMA);
+
 	@AutoClose
 	private final TestDatabase database = PostgresServer.shared().createDatabase();
 
@@ -55,7 +57,7 @@ class ConnectingTests {
 	void callsTooShortToOutlastASilentHostReachTheNextInTurn() {
 		try (FaultProxy first = proxy(); FaultProxy second = proxy()) {
 			first.silence();
-			Connector connector = new Connector(source(twoHosts(first, second)), SCHEMA);
+			Connector<Session> connector = new Connector<>(source(twoHosts(first, second)), DIALECT);
 
 			await().atMost(Duration.ofSeconds(15)).ignoreException(LogException.class).until(() -> {
 				connector.open(Deadline.after(Duration.ofMillis(700))).close();
@@ -71,8 +73,8 @@ class ConnectingTests {
 	void wrongPasswordIsReportedThoughAnotherHostIsAway() {
 		try (FaultProxy first = proxy(); FaultProxy second = proxy()) {
 			second.refuse();
-			Connector connector = new Connector(
-					TestLogs.source(twoHosts(first, second), this.database.createRole("right"), "wrong"), SCHEMA);
+			Connector<Session> connector = new Connector<>(
+					TestLogs.source(twoHosts(first, second), this.database.createRole("right"), "wrong"), DIALECT);
 
 			assertThatExceptionOfType(LogException.class).isThrownBy(() -> connector.open(soon()))
 				.withMessageContaining("28P01");
@@ -82,17 +84,18 @@ class ConnectingTests {
 	@Test
 	void threadsThatCouldNotStartAreForgotten() {
 		AtomicBoolean exhausted = new AtomicBoolean(true);
-		Connector connector = new Connector(source(this.database.url()), SCHEMA, (task) -> new Thread(task) {
+		Connector<Session> connector = new Connector<>(source(this.database.url()), DIALECT,
+				(task) -> new Thread(task) {
 
-			@Override
-			public synchronized void start() {
-				if (exhausted.get()) {
-					throw new InternalError("unable to create native thread");
-				}
-				super.start();
-			}
+					@Override
+					public synchronized void start() {
+						if (exhausted.get()) {
+							throw new InternalError("unable to create native thread");
+						}
+						super.start();
+					}
 
-		});
+				});
 		Throwable last = null;
 		for (int i = 0; i < 40; i++) {
 			last = catchThrowable(() -> connector.open(soon()));
@@ -106,9 +109,9 @@ class ConnectingTests {
 
 	@Test
 	void errorInAnAttemptIsReportedAsTransient() {
-		Connector connector = new Connector((deadline, capture) -> {
+		Connector<Session> connector = new Connector<>((deadline, capture) -> {
 			throw new StackOverflowError();
-		}, SCHEMA);
+		}, DIALECT);
 
 		assertThatExceptionOfType(LogException.class)
 			.isThrownBy(() -> connector.open(Deadline.after(Duration.ofSeconds(5))))

@@ -91,7 +91,7 @@ class DriverSettingsTests {
 		properties.putAll(this.applications);
 		properties.setProperty("user", this.database.username());
 
-		assertUntouched(ConnectionSource.driver(this.database::url, () -> properties));
+		assertUntouched(PostgresSources.driver(this.database::url, () -> properties));
 	}
 
 	@Test
@@ -108,7 +108,7 @@ class DriverSettingsTests {
 				before = describe(connection);
 			}
 
-			try (Connection borrowed = ConnectionSource.of(pool).open(soon(), new Properties())) {
+			try (Connection borrowed = PostgresSources.of(pool).open(soon(), new Properties())) {
 				assertThat(describe(borrowed)).isEqualTo(UNTOUCHED);
 			}
 
@@ -116,7 +116,7 @@ class DriverSettingsTests {
 				assertThat(describe(connection)).isEqualTo(before);
 			}
 			pool.setMaximumPoolSize(3);
-			assertUntouched(ConnectionSource.of(pool));
+			assertUntouched(PostgresSources.of(pool));
 		}
 	}
 

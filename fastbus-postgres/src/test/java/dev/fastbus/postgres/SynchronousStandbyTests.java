@@ -103,7 +103,7 @@ class SynchronousStandbyTests {
 		requireStandby();
 		PGSimpleDataSource impatient = new PGSimpleDataSource();
 		impatient.setUrl(this.database.url() + "?queryTimeout=1&user=" + this.database.username());
-		try (PostgresDatabase timed = TestLogs.open(ConnectionSource.of(impatient), PostgresSettings.DEFAULTS)) {
+		try (PostgresDatabase timed = TestLogs.open(PostgresSources.of(impatient), PostgresSettings.DEFAULTS)) {
 			Append one = batch(UUID.randomUUID(), 0, 1, message("a", "one"));
 
 			assertThat(assertFails(Kind.UNANSWERED, () -> new PostgresMessageLog(timed).append(one, after(2000))))

@@ -1,0 +1,236 @@
+package dev.fastbus.postgres;
+
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+import dev.fastbus.FastbusException;
+import dev.fastbus.Position;
+import dev.fastbus.store.DatabaseSetupException;
+import dev.fastbus.store.LogException;
+import dev.fastbus.support.Deadline;
+import dev.fastbus.support.FailureTracker;
+import dev.fastbus.support.Loop;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The database that holds a log. It owns every connection and thread that talks to it,
+ * and a store runs its SQL through {@link #call}.
+ *
+ * @param <S> the database's sessions
+ */
+public final class JdbcDatabase<S extends JdbcSession> implements AutoCloseable {
+
+	private static final Duration STOP_TIMEOUT = Duration.ofSeconds(2);
+
+	private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(5);
+
+	private final ConnectionSource source;
+
+	private final Dialect<S> dialect;
+
+	private final Function<Connections<S>, Startup<S>> startups;
+
+	private final StartupMode startupMode;
+
+	private final ConnectionMonitor<S> monitor;
+
+	private final Companion<S> companion;
+
+	private final CompletableFuture<Position> ready = new CompletableFuture<>();
+
+	private volatile @Nullable Connections<S> connections;
+
+	private @Nullable Loop starter;
+
+	/**
+	 * Creates a database that does nothing until it is started.
+	 * @param source where connections come from
+	 * @param dialect how they begin and fail
+	 * @param setup readies the schema
+	 * @param startupMode what start-up does when the database is away
+	 * @param startupTimeout how long start-up may take, or in the background each attempt
+	 * @param companion starts and stops with the connections
+	 * @param events gets connection events, on a thread that does nothing urgent
+	 */
+	public JdbcDatabase(ConnectionSource source, Dialect<S> dialect, SchemaSetup<S> setup, StartupMode startupMode,
+			Duration startupTimeout, Companion<S> companion, Consumer<Object> events) {
+		this.source = source;
+		this.dialect = dialect;
+		this.startups = (opened) -> new Startup<>(startupMode, startupTimeout, setup, opened);
+		this.startupMode = startupMode;
+		this.monitor = new ConnectionMonitor<>(events, this::probe, companion::opened);
+		this.companion = companion;
+	}
+
+	/**
+	 * Allows calls, at first or after {@link #close()}. The first time it also readies
+	 * the schema, as the start-up mode says.
+	 * @throws DatabaseSetupException if the database cannot be used
+	 */
+	public synchronized void start() {
+		if (this.connections != null) {
+			return;
+		}
+		Connections<S> opened = new Connections<>(this.source, this.dialect, this.monitor);
+		this.connections = opened;
+		try {
+			opened.start();
+			this.monitor.start();
+			this.companion.start(opened);
+			if (this.ready.isDone()) {
+				return;
+			}
+			if (this.startupMode == StartupMode.BACKGROUND) {
+				startInBackground(opened);
+			}
+			else {
+				becomeReady(this.startups.apply(opened).runInForeground());
+			}
+		}
+		catch (RuntimeException | Error ex) {
+			close();
+			throw ex;
+		}
+	}
+
+	/**
+	 * Closes every connection and ends every thread. Calls fail as transient until the
+	 * next {@link #start()}.
+	 */
+	@Override
+	public synchronized void close() {
+		Connections<S> closing = this.connections;
+		if (closing == null) {
+			return;
+		}
+		this.connections = null;
+		Deadline deadline = Deadline.after(STOP_TIMEOUT);
+		if (this.starter != null) {
+			this.starter.abort();
+			this.starter.join(deadline);
+			this.starter = null;
+		}
+		this.companion.stop(deadline);
+		closing.close(deadline);
+		this.monitor.stop(deadline);
+	}
+
+	public boolean isRunning() {
+		return this.connections != null;
+	}
+
+	/**
+	 * Returns what the last calls found, without blocking or asking the database.
+	 * @return the state
+	 */
+	public ConnectionState state() {
+		return this.monitor.state();
+	}
+
+	@Nullable String url() {
+		return this.source.url();
+	}
+
+	/** Says what start-up is waiting for, if it has yet to succeed. */
+	public Optional<String> whyNotReady() {
+		ConnectionState state = state();
+		if (state.status() != ConnectionState.Status.STARTING) {
+			return Optional.empty();
+		}
+		Throwable failure = state.failure();
+		return Optional
+			.of("The database is not ready yet" + ((failure != null) ? " (" + failure.getMessage() + ")" : ""));
+	}
+
+	/**
+	 * Runs SQL on a connection kept for a purpose. It ends by the deadline, and promptly
+	 * when the thread is interrupted.
+	 * @throws LogException for any failure to connect or of the SQL, classified
+	 */
+	<T extends @Nullable Object> T call(ConnectionPurpose purpose, Deadline deadline, Work<S, T> work) {
+		Connections<S> current = this.connections;
+		if (current == null) {
+			throw Connections.stopped();
+		}
+		ConnectionState state = state();
+		if (state.status() == ConnectionState.Status.STARTING) {
+			FastbusException failure = state.failure();
+			throw new LogException(LogException.Kind.TRANSIENT,
+					"the database is not ready yet" + ((failure != null) ? ": " + failure.getMessage() : ""), failure);
+		}
+		return current.call(purpose, deadline, work);
+	}
+
+	/**
+	 * Returns the timeout for SQL that waits for a lock. It ends a little before the
+	 * deadline, so that the server's definite answer comes before the link is cut.
+	 */
+	static int lockTimeoutMillis(Deadline deadline) {
+		long remaining = deadline.remaining().toMillis();
+		return (int) Math.max(1, Math.min(Integer.MAX_VALUE, remaining - Math.min(remaining / 5, 1000)));
+	}
+
+	/** Has the server searched for a session that stalls while it holds a lock. */
+	void suspectStall() {
+		Connections<S> current = this.connections;
+		if (current != null) {
+			current.suspectStall();
+		}
+	}
+
+	CompletionStage<Position> ready() {
+		return this.ready.minimalCompletionStage();
+	}
+
+	private void startInBackground(Connections<S> opened) {
+		Startup<S> startup = this.startups.apply(opened);
+		AtomicInteger failures = new AtomicInteger();
+		this.starter = new Loop("startup", new FailureTracker("Starting fastbus"), Startup.BACKOFF, () -> {
+			Position head = startup.tryInBackground(this.monitor::startupFailed);
+			if (head == null) {
+				return Startup.BACKOFF.after(failures.incrementAndGet());
+			}
+			becomeReady(head);
+			return null;
+		}).start();
+	}
+
+	private void becomeReady(Position head) {
+		this.monitor.startupSucceeded();
+		this.companion.ready();
+		this.ready.complete(head);
+	}
+
+	private void probe() {
+		call(ConnectionPurpose.UPKEEP, Deadline.after(PROBE_TIMEOUT), (session) -> {
+			session.verify();
+			return true;
+		});
+	}
+
+	/**
+	 * Work of a store's own that uses the connections for as long as they are open.
+	 *
+	 * @param <S> the database's sessions
+	 */
+	public interface Companion<S extends JdbcSession> {
+
+		void start(Connections<S> connections);
+
+		/** Hears of each new connection. */
+		default void opened(S session) {
+		}
+
+		/** Hears that the schema is ready. */
+		void ready();
+
+		void stop(Deadline deadline);
+
+	}
+
+}

@@ -1,0 +1,31 @@
+package dev.fastbus.postgres;
+
+import dev.fastbus.store.LogException;
+import dev.fastbus.support.Deadline;
+
+/**
+ * Ends the server's sessions that nobody is coming back for. Closing a socket doesn't
+ * stop its statement, and on a silent link frees no lock.
+ *
+ * @param <S> the database's sessions
+ */
+public interface Reaper<S extends JdbcSession> {
+
+	void start();
+
+	void stop(Deadline deadline);
+
+	/**
+	 * Hears that a call is slow, perhaps because a stalled session holds a lock.
+	 */
+	void suspectStall();
+
+	/**
+	 * Hears of a failed call, whose statement may still be running. It must not block.
+	 * @param failure how it failed
+	 * @param purpose what it was for
+	 * @param session where it ran
+	 */
+	void cleanUpAfter(LogException failure, ConnectionPurpose purpose, S session);
+
+}
