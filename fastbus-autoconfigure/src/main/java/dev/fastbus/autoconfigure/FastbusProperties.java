@@ -13,8 +13,8 @@ import dev.fastbus.DeliveryMode;
 import dev.fastbus.InvalidSettingException;
 import dev.fastbus.bus.BusBuilder;
 import dev.fastbus.postgres.ListenMode;
-import dev.fastbus.postgres.SchemaMode;
-import dev.fastbus.postgres.StartupMode;
+import dev.fastbus.store.SchemaMode;
+import dev.fastbus.store.StartupMode;
 import org.jspecify.annotations.Nullable;
 
 import org.springframework.boot.context.properties.ConfigurationProperties;

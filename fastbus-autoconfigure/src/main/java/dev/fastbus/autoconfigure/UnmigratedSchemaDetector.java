@@ -5,7 +5,7 @@ import java.util.stream.Stream;
 
 import dev.fastbus.Bus;
 import dev.fastbus.bus.Buses;
-import dev.fastbus.postgres.SchemaMode;
+import dev.fastbus.store.SchemaMode;
 
 import org.springframework.boot.sql.init.dependency.AbstractBeansOfTypeDependsOnDatabaseInitializationDetector;
 import org.springframework.core.env.Environment;

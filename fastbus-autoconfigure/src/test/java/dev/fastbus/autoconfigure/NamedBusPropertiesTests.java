@@ -11,7 +11,7 @@ import java.util.stream.Stream;
 import dev.fastbus.BusSetting;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.TestInstance;
-import dev.fastbus.postgres.SchemaMode;
+import dev.fastbus.store.SchemaMode;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;

@@ -1,6 +1,6 @@
 /**
- * The ports to what a SQL store does on the application's own connections. Not public
- * API.
+ * What the SQL stores share: their own connections and start-up, and the ports to what
+ * they do on the application's connections. Not public API.
  */
 @NullMarked
 package dev.fastbus.jdbc;

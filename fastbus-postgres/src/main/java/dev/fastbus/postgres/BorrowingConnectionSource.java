@@ -8,6 +8,8 @@ import java.util.Properties;
 
 import javax.sql.DataSource;
 
+import dev.fastbus.jdbc.ConnectionSource;
+import dev.fastbus.jdbc.Connector;
 import dev.fastbus.support.Deadline;
 
 /**

@@ -8,6 +8,7 @@ import java.util.Properties;
 
 import javax.net.SocketFactory;
 
+import dev.fastbus.jdbc.SocketCapture;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.Driver;
 import org.postgresql.PGProperty;

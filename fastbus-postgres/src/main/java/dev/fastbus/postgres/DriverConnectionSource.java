@@ -12,6 +12,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
+import dev.fastbus.jdbc.ConnectionSource;
+import dev.fastbus.jdbc.Connector;
 import dev.fastbus.store.DatabaseSetupException;
 import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;

@@ -6,6 +6,9 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 
+import dev.fastbus.jdbc.Connections;
+import dev.fastbus.jdbc.JdbcDatabase;
+import dev.fastbus.jdbc.Link;
 import dev.fastbus.store.LogException;
 import dev.fastbus.store.LogReader.Watch;
 import dev.fastbus.support.Backoff;

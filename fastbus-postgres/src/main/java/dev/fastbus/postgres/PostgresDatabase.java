@@ -5,6 +5,11 @@ import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
 
 import dev.fastbus.Position;
+import dev.fastbus.jdbc.ConnectionPurpose;
+import dev.fastbus.jdbc.ConnectionSource;
+import dev.fastbus.jdbc.ConnectionState;
+import dev.fastbus.jdbc.JdbcDatabase;
+import dev.fastbus.jdbc.Work;
 import dev.fastbus.store.LogReader.Watch;
 import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;

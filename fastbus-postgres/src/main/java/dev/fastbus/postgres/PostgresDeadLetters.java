@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Optional;
 
 import dev.fastbus.Position;
+import dev.fastbus.jdbc.ConnectionPurpose;
 import dev.fastbus.store.DeadLetterStore;
 import dev.fastbus.store.DurableStore.Advance;
 import dev.fastbus.store.LogMessage;

@@ -8,6 +8,9 @@ import java.util.Properties;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
+import dev.fastbus.jdbc.Dialect;
+import dev.fastbus.jdbc.Link;
+import dev.fastbus.jdbc.Reaper;
 import dev.fastbus.store.LogException;
 import dev.fastbus.support.Deadline;
 import org.postgresql.PGConnection;

@@ -13,6 +13,7 @@ import java.util.stream.Collectors;
 
 import dev.fastbus.Gap;
 import dev.fastbus.Position;
+import dev.fastbus.jdbc.ConnectionPurpose;
 import dev.fastbus.store.DeadLetterStore;
 import dev.fastbus.store.DurableStore;
 import dev.fastbus.support.Deadline;

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.UUID;
 
 import dev.fastbus.Position;
+import dev.fastbus.jdbc.ConnectionPurpose;
 import dev.fastbus.store.LogHistory;
 import dev.fastbus.store.LogMessage;
 import dev.fastbus.store.Page;

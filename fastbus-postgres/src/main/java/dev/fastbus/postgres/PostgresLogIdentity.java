@@ -4,6 +4,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.UUID;
 import java.util.regex.Pattern;
 
+import dev.fastbus.jdbc.ConnectionPurpose;
 import dev.fastbus.store.LogIdentity;
 import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.UUID;
 
 import dev.fastbus.Position;
+import dev.fastbus.jdbc.ConnectionPurpose;
 import dev.fastbus.store.MemberStore;
 import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;

@@ -7,6 +7,7 @@ import java.util.UUID;
 import java.util.concurrent.CompletionStage;
 
 import dev.fastbus.Position;
+import dev.fastbus.jdbc.ConnectionPurpose;
 import dev.fastbus.store.Append;
 import dev.fastbus.store.AppendResult;
 import dev.fastbus.store.Fence;

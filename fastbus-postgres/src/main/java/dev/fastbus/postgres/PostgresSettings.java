@@ -2,6 +2,9 @@ package dev.fastbus.postgres;
 
 import java.time.Duration;
 
+import dev.fastbus.store.SchemaMode;
+import dev.fastbus.store.StartupMode;
+
 /**
  * How to use a database.
  *

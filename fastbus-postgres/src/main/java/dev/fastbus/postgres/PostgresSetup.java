@@ -4,6 +4,7 @@ import java.sql.SQLException;
 import java.util.Objects;
 
 import dev.fastbus.Position;
+import dev.fastbus.jdbc.SchemaSetup;
 import dev.fastbus.store.DatabaseSetupException;
 import dev.fastbus.store.LogException;
 import org.jspecify.annotations.Nullable;

@@ -5,7 +5,8 @@ import java.util.function.Supplier;
 
 import javax.sql.DataSource;
 
-import dev.fastbus.postgres.ConnectionSource.Pool;
+import dev.fastbus.jdbc.ConnectionSource;
+import dev.fastbus.jdbc.ConnectionSource.Pool;
 
 /**
  * The sources of connections to PostgreSQL.

@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 import dev.fastbus.jdbc.CallerConnection;
+import dev.fastbus.jdbc.ConnectionPurpose;
 import dev.fastbus.jdbc.JdbcStaging;
 import dev.fastbus.store.LogException;
 import dev.fastbus.store.LogMessage;

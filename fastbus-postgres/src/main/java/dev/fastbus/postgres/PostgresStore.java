@@ -9,6 +9,7 @@ import java.util.function.Function;
 import javax.sql.DataSource;
 
 import dev.fastbus.InvalidSettingException;
+import dev.fastbus.jdbc.ConnectionSource;
 import dev.fastbus.jdbc.JdbcPositions;
 import dev.fastbus.jdbc.JdbcStaging;
 import dev.fastbus.jdbc.JdbcStore;
@@ -18,6 +19,8 @@ import dev.fastbus.store.LogIdentity;
 import dev.fastbus.store.LogTrimmer;
 import dev.fastbus.store.MemberStore;
 import dev.fastbus.store.MessageLog;
+import dev.fastbus.store.SchemaMode;
+import dev.fastbus.store.StartupMode;
 import org.jspecify.annotations.Nullable;
 
 /**

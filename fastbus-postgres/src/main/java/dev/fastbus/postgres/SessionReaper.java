@@ -13,6 +13,9 @@ import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
+import dev.fastbus.jdbc.ConnectionPurpose;
+import dev.fastbus.jdbc.Link;
+import dev.fastbus.jdbc.Reaper;
 import dev.fastbus.store.LogException;
 import dev.fastbus.store.LogException.Kind;
 import dev.fastbus.support.Backoff;

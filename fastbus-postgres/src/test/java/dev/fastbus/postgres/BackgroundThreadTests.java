@@ -10,6 +10,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 import dev.fastbus.ConnectionLostEvent;
 import dev.fastbus.ConnectionRestoredEvent;
+import dev.fastbus.jdbc.ConnectionPurpose;
 import dev.fastbus.store.LogException;
 import dev.fastbus.support.Threads;
 import dev.fastbus.testbed.FaultProxy;

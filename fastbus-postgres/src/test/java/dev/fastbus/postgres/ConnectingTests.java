@@ -10,7 +10,11 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 
+import dev.fastbus.jdbc.ConnectionSource;
+import dev.fastbus.jdbc.Connector;
 import dev.fastbus.store.LogException;
+import dev.fastbus.store.SchemaMode;
+import dev.fastbus.store.StartupMode;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.PostgresServer;

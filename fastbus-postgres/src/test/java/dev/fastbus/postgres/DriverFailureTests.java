@@ -10,6 +10,7 @@ import java.util.concurrent.atomic.AtomicReference;
 
 import javax.net.SocketFactory;
 
+import dev.fastbus.jdbc.ConnectionPurpose;
 import dev.fastbus.store.Append;
 import dev.fastbus.store.LogException.Kind;
 import dev.fastbus.testbed.PostgresServer;

@@ -15,6 +15,8 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 import com.zaxxer.hikari.HikariDataSource;
+import dev.fastbus.jdbc.ConnectionPurpose;
+import dev.fastbus.jdbc.ConnectionSource;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.AutoClose;

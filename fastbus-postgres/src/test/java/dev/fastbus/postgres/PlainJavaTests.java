@@ -17,6 +17,7 @@ import dev.fastbus.Outcome;
 import dev.fastbus.Receipt;
 import dev.fastbus.bus.BusBuilder;
 import dev.fastbus.store.DatabaseSetupException;
+import dev.fastbus.store.SchemaMode;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.AutoClose;

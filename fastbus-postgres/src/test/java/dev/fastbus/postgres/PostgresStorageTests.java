@@ -11,6 +11,7 @@ import java.util.stream.IntStream;
 
 import dev.fastbus.BusSetting;
 import dev.fastbus.Position;
+import dev.fastbus.jdbc.ConnectionPurpose;
 import dev.fastbus.retention.Retention;
 import dev.fastbus.retention.RetentionSettings;
 import dev.fastbus.store.Append;

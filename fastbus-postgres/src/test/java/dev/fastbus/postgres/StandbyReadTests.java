@@ -7,6 +7,7 @@ import java.time.Instant;
 import java.util.List;
 
 import dev.fastbus.Position;
+import dev.fastbus.jdbc.ConnectionState;
 import dev.fastbus.store.ChannelPattern;
 import dev.fastbus.store.LogException;
 import dev.fastbus.store.LogException.Kind;

@@ -5,6 +5,8 @@ import java.time.Duration;
 import dev.fastbus.Bus;
 import dev.fastbus.BusSetting;
 import dev.fastbus.bus.BusBuilder;
+import dev.fastbus.store.SchemaMode;
+import dev.fastbus.store.StartupMode;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.AutoClose;

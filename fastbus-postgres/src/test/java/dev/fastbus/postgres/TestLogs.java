@@ -2,6 +2,7 @@ package dev.fastbus.postgres;
 
 import java.util.Properties;
 
+import dev.fastbus.jdbc.ConnectionSource;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 

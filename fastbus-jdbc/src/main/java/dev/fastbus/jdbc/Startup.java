@@ -1,4 +1,4 @@
-package dev.fastbus.postgres;
+package dev.fastbus.jdbc;
 
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
@@ -7,6 +7,7 @@ import java.util.function.Consumer;
 import dev.fastbus.Position;
 import dev.fastbus.store.DatabaseSetupException;
 import dev.fastbus.store.LogException;
+import dev.fastbus.store.StartupMode;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;

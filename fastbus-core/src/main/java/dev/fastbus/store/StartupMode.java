@@ -1,4 +1,4 @@
-package dev.fastbus.postgres;
+package dev.fastbus.store;
 
 /**
  * What start-up does when the database is away.

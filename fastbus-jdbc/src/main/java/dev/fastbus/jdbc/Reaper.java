@@ -1,4 +1,4 @@
-package dev.fastbus.postgres;
+package dev.fastbus.jdbc;
 
 import dev.fastbus.store.LogException;
 import dev.fastbus.support.Deadline;

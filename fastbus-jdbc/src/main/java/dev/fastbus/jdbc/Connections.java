@@ -1,4 +1,4 @@
-package dev.fastbus.postgres;
+package dev.fastbus.jdbc;
 
 import java.sql.SQLException;
 import java.time.Duration;
@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param <S> the database's sessions
  */
-final class Connections<S extends JdbcSession> {
+public final class Connections<S extends JdbcSession> {
 
 	private static final Duration TRUSTED_IDLE_TIME = Duration.ofSeconds(1);
 
@@ -85,7 +85,7 @@ final class Connections<S extends JdbcSession> {
 	}
 
 	/** Opens a link outside the pools, which the caller must {@link #discard}. */
-	Link<S> open(Deadline deadline) {
+	public Link<S> open(Deadline deadline) {
 		requireUsable(deadline);
 		Deadline telling = Deadline.after(TELLING_SILENCE);
 		Link<S> link;
@@ -108,7 +108,7 @@ final class Connections<S extends JdbcSession> {
 		this.reaper.suspectStall();
 	}
 
-	<T extends @Nullable Object> T run(Link<S> link, Deadline deadline, Work<S, T> work) {
+	public <T extends @Nullable Object> T run(Link<S> link, Deadline deadline, Work<S, T> work) {
 		requireUsable(deadline);
 		long start = System.nanoTime();
 		try {
@@ -121,7 +121,7 @@ final class Connections<S extends JdbcSession> {
 		}
 	}
 
-	void discard(Link<S> link) {
+	public void discard(Link<S> link) {
 		this.watchdog.remove(link);
 		link.close();
 	}

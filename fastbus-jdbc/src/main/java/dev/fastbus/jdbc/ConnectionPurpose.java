@@ -1,11 +1,11 @@
-package dev.fastbus.postgres;
+package dev.fastbus.jdbc;
 
 import java.time.Duration;
 
 /**
  * A kind of work with connections of its own, so that no kind can starve another.
  */
-enum ConnectionPurpose {
+public enum ConnectionPurpose {
 
 	/**
 	 * Appends and fences: one connection for each mode's writer, one for bulk loads and
@@ -37,7 +37,7 @@ enum ConnectionPurpose {
 		this.connections = connections;
 	}
 
-	int connections() {
+	public int connections() {
 		return this.connections;
 	}
 
@@ -45,7 +45,7 @@ enum ConnectionPurpose {
 	 * Tells whether a statement should run on once its caller has given up. Writes bound
 	 * their own waits, and upkeep that is always too slow would otherwise never get done.
 	 */
-	boolean finishesAbandonedWork() {
+	public boolean finishesAbandonedWork() {
 		return this == WRITE || this == UPKEEP;
 	}
 

@@ -1,4 +1,4 @@
-package dev.fastbus.postgres;
+package dev.fastbus.jdbc;
 
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -24,7 +24,7 @@ import dev.fastbus.support.Threads;
  *
  * @param <S> the database's sessions
  */
-final class Connector<S extends JdbcSession> {
+public final class Connector<S extends JdbcSession> {
 
 	private static final int MAX_ATTEMPTS = 32;
 
@@ -36,17 +36,17 @@ final class Connector<S extends JdbcSession> {
 
 	private final Set<Attempt> attempts = ConcurrentHashMap.newKeySet();
 
-	Connector(ConnectionSource source, Dialect<S> dialect) {
+	public Connector(ConnectionSource source, Dialect<S> dialect) {
 		this(source, dialect, (task) -> Threads.create("connect", task));
 	}
 
-	Connector(ConnectionSource source, Dialect<S> dialect, ThreadFactory threads) {
+	public Connector(ConnectionSource source, Dialect<S> dialect, ThreadFactory threads) {
 		this.source = source;
 		this.dialect = dialect;
 		this.threads = threads;
 	}
 
-	Link<S> open(Deadline deadline) {
+	public Link<S> open(Deadline deadline) {
 		if (this.attempts.size() >= MAX_ATTEMPTS) {
 			throw new LogException(Kind.TRANSIENT, MAX_ATTEMPTS + " earlier attempts to connect are still stuck; "
 					+ "give the data source a login timeout", null);
@@ -72,13 +72,13 @@ final class Connector<S extends JdbcSession> {
 	}
 
 	/** Gives up every attempt in progress. */
-	void cancelAll(Deadline deadline) {
+	public void cancelAll(Deadline deadline) {
 		this.attempts.forEach((attempt) -> attempt.giveUp("fastbus stopped while connecting to the database"));
 		this.attempts.forEach((attempt) -> Threads.join(attempt.thread, deadline));
 	}
 
 	/** Closes a connection without waiting, and so that no pool hands it out again. */
-	static void abandon(Connection connection) {
+	public static void abandon(Connection connection) {
 		try (connection) {
 			connection.abort(Runnable::run);
 		}

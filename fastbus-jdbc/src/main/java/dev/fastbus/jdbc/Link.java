@@ -1,4 +1,4 @@
-package dev.fastbus.postgres;
+package dev.fastbus.jdbc;
 
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param <S> its session
  */
-final class Link<S extends JdbcSession> {
+public final class Link<S extends JdbcSession> {
 
 	private final Connection connection;
 
@@ -46,7 +46,7 @@ final class Link<S extends JdbcSession> {
 	 * refusal leaves the link reusable. Anything else may have struck between a request
 	 * and its answer, which the next call would take for its own.
 	 */
-	<T extends @Nullable Object> T run(Deadline deadline, Work<S, T> work) throws SQLException {
+	public <T extends @Nullable Object> T run(Deadline deadline, Work<S, T> work) throws SQLException {
 		Call current = new Call(Thread.currentThread(), System.nanoTime(), deadline);
 		this.call.set(current);
 		// Cleared first, since a full heap can break a catch block too.
@@ -88,7 +88,7 @@ final class Link<S extends JdbcSession> {
 	}
 
 	/** Ends the connection without waiting for anything. */
-	void cut(Cut reason) {
+	public void cut(Cut reason) {
 		if (this.cut.compareAndSet(null, reason)) {
 			sever();
 		}
@@ -122,7 +122,7 @@ final class Link<S extends JdbcSession> {
 		return this.shared && current != null && System.nanoTime() - current.start() > time.toNanos();
 	}
 
-	S session() {
+	public S session() {
 		return this.session;
 	}
 
@@ -130,7 +130,7 @@ final class Link<S extends JdbcSession> {
 		return this.cut.get();
 	}
 
-	boolean isAlive() {
+	public boolean isAlive() {
 		try {
 			return this.cut.get() == null && this.session.isOpen();
 		}
@@ -139,7 +139,7 @@ final class Link<S extends JdbcSession> {
 		}
 	}
 
-	boolean isReusable() {
+	public boolean isReusable() {
 		try {
 			return this.trusted && isAlive() && this.connection.getAutoCommit() && this.session.isIdle();
 		}
@@ -152,19 +152,19 @@ final class Link<S extends JdbcSession> {
 		return System.nanoTime() - this.lastUsed > time.toNanos();
 	}
 
-	boolean isTappable() {
+	public boolean isTappable() {
 		return this.socket != null;
 	}
 
 	/** Asks to be told of arriving bytes, which works only if the socket was captured. */
-	void tap(Runnable tap) {
+	public void tap(Runnable tap) {
 		if (this.socket != null) {
 			this.socket.tap(tap);
 		}
 	}
 
 	/** Closes a link that no call is using. */
-	void close() {
+	public void close() {
 		if (!isReusable()) {
 			// If it came from a pool, it must not be handed out again.
 			abort(this.connection);
@@ -187,7 +187,7 @@ final class Link<S extends JdbcSession> {
 	}
 
 	/** Why a link was cut. */
-	enum Cut {
+	public enum Cut {
 
 		TIMED_OUT, INTERRUPTED, UNWANTED
 

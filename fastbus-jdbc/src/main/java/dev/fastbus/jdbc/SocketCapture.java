@@ -1,4 +1,4 @@
-package dev.fastbus.postgres;
+package dev.fastbus.jdbc;
 
 import java.net.Socket;
 import java.net.SocketException;

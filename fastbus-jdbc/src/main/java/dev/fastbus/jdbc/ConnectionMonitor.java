@@ -1,4 +1,4 @@
-package dev.fastbus.postgres;
+package dev.fastbus.jdbc;
 
 import java.time.Duration;
 import java.time.Instant;
@@ -9,7 +9,7 @@ import java.util.function.Consumer;
 import dev.fastbus.ConnectionLostEvent;
 import dev.fastbus.ConnectionRestoredEvent;
 import dev.fastbus.FastbusException;
-import dev.fastbus.postgres.ConnectionState.Status;
+import dev.fastbus.jdbc.ConnectionState.Status;
 import dev.fastbus.store.LogException;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;

@@ -1,4 +1,4 @@
-package dev.fastbus.postgres;
+package dev.fastbus.jdbc;
 
 import java.time.Duration;
 import java.util.Optional;
@@ -12,6 +12,7 @@ import dev.fastbus.FastbusException;
 import dev.fastbus.Position;
 import dev.fastbus.store.DatabaseSetupException;
 import dev.fastbus.store.LogException;
+import dev.fastbus.store.StartupMode;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.FailureTracker;
 import dev.fastbus.support.Loop;
@@ -132,7 +133,7 @@ public final class JdbcDatabase<S extends JdbcSession> implements AutoCloseable 
 		return this.monitor.state();
 	}
 
-	@Nullable String url() {
+	public @Nullable String url() {
 		return this.source.url();
 	}
 
@@ -152,7 +153,7 @@ public final class JdbcDatabase<S extends JdbcSession> implements AutoCloseable 
 	 * when the thread is interrupted.
 	 * @throws LogException for any failure to connect or of the SQL, classified
 	 */
-	<T extends @Nullable Object> T call(ConnectionPurpose purpose, Deadline deadline, Work<S, T> work) {
+	public <T extends @Nullable Object> T call(ConnectionPurpose purpose, Deadline deadline, Work<S, T> work) {
 		Connections<S> current = this.connections;
 		if (current == null) {
 			throw Connections.stopped();
@@ -170,20 +171,20 @@ public final class JdbcDatabase<S extends JdbcSession> implements AutoCloseable 
 	 * Returns the timeout for SQL that waits for a lock. It ends a little before the
 	 * deadline, so that the server's definite answer comes before the link is cut.
 	 */
-	static int lockTimeoutMillis(Deadline deadline) {
+	public static int lockTimeoutMillis(Deadline deadline) {
 		long remaining = deadline.remaining().toMillis();
 		return (int) Math.max(1, Math.min(Integer.MAX_VALUE, remaining - Math.min(remaining / 5, 1000)));
 	}
 
 	/** Has the server searched for a session that stalls while it holds a lock. */
-	void suspectStall() {
+	public void suspectStall() {
 		Connections<S> current = this.connections;
 		if (current != null) {
 			current.suspectStall();
 		}
 	}
 
-	CompletionStage<Position> ready() {
+	public CompletionStage<Position> ready() {
 		return this.ready.minimalCompletionStage();
 	}
 

@@ -1,4 +1,4 @@
-package dev.fastbus.postgres;
+package dev.fastbus.jdbc;
 
 import java.sql.SQLException;
 
@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param <T> the result
  */
 @FunctionalInterface
-interface Work<S, T extends @Nullable Object> {
+public interface Work<S, T extends @Nullable Object> {
 
 	T run(S session) throws SQLException;
 
