@@ -43,7 +43,7 @@ class CampaignTests {
 	@ParameterizedTest
 	@CsvSource({ "fence, late-statement, RESURRECTED", "tickets, lost-reply, DUPLICATE",
 			"gaps, long-silence, SILENT_HOLE", "partitions, freeze, WRONG_DELIVERY", "staleness, silence, STALE",
-			"loads, cut, STALE" })
+			"loads, long-silence, STALE" })
 	void checkerCatchesABrokenSafeguard(String sabotage, String kind, Rule broken) throws IOException {
 		Report report = Campaign.run(Settings.parse("--seed=1", "--faults=30", "--messages=0", "--rate=6000",
 				"--kinds=" + kind, "--sabotage=" + sabotage));

@@ -4,17 +4,22 @@ import java.util.Set;
 
 import dev.fastbus.cache.CacheManagerWrapper;
 import dev.fastbus.cache.CoherentCacheMeters;
+import dev.fastbus.cache.PersistenceContexts;
 
-import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.boot.cache.metrics.CacheMeterBinderProvider;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.web.servlet.FilterRegistrationBean;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.core.Ordered;
 import org.springframework.core.env.Environment;
+import org.springframework.orm.jpa.EntityManagerHolder;
 
 /**
  * Auto-configuration for coherent caches. {@code fastbus.cache.enabled} is bound, not
@@ -29,7 +34,8 @@ public final class FastbusCacheAutoConfiguration {
 	private static final int PHASE = 200;
 
 	@Bean
-	static CacheManagerWrapper fastbusCacheManagerWrapper(ListableBeanFactory beans, Environment environment) {
+	static CacheManagerWrapper fastbusCacheManagerWrapper(ConfigurableListableBeanFactory beans,
+			Environment environment) {
 		FastbusCacheProperties properties = Binder.get(environment)
 			.bindOrCreate(FastbusCacheProperties.PREFIX, FastbusCacheProperties.class);
 		return new CacheManagerWrapper(beans, properties.enabled(), properties.maxStaleness(),
@@ -42,8 +48,7 @@ public final class FastbusCacheAutoConfiguration {
 		if (cache.enabled()) {
 			cache.requireReachable(bus.pollInterval());
 		}
-		return new PhasedLifecycle(PHASE, wrapper::start, () -> {
-		});
+		return new PhasedLifecycle(PHASE, wrapper::start, wrapper::prepareStop);
 	}
 
 	@Configuration(proxyBeanMethods = false)
@@ -53,6 +58,23 @@ public final class FastbusCacheAutoConfiguration {
 		@Bean
 		CoherentCacheMeters fastbusCacheMeterBinderProvider(ObjectProvider<CacheMeterBinderProvider<?>> providers) {
 			return new CoherentCacheMeters(providers);
+		}
+
+	}
+
+	@Configuration(proxyBeanMethods = false)
+	@ConditionalOnClass(EntityManagerHolder.class)
+	@ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+	static final class OpenInViewConfiguration {
+
+		@Bean
+		FilterRegistrationBean<PersistenceContexts.RequestFilter> fastbusCacheRequestFilter(
+				FastbusCacheProperties cache) {
+			FilterRegistrationBean<PersistenceContexts.RequestFilter> filter = new FilterRegistrationBean<>(
+					new PersistenceContexts.RequestFilter());
+			filter.setEnabled(cache.enabled());
+			filter.setOrder(Ordered.HIGHEST_PRECEDENCE);
+			return filter;
 		}
 
 	}

@@ -78,11 +78,21 @@ final class CacheAccess {
 	/** Notes that a load begins. */
 	Start beginLoad() {
 		List<OpenTransaction> open = transactions();
-		if (open != null && open.isEmpty()) {
-			return new Start(now(), null);
+		OpenTransaction outermost = (open != null && !open.isEmpty()) ? open.get(0) : null;
+		long since = (open != null && open.isEmpty()) ? now() : since(outermost);
+		return new Start(this.times.isHalfDone() ? EvictionTimes.NEVER_VALID
+				: Math.min(since, sinceOfEntities(outermost != null)), outermost);
+	}
+
+	// A persistence context answers from what it has read before, for as long as it
+	// lives.
+	private long sinceOfEntities(boolean inTransaction) {
+		if (!PersistenceContexts.isOpen()) {
+			return Long.MAX_VALUE;
 		}
-		OpenTransaction outermost = (open != null) ? open.get(0) : null;
-		return new Start(since(outermost), outermost);
+		OptionalLong request = PersistenceContexts.requestBeganAt();
+		return request.isPresent() ? this.times.at(request.getAsLong())
+				: inTransaction ? Long.MAX_VALUE : EvictionTimes.NEVER_VALID;
 	}
 
 	// What a transaction reads may be as old as the transaction.

@@ -94,6 +94,10 @@ final class CacheLink implements BroadcastHandler {
 		return Duration.ofNanos(System.nanoTime() - ((freshness != null) ? freshness.asOf() : this.linkedAt));
 	}
 
+	void together(int caches, Runnable evictions) {
+		this.caches.times().together(caches, evictions);
+	}
+
 	void apply(LocalCache cache, Changes changes) {
 		cache.apply(changes);
 		if (changes.isCleared()) {
@@ -141,7 +145,8 @@ final class CacheLink implements BroadcastHandler {
 		}
 		else if (!message.isLocal() || isUnapplied(evictions.serial())) {
 			try {
-				evictions.formsByCache().forEach((cache, forms) -> forms.forEach((form) -> evict(cache, form)));
+				together(evictions.formsByCache().size(), () -> evictions.formsByCache()
+					.forEach((cache, forms) -> forms.forEach((form) -> evict(cache, form))));
 			}
 			catch (RuntimeException | Error ex) {
 				clearAtGap("a failure to evict");

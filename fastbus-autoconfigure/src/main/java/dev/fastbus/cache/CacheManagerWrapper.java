@@ -5,14 +5,20 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 
+import dev.fastbus.Bus;
 import dev.fastbus.FastbusException;
 import dev.fastbus.bus.Buses;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.jspecify.annotations.Nullable;
 
-import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.aop.framework.Advised;
 import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.cache.CacheManager;
 import org.springframework.cache.interceptor.AbstractCacheResolver;
+import org.springframework.cache.interceptor.BeanFactoryCacheOperationSourceAdvisor;
 import org.springframework.cache.interceptor.CacheAspectSupport;
 import org.springframework.core.PriorityOrdered;
 import org.springframework.util.function.SingletonSupplier;
@@ -23,7 +29,7 @@ import org.springframework.util.function.SingletonSupplier;
  */
 public final class CacheManagerWrapper implements BeanPostProcessor, PriorityOrdered {
 
-	private final ListableBeanFactory beans;
+	private final ConfigurableListableBeanFactory beans;
 
 	private final boolean enabled;
 
@@ -42,7 +48,7 @@ public final class CacheManagerWrapper implements BeanPostProcessor, PriorityOrd
 	 * @param maxStaleness the bound on staleness
 	 * @param excluded the names of caches to leave alone
 	 */
-	public CacheManagerWrapper(ListableBeanFactory beans, boolean enabled, Duration maxStaleness,
+	public CacheManagerWrapper(ConfigurableListableBeanFactory beans, boolean enabled, Duration maxStaleness,
 			Set<String> excluded) {
 		this.beans = beans;
 		this.enabled = enabled;
@@ -58,6 +64,10 @@ public final class CacheManagerWrapper implements BeanPostProcessor, PriorityOrd
 
 	@Override
 	public Object postProcessAfterInitialization(Object bean, String name) {
+		if (this.enabled && bean instanceof BeanFactoryCacheOperationSourceAdvisor advisor
+				&& advisor.getAdvice() instanceof MethodInterceptor caching) {
+			advisor.setAdvice(new EarlyEvictions(caching));
+		}
 		if (!this.enabled || !(bean instanceof CacheManager manager)) {
 			return bean;
 		}
@@ -92,6 +102,27 @@ public final class CacheManagerWrapper implements BeanPostProcessor, PriorityOrd
 			}
 		}
 		this.link.obtain();
+	}
+
+	/**
+	 * Has the beans that may evict count as users of the bus, which stops after those
+	 * have been destroyed.
+	 */
+	public void prepareStop() {
+		if (!this.enabled) {
+			return;
+		}
+		Stream<String> direct = this.wrapped.stream()
+			.flatMap((manager) -> Stream.of(this.beans.getDependentBeans(manager)));
+		Stream<String> annotated = Stream.of(this.beans.getSingletonNames())
+			.filter((name) -> isCached(this.beans.getSingleton(name)));
+		String bus = this.beans.getBeanNamesForType(Bus.class, false, false)[0];
+		Stream.concat(direct, annotated).toList().forEach((user) -> this.beans.registerDependentBean(bus, user));
+	}
+
+	private static boolean isCached(@Nullable Object bean) {
+		return bean instanceof Advised proxy
+				&& Stream.of(proxy.getAdvisors()).anyMatch((advisor) -> advisor.getAdvice() instanceof EarlyEvictions);
 	}
 
 	private static FastbusException refused(String why) {

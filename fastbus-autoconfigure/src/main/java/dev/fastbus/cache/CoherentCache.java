@@ -63,7 +63,7 @@ public final class CoherentCache implements Cache {
 		if (found == null) {
 			CacheAccess.Start start = this.access.beginLoad();
 			this.firstMiss = (call == 0) ? new Miss(key, start) : null;
-			LastMiss.note(this.access.cache(), key, start.since());
+			RecentMisses.ofThread().note(this.access.cache(), key, start.since());
 		}
 		return found;
 	}
@@ -149,22 +149,24 @@ public final class CoherentCache implements Cache {
 		takeLastMiss(key);
 		boolean present = this.access.cache().holds(key);
 		this.access.evict(key, true);
+		EarlyEvictions.repeatAfterMethod(() -> this.access.evict(key, false));
 		return present;
 	}
 
 	@Override
 	public void clear() {
 		nextCall();
-		takeLastMiss(null);
+		RecentMisses.ofThread().forget(this.access.cache());
 		this.access.clear(false);
 	}
 
 	@Override
 	public boolean invalidate() {
 		nextCall();
-		takeLastMiss(null);
+		RecentMisses.ofThread().forget(this.access.cache());
 		boolean hadValues = target().invalidate();
 		this.access.clear(true);
+		EarlyEvictions.repeatAfterMethod(() -> this.access.clear(false));
 		return hadValues;
 	}
 
@@ -176,8 +178,8 @@ public final class CoherentCache implements Cache {
 		return call;
 	}
 
-	private long takeLastMiss(@Nullable Object key) {
-		return LastMiss.take(this.access.cache(), key).orElse(this.access.now());
+	private long takeLastMiss(Object key) {
+		return RecentMisses.ofThread().take(this.access.cache(), key, this.access.now());
 	}
 
 	private static boolean isCalledByInterceptor() {

@@ -1,5 +1,6 @@
 package dev.fastbus.cache;
 
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicLongArray;
 
@@ -23,6 +24,8 @@ final class EvictionTimes {
 
 	private final AtomicLong everything = new AtomicLong();
 
+	private final AtomicInteger halfDone = new AtomicInteger();
+
 	private final AtomicLongArray slots = new AtomicLongArray(SLOTS);
 
 	/** Returns a time after every eviction so far, and before all later ones. */
@@ -42,6 +45,25 @@ final class EvictionTimes {
 
 	void evictedEverything() {
 		this.everything.accumulateAndGet(next(), Math::max);
+	}
+
+	/**
+	 * Runs evictions that belong together. Meanwhile, a load for one cache could read
+	 * what another has yet to evict.
+	 */
+	void together(int caches, Runnable evictions) {
+		int several = (caches > 1) ? 1 : 0;
+		this.halfDone.addAndGet(several);
+		try {
+			evictions.run();
+		}
+		finally {
+			this.halfDone.addAndGet(-several);
+		}
+	}
+
+	boolean isHalfDone() {
+		return this.halfDone.get() > 0;
 	}
 
 	boolean isEvictedSince(long time, long cache, long form) {

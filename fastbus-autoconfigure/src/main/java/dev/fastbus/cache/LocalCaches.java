@@ -51,8 +51,10 @@ final class LocalCaches {
 	}
 
 	void clearAll() {
-		this.times.evictedEverything();
-		this.byId.values().forEach((namesakes) -> namesakes.forEach((cache) -> cache.evict(KeyForms.NONE)));
+		this.times.together(this.byId.size(), () -> {
+			this.times.evictedEverything();
+			this.byId.values().forEach((namesakes) -> namesakes.forEach((cache) -> cache.evict(KeyForms.NONE)));
+		});
 	}
 
 }

@@ -87,7 +87,7 @@ final class TransactionChanges implements OpenTransaction.Participant {
 		if (!committed) {
 			partlyRolledBack();
 		}
-		this.changes.forEach(this::apply);
+		this.link.together(hasSomethingToSend() ? this.changes.size() : 0, () -> this.changes.forEach(this::apply));
 		this.serial.ifPresent((staged) -> this.link.ended(staged, committed));
 		if (this.unstaged || !committed) {
 			this.link.send(this.changes);

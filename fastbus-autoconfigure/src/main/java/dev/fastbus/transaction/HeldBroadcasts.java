@@ -180,7 +180,9 @@ final class HeldBroadcasts implements OpenTransaction {
 	}
 
 	private boolean stageInternal(LogMessage message) {
-		InternalStaging internal = this.parts.internal();
+		// One that was not watched may be over already, and would never commit the row.
+		InternalStaging internal = (this.watched || !TransactionStack.isInCompletionCallback()) ? this.parts.internal()
+				: null;
 		boolean staged = internal != null && connection().stageInternal(internal, message);
 		this.stagedBy = staged ? internal : this.stagedBy;
 		return staged;

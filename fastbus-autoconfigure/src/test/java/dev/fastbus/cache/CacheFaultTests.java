@@ -20,6 +20,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
+import org.springframework.beans.factory.DisposableBean;
 import org.springframework.jdbc.core.JdbcTemplate;
 
 import static dev.fastbus.receive.Inbox.eventually;
@@ -190,6 +191,17 @@ class CacheFaultTests {
 	}
 
 	@Test
+	void beanThatEvictsAsItIsDestroyedStillReachesTheOthers() {
+		Shop reader = Shop.start(this.instances);
+		TestInstance writer = this.instances.start((builder) -> Shop.configure(builder.withClasses(WriteBehind.class)));
+		reader.prices().get(1);
+
+		writer.context().close();
+
+		eventually().until(() -> reader.prices().get(1).equals("flushed"));
+	}
+
+	@Test
 	void applicationsThatShareABusKeepTheirCachesApart() {
 		Shop shop = Shop.start(this.instances, "spring.application.name=shop");
 		Shop billing = Shop.start(this.instances, "spring.application.name=billing");
@@ -221,6 +233,15 @@ class CacheFaultTests {
 		Deadline deadline = Deadline.after(bound);
 		eventually().until(deadline::hasPassed);
 		assertThat(shop.prices().get(1)).isEqualTo("new");
+	}
+
+	record WriteBehind(Prices prices) implements DisposableBean {
+
+		@Override
+		public void destroy() {
+			this.prices.set(1, "flushed");
+		}
+
 	}
 
 }

@@ -1,7 +1,10 @@
 package dev.fastbus.cache;
 
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.fastbus.autoconfigure.FastbusAutoConfiguration;
@@ -88,6 +91,26 @@ class CacheSetupTests {
 			context.getBean(TestBus.class).provokeExpired(1);
 
 			assertThat(cache.get("k")).isNull();
+		});
+	}
+
+	@Test
+	void valueDerivedFromACacheThatHasYetToBeClearedIsNotKept() {
+		this.caching.run((context) -> {
+			CaffeineCacheManager manager = context.getBean(CaffeineCacheManager.class);
+			// Whichever is cleared first loads again from the other at that moment.
+			Map.of("a", "b", "b", "a")
+				.forEach((name, other) -> manager.registerCustomCache(name, Caffeine.newBuilder()
+					.executor(Runnable::run)
+					.removalListener((key, value, cause) -> Optional.ofNullable(manager.getCache(other).get("old"))
+						.filter((found) -> key.equals("old"))
+						.ifPresent((found) -> manager.getCache(name).get("derived", found::get)))
+					.build()));
+			List.of("a", "b").forEach((name) -> manager.getCache(name).get("old", () -> "old"));
+
+			context.getBean(TestBus.class).provokeExpired(1);
+
+			assertThat(Stream.of("a", "b").map((name) -> manager.getCache(name).get("derived"))).containsOnlyNulls();
 		});
 	}
 

@@ -10,24 +10,33 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 import dev.fastbus.Cluster;
 import dev.fastbus.receive.Instances;
+import jakarta.persistence.EntityManager;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.TestInstance.Lifecycle;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 import org.springframework.cache.Cache;
 import org.springframework.cache.CacheManager;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.mock.web.MockHttpServletRequest;
+import org.springframework.mock.web.MockHttpServletResponse;
+import org.springframework.orm.jpa.EntityManagerHolder;
 import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.TransactionStatus;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
 
 import static dev.fastbus.TestInstance.TIMEOUT;
@@ -36,6 +45,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.junit.jupiter.params.provider.Arguments.argumentSet;
+import static org.mockito.Mockito.mock;
 
 /**
  * Two instances, one with Caffeine and one with the simple manager, each as the writer.
@@ -187,7 +197,7 @@ class CoherentCacheTests {
 
 		assertThat(reader.prices().get(1)).isEqualTo("failed");
 		assertThat(reader.instance().count("cache.clears", "cause", "remote")).isEqualTo(clears + 1);
-		assertThat(reader.instance().count("cache.evictions", "cause", "remote")).isEqualTo(evictions + 1);
+		assertThat(reader.instance().count("cache.evictions", "cause", "remote")).isEqualTo(evictions + 2);
 	}
 
 	@ParameterizedTest
@@ -325,6 +335,74 @@ class CoherentCacheTests {
 		writer.reach(reader);
 
 		assertThat(reader.cache().get(1)).isNull();
+	}
+
+	@ParameterizedTest
+	@MethodSource("pairs")
+	void whatIsLoadedBetweenAnEarlyEvictionAndItsWriteIsEvictedToo(Shop writer, Shop reader) {
+		writer.prices().evictAndThen(1, () -> {
+			writer.reach(reader);
+			reader.prices().get(1);
+			writer.prices().get(1);
+			writer.prices().write(1, "new");
+		});
+
+		assertThat(writer.prices().get(1)).isEqualTo("new");
+		writer.reach(reader);
+		assertThat(reader.prices().get(1)).isEqualTo("new");
+	}
+
+	@ParameterizedTest
+	@ValueSource(ints = { 1, 1000 })
+	void directLoadIsCheckedHoweverManyOtherKeysWereMissedSince(int others) {
+		Cache cache = this.simple.cache();
+		elsewhere(() -> {
+			IntStream.rangeClosed(1, 1 + others).forEach(cache::get);
+			elsewhere(() -> this.caffeine.prices().set(1, "new"));
+			this.caffeine.reach(this.simple);
+			cache.put(1, "old");
+		});
+
+		assertThat(cache.get(1)).isNull();
+		this.simple.reach(this.caffeine);
+	}
+
+	@Test
+	void evictionInATransactionThatJoinsACommittedOneIsSentNotStaged() {
+		this.simple.prices().get(1);
+
+		this.caffeine.inTransaction(
+				() -> TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+					@Override
+					public void afterCompletion(int status) {
+						CoherentCacheTests.this.caffeine
+							.inTransaction(() -> CoherentCacheTests.this.caffeine.cache().evict(1));
+					}
+				}));
+
+		eventually().until(() -> this.simple.cache().get(1) == null);
+		assertThat(this.instances.database()
+			.queryStrings("SELECT (writer IS NULL)::text FROM fastbus_log.batch ORDER BY last_sequence DESC LIMIT 1"))
+			.containsExactly("false");
+	}
+
+	@Test
+	void loadThroughAnOpenPersistenceContextCountsAsBegunWithItsRequest() throws Exception {
+		TransactionSynchronizationManager.bindResource(this, new EntityManagerHolder(mock(EntityManager.class)));
+		try {
+			new PersistenceContexts.RequestFilter().doFilter(new MockHttpServletRequest(),
+					new MockHttpServletResponse(), (request, response) -> {
+						elsewhere(() -> this.simple.cache().evict(1));
+						Stream.of(1, 2).forEach(this.simple.prices()::get);
+					});
+			this.simple.prices().get(3);
+		}
+		finally {
+			TransactionSynchronizationManager.unbindResource(this);
+		}
+
+		assertThat(Stream.of(1, 2, 3).filter((id) -> this.simple.cache().get(id) != null)).containsExactly(2);
+		this.simple.reach(this.caffeine);
 	}
 
 	private static void elsewhere(Runnable work) {

@@ -68,6 +68,11 @@ public class Prices {
 		throw new IllegalStateException("after the write");
 	}
 
+	@CacheEvict(value = "prices", key = "#p0", beforeInvocation = true)
+	public void evictAndThen(int id, Runnable work) {
+		work.run();
+	}
+
 	public void write(int id, String price) {
 		this.jdbc.update("UPDATE price SET price = ? WHERE id = ?", price, id);
 	}

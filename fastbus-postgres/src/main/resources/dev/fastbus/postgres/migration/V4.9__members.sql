@@ -41,7 +41,7 @@ BEGIN
         excluded.sequence, excluded.batch_id, excluded.lag, excluded.will, excluded.due_at)
     RETURNING m.id, m.renewed_at, m.lag INTO STRICT id, renewed_at, lag;
 
-    SELECT count(*) FILTER (WHERE ${schema}.is_live(m, moment)),
+    SELECT count(*) FILTER (WHERE ${schema}.is_live(m, clock_timestamp())),
            greatest(ceil(1000 * extract(epoch FROM
                moment - min(m.due_at) FILTER (WHERE m.will = p_will AND m.id <> p_id))), 0)
     INTO members, overdue_ms FROM ${schema}.member m;
@@ -49,7 +49,7 @@ BEGIN
 
     RETURN QUERY
     SELECT m.id, m.renewed_at, m.will COLLATE "default", NULL::bigint, NULL::integer, NULL::bigint
-    FROM ${schema}.member m WHERE NOT ${schema}.is_live(m, moment) LIMIT p_max_lapsed;
+    FROM ${schema}.member m WHERE NOT ${schema}.is_live(m, clock_timestamp()) LIMIT p_max_lapsed;
 END $$;
 
 DO $$ BEGIN PERFORM ${schema}.extend_grants('${schema}.writer', '${schema}.member'); END $$;
