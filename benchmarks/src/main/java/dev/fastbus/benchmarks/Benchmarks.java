@@ -28,6 +28,7 @@ public final class Benchmarks {
 		suites.put("outbox", OutboxComparison::compare);
 		suites.put("large-log", AgedLogs::large);
 		suites.put("open-transaction", AgedLogs::openTransaction);
+		suites.put("caches", Caches::compare);
 		suites.put("enqueue", (rig) -> EnqueueBenchmark.run());
 		int rounds = 5;
 		Duration length = Duration.ofMillis(1500);

@@ -11,7 +11,11 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
+import java.util.function.Consumer;
 
+import dev.fastbus.testbed.TestDatabase;
 import org.HdrHistogram.ConcurrentHistogram;
 import org.HdrHistogram.Histogram;
 import org.postgresql.PGConnection;
@@ -41,6 +45,19 @@ final class Latency {
 			try (Instance sender = new Instance(database); Instance receiver = new Instance(database)) {
 				receiver.subscribe((message) -> round.received(message.bytes()));
 				return record(round.send(sender.broadcaster()::broadcast));
+			}
+		};
+	}
+
+	/**
+	 * Measures any way from one instance to another.
+	 * @param route sets it up on a database, and is told where payloads end
+	 */
+	Rig.Measurement<Double> between(BiFunction<TestDatabase, Consumer<byte[]>, Route> route) {
+		return (database, length) -> {
+			Round round = new Round(Workload.base(), length);
+			try (Route opened = route.apply(database, round::received)) {
+				return record(round.send(opened.send()::accept));
 			}
 		};
 	}
@@ -142,6 +159,16 @@ final class Latency {
 				this.histogram.recordValue(System.nanoTime() - ByteBuffer.wrap(payload).getLong());
 			}
 			this.outstanding.countDown();
+		}
+
+	}
+
+	record Route(Instance sender, Instance receiver, BiConsumer<String, byte[]> send) implements AutoCloseable {
+
+		@Override
+		public void close() {
+			this.sender.close();
+			this.receiver.close();
 		}
 
 	}
