@@ -55,6 +55,9 @@ class JavaApiTests {
 	}
 
 	private static boolean breaks(JApiClass type) {
+		if (type.getOldClass().isEmpty()) {
+			return false;
+		}
 		if (type.getNewClass().filter(CtClass::isAnnotation).isEmpty()) {
 			return !type.isBinaryCompatible() || !type.isSourceCompatible();
 		}

@@ -24,6 +24,8 @@ class RollingDeployTests {
 			SELECT proname || '(' || pg_get_function_arguments(oid) || ') ' || coalesce(pg_get_function_result(oid), '')
 			FROM pg_proc WHERE pronamespace = 'fastbus_log'::regnamespace""";
 
+	private static final int EVICTIONS = 2;
+
 	@AutoClose
 	private final TestDatabase database = PostgresServer.shared().createDatabase();
 
@@ -46,7 +48,8 @@ class RollingDeployTests {
 			old.run("before");
 			List<String> releasedSql = this.database.queryStrings(SQL_SURFACE);
 
-			try (ShopProcess upgraded = start(Build.CURRENT, this.owner, "--fastbus.retention.max-age=30d")) {
+			try (ShopProcess upgraded = start(Build.CURRENT, this.owner, "--fastbus.retention.max-age=30d",
+					"--fastbus.cache.enabled=true")) {
 				assertThat(releasedSql).contains("message.payload bytea");
 				assertThat(this.database.queryStrings(SQL_SURFACE)).containsAll(releasedSql);
 				runSideBySide(old, upgraded);
@@ -65,8 +68,10 @@ class RollingDeployTests {
 
 			assertThat(rolledBack.said("stored")).isEqualTo(awaitLog(5)).isEqualTo(awaitLedger(5));
 			assertThat(rolledBack.said("latest")).containsExactly("after bulk");
+			assertThat(rolledBack.said("channel")).isNotEmpty().allMatch((channel) -> channel.startsWith("orders."));
 			rolledBack.run("trim all");
-			assertThat(rolledBack.said("trimmed")).containsExactly(String.valueOf(5 * Shop.MESSAGES_PER_SEND));
+			assertThat(rolledBack.said("trimmed"))
+				.containsExactly(String.valueOf(5 * Shop.MESSAGES_PER_SEND + EVICTIONS));
 		}
 	}
 
@@ -92,6 +97,11 @@ class RollingDeployTests {
 
 	private void runSideBySide(ShopProcess old, ShopProcess upgraded) throws IOException {
 		old.run("from old");
+		// No listener or history call of the release may see these.
+		upgraded.run("evict");
+		await().atMost(ShopProcess.TIMEOUT)
+			.until(() -> this.database.queryLong("SELECT sequence FROM fastbus_log.head") == 2 * Shop.MESSAGES_PER_SEND
+					+ EVICTIONS);
 		upgraded.run("from new");
 		upgraded.run("history");
 

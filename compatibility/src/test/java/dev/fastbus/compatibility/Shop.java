@@ -25,8 +25,12 @@ import io.micrometer.core.instrument.MeterRegistry;
 
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.SpringBootApplication;
+import org.springframework.cache.Cache;
+import org.springframework.cache.CacheManager;
+import org.springframework.cache.concurrent.ConcurrentMapCacheManager;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.transaction.support.TransactionTemplate;
 
@@ -64,6 +68,7 @@ class Shop {
 					case "trim" -> say("trimmed " + context.getBean(BroadcastRetention.class).trim());
 					case "trim all" -> shop.trimAll();
 					case "spool" -> shop.spool();
+					case "evict" -> shop.evict();
 					case "history" -> shop.listHistory();
 					case "tally" -> shop.tally.onOnePartition();
 					case "tally 1", "tally 3", "tally 8" ->
@@ -117,6 +122,17 @@ class Shop {
 		say("trimmed " + this.context.getBean(BroadcastRetention.class).trimThrough(head));
 	}
 
+	@Bean
+	static CacheManager cacheManager() {
+		return new ConcurrentMapCacheManager("prices");
+	}
+
+	private void evict() {
+		Cache prices = this.context.getBean(CacheManager.class).getCache("prices");
+		prices.evict("sent");
+		this.context.getBean(TransactionTemplate.class).executeWithoutResult((status) -> prices.evict("staged"));
+	}
+
 	private void spool() {
 		this.context.getBean(BatchedBroadcaster.class)
 			.withMode(DeliveryMode.STORE_AND_FORWARD)
@@ -128,6 +144,7 @@ class Shop {
 		history.page("**", StartPosition.earliest(), 1_000, 1 << 20)
 			.messages()
 			.forEach((message) -> say("stored " + message.text()));
+		history.latest("**", 100).byChannel().keySet().forEach((channel) -> say("channel " + channel));
 		say("latest " + history.latest("orders.bulk").orElseThrow().text());
 	}
 
