@@ -35,7 +35,8 @@ final class ExampleCompiler implements AutoCloseable {
 			org.springframework.boot.* org.springframework.boot.autoconfigure.*
 			org.springframework.boot.context.event.* org.springframework.boot.context.properties.*
 			org.springframework.boot.jdbc.* org.springframework.boot.test.context.*
-			org.springframework.cache.* org.springframework.context.*
+			org.springframework.cache.* org.springframework.cache.annotation.* org.springframework.context.*
+			org.springframework.messaging.simp.SimpMessagingTemplate
 			org.springframework.context.annotation.* org.springframework.context.event.*
 			org.springframework.context.event.EventListener org.springframework.http.*
 			org.springframework.jdbc.core.* org.springframework.jdbc.core.simple.*
@@ -75,7 +76,7 @@ final class ExampleCompiler implements AutoCloseable {
 			return List.of();
 		}
 		DiagnosticCollector<JavaFileObject> diagnostics = new DiagnosticCollector<>();
-		List<String> options = List.of("-proc:none", "-d", this.output.toString(), "-classpath",
+		List<String> options = List.of("-proc:none", "-parameters", "-d", this.output.toString(), "-classpath",
 				System.getProperty("java.class.path"));
 		this.compiler
 			.getTask(null, this.files, diagnostics, options, null, page.javaBlocks().stream().map(Source::new).toList())
