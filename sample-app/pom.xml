@@ -11,7 +11,7 @@
 
 	<artifactId>sample-app</artifactId>
 	<name>sample-app</name>
-	<description>Shows the delivery modes in a browser, on an embedded PostgreSQL that can be broken. Never published.</description>
+	<description>Shows two instances and the delivery modes in a browser, on an embedded PostgreSQL that can be broken. Never published.</description>
 
 	<dependencies>
 		<dependency>
@@ -25,6 +25,14 @@
 		<dependency>
 			<groupId>org.springframework.boot</groupId>
 			<artifactId>spring-boot-starter-actuator</artifactId>
+		</dependency>
+		<dependency>
+			<groupId>org.springframework.boot</groupId>
+			<artifactId>spring-boot-starter-cache</artifactId>
+		</dependency>
+		<dependency>
+			<groupId>com.github.ben-manes.caffeine</groupId>
+			<artifactId>caffeine</artifactId>
 		</dependency>
 		<dependency>
 			<groupId>io.micrometer</groupId>

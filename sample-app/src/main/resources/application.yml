@@ -4,6 +4,12 @@ server:
 spring:
   application:
     name: fastbus-sample
+  datasource:
+    hikari:
+      connection-timeout: 1000 # So that an instance that is cut off says so quickly.
+  sql:
+    init:
+      mode: always
   main:
     banner-mode: "off"
   mvc:
@@ -15,6 +21,18 @@ spring:
 
 fastbus:
   mode: retry
+  channels:
+    - pattern: "shop.*"
+      mode: sync
+  cache:
+    enabled: true
+  durable:
+    on-failure: dead-letter
+    max-attempts: 3
+
+sample:
+  instance: A
+  second-instance: true
 
 management:
   endpoints:
@@ -26,4 +44,4 @@ management:
       show-details: always
   health:
     db:
-      enabled: false # In an outage it would wait 30s for a connection.
+      enabled: false # fastbus's own indicator tells of an outage, without waiting.

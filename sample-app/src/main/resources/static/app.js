@@ -1,10 +1,10 @@
 // Wires the page together. Whatever comes from the server or the user is set as text.
 import { drawMode, WINDOW } from './charts.js';
-import { showState, tell } from './controls.js';
-import { number } from './dom.js';
+import { showState } from './controls.js';
+import { call, number, repeat } from './dom.js';
 import './messages.js';
+import { showShop } from './shop.js';
 
-const POLL = 500;
 const cards = [...document.querySelectorAll('[data-mode]')];
 let samples = [];
 
@@ -23,22 +23,14 @@ function draw() {
   }
 }
 
-async function poll() {
-  try {
-    const response = await fetch('api/stats', { signal: AbortSignal.timeout(5000) });
-    if (!response.ok) {
-      throw new Error(`HTTP ${response.status}`);
-    }
-    const stats = await response.json();
-    samples = [...samples.filter((sample) => sample.time > stats.time - WINDOW - 2 * POLL), stats];
-    showState(stats);
-    draw();
-  } catch {
-    showState(null);
-  }
-  setTimeout(poll, POLL);
-}
-
-tell('Run a load to see the four modes side by side, or send a message of your own.');
 addEventListener('resize', draw);
-poll();
+repeat(async () => {
+  const stats = await call('GET', 'api/stats').catch(() => null);
+  if (stats) {
+    Object.values(stats.modes).forEach((mode) => mode.sent = mode.accepted + mode.rejected);
+    samples = [...samples.filter((sample) => sample.time > stats.time - WINDOW - 1000), stats];
+    draw();
+  }
+  showState(stats);
+  showShop(stats);
+});

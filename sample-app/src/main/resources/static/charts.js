@@ -1,4 +1,6 @@
 // Draws the samples of /api/stats. All four modes share their scales, so they can be compared.
+import { breaksModes } from './controls.js';
+
 export const WINDOW = 45_000;
 
 const OUTCOMES = ['stored', 'discarded', 'indoubt', 'rejected'];
@@ -88,7 +90,7 @@ function plot(canvas, samples, max) {
 
   pen.fillStyle = color('broken');
   samples.forEach((sample, i) => {
-    if (sample.fault?.millisLeft > 0 && samples[i + 1]) {
+    if (breaksModes(sample.fault) && samples[i + 1]) {
       const from = Math.max(AXIS, Math.floor(x(sample.time)));
       pen.fillRect(from, TOP, Math.max(0, Math.ceil(x(samples[i + 1].time)) - from), y(0) - TOP);
     }

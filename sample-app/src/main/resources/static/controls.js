@@ -1,39 +1,57 @@
 // The load, the switches and the tour that works them.
-import { $, problemOf, show } from './dom.js';
+import { $, call, pause, show } from './dom.js';
+import { story } from './story.js';
 
-const FAULTS = {
-  'outage?seconds=5': 'A short outage. sync throws and report-and-discard reports; retry and store-and-forward queue, and lose nothing.',
-  'outage?seconds=15': 'A long outage. Now retry runs out of time and reports its oldest messages. Only store-and-forward keeps them all.',
-  'silence?seconds=10': 'The network has gone silent. A write that gets no answer may still commit, so it is reported as in doubt, never guessed.',
-  'lost-reply': 'The next write will commit but lose its reply. fastbus asks the log what happened, so it is stored once and reported as stored.',
-};
+const RECOVERY = 6000;
+
+const { tell, complain } = story($('#story'), {
+  idle: 'Run a load to see the modes side by side, or send a message of your own.',
+  load: 'The same load goes through all four modes. While the database is healthy, they all store it.',
+  outage: 'An outage. sync throws and report-and-discard reports at once. retry and store-and-forward queue.',
+  overdue: 'A long outage. retry has run out of time and reports its oldest messages. Only store-and-forward keeps them all.',
+  silence: 'The network is silent. A write that gets no answer may still commit, so it is reported as in doubt, never guessed.',
+  'lost-reply': 'The next write will commit but lose its reply. fastbus then asks the log what happened, and stores nothing twice.',
+  back: 'The database is back. What was queued is stored in order, and receivers get a gap for what was discarded.',
+});
 
 const TOUR = [
-  [4, () => startLoad(44, 'The same load goes through all four modes. While the database is healthy, they all store it.')],
-  [5, () => breakDatabase('outage?seconds=5')],
-  [6, () => tell('The database is back, and the queues are stored in a burst, in order. Receivers get a gap for what was discarded.')],
-  [15, () => breakDatabase('outage?seconds=15')],
-  [10, () => tell('Back again. Every message is accounted for: it was stored, or its sender was told. Now try the switches yourself.')],
+  [4, () => startLoad(44)],
+  [11, () => breakDatabase('outage?seconds=5')],
+  [25, () => breakDatabase('outage?seconds=15')],
 ];
 
 let loading = false;
 let tour = null;
+let brokenSince = null;
+let lastBroken = -Infinity;
 
-export const tell = (text, tone) => show($('#story'), text, tone);
+/** The modes are A's, so a fault of B's alone is none of theirs. */
+export const breaksModes = (fault) => fault?.millisLeft > 0 && fault.instance !== 'B';
+
+function chapter({ fault, time, retrySeconds }) {
+  if (breaksModes(fault)) {
+    brokenSince ??= time;
+    lastBroken = time;
+    return (fault.name === 'outage' && loading && time - brokenSince > retrySeconds * 1000) ? 'overdue' : fault.name;
+  }
+  brokenSince = null;
+  return fault?.name === 'lost-reply' ? fault.name : time - lastBroken < RECOVERY ? 'back' : loading ? 'load' : 'idle';
+}
 
 export function showState(stats) {
   if (!stats) {
     show($('#link'), 'The sample is not answering', 'error');
+    tell();
     return;
   }
   const { fault, loadMillisLeft } = stats;
   const seconds = (millis) => Math.max(1, Math.ceil(millis / 1000));
   loading = loadMillisLeft > 0;
+  tell(chapter(stats));
   $('#load').textContent = loading ? `Stop (${seconds(loadMillisLeft)} s)` : 'Run for 60 s';
   $('#rate').disabled = loading;
   $('#retry-seconds').textContent = stats.retrySeconds;
-  $('#switches').hidden = $('#tour-group').hidden = $('#invitation').hidden = !fault;
-  $('#restore').disabled = fault?.name === 'none';
+  $('#switches').hidden = $('#tour-group').hidden = !fault;
   if (!fault) {
     show($('#link'), 'Your own database: no switches');
   } else if (fault.name === 'none') {
@@ -41,38 +59,29 @@ export function showState(stats) {
   } else if (fault.name === 'lost-reply') {
     show($('#link'), 'The next reply will be lost', 'rejected');
   } else {
-    show($('#link'), `${fault.name === 'outage' ? 'Outage' : 'Silence'}: ${seconds(fault.millisLeft)} s left`, 'error');
+    const what = fault.instance ? `${fault.instance} is cut off` : fault.name === 'outage' ? 'Outage' : 'Silence';
+    show($('#link'), `${what}: ${seconds(fault.millisLeft)} s left`, 'error');
   }
 }
 
-async function call(method, path) {
-  const response = await fetch(`api/${path}`, { method });
-  if (!response.ok) {
-    throw new Error(await problemOf(response));
-  }
-}
+const breakDatabase = (fault) => call('POST', `api/faults/${fault}`);
+const stop = (...paths) => Promise.all(paths.map((path) => call('DELETE', `api/${path}`)));
 
-async function startLoad(seconds, story) {
-  await call('DELETE', 'load');
-  await call('POST', `load?rate=${$('#rate').value}&seconds=${seconds}`);
-  tell(story);
-}
-
-async function breakDatabase(fault) {
-  await call('POST', `faults/${fault}`);
-  tell(FAULTS[fault] + (loading || tour ? '' : ' Run a load or send a message to see it.'));
+async function startLoad(seconds) {
+  await stop('load');
+  await call('POST', `api/load?rate=${$('#rate').value}&seconds=${seconds}`);
 }
 
 async function playTour() {
   const mine = tour = {};
   $('#tour').textContent = 'Stop the tour';
-  await call('DELETE', 'faults');
+  await stop('faults');
   for (const [seconds, step] of TOUR) {
     if (tour !== mine) {
       return;
     }
     await step();
-    await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
+    await pause(seconds * 1000);
   }
   if (tour === mine) {
     leaveTour();
@@ -84,11 +93,6 @@ function leaveTour() {
   $('#tour').textContent = 'Play the 40-second tour';
 }
 
-async function stop(story, ...paths) {
-  await Promise.all(paths.map((path) => call('DELETE', path)));
-  tell(story);
-}
-
 /** Any control takes over from the tour. */
 function onClick(button, action) {
   button.addEventListener('click', () => {
@@ -96,16 +100,14 @@ function onClick(button, action) {
     leaveTour();
     action(wasTouring).catch((error) => {
       leaveTour();
-      tell(error.message, 'error');
+      complain(error);
     });
   });
 }
 
-onClick($('#tour'), (wasTouring) => wasTouring ? stop('The tour has stopped.', 'load', 'faults') : playTour());
-onClick($('#load'), () => loading
-  ? stop('The load has stopped.', 'load')
-  : startLoad(60, 'The same load goes through all four modes.'));
-onClick($('#restore'), () => stop('The database is back.', 'faults'));
+onClick($('#tour'), (wasTouring) => wasTouring ? stop('load', 'faults') : playTour());
+onClick($('#load'), () => loading ? stop('load') : startLoad(60));
+onClick($('#restore'), () => stop('faults'));
 for (const button of document.querySelectorAll('[data-fault]')) {
   onClick(button, () => breakDatabase(button.dataset.fault));
 }

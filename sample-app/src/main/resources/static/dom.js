@@ -21,3 +21,22 @@ export async function problemOf(response) {
   const problem = await response.json().catch(() => ({}));
   return problem.detail ?? `The server answered ${response.status}.`;
 }
+
+/** Calls the sample, and returns the JSON of its answer, if any. Throws what a refusal says. */
+export async function call(method, path) {
+  const response = await fetch(path, { method, signal: AbortSignal.timeout(20_000) });
+  if (!response.ok) {
+    throw new Error(await problemOf(response));
+  }
+  return response.status === 204 ? null : response.json();
+}
+
+export const pause = (millis) => new Promise((resolve) => setTimeout(resolve, millis));
+
+/** Runs a step for good, twice a second, and never two at a time. */
+export async function repeat(step) {
+  for (;;) {
+    await step();
+    await pause(500);
+  }
+}

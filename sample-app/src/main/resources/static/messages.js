@@ -1,5 +1,5 @@
 // Sending by hand, and the stream of what arrives.
-import { $, number, problemOf, show } from './dom.js';
+import { $, number, pause, problemOf, show } from './dom.js';
 
 const MAX_ROWS = 100;
 const MAX_TEXT = 500;
@@ -10,7 +10,12 @@ const GAPS = {
   'not-connected': 'The database was away when this browser first connected.',
 };
 
-let source;
+// A browser has six connections for all its tabs, so only the tab last used keeps a stream.
+const tabs = new BroadcastChannel('stream');
+
+let source = null;
+let watched;
+let lastEventId;
 // A load would scroll everything else away, so its messages are counted in one row.
 let run = null;
 
@@ -30,19 +35,28 @@ function fill(row, tone, ...texts) {
   });
 }
 
+/** Follows a message until it has an outcome, however long it is queued. */
 async function send(channel, mode, text) {
   const row = addRow($('#answers'));
-  fill(row, 'pending', 'sending', mode, text);
+  const report = (tone, state, detail) => fill(row, tone, state, `${channel}, ${mode}`, `“${text.slice(0, 80)}” ${detail}`);
+  report('pending', 'sending', '');
   try {
-    const response = await fetch(`api/channels/${encodeURIComponent(channel)}?mode=${mode}`, { method: 'POST', body: text });
+    let response = await fetch(`api/channels/${encodeURIComponent(channel)}?mode=${mode}&wait=false`, { method: 'POST', body: text });
+    for (let wait = 20; response.headers.has('Location'); wait = Math.min(2 * wait, 1000)) {
+      if (wait === 160) {
+        report('pending', 'queued', '');
+      }
+      await pause(wait);
+      response = await fetch(response.headers.get('Location'));
+    }
     const { outcome, sequence, reason, detail } = await response.clone().json().catch(() => ({}));
-    if (!outcome) {
-      fill(row, 'error', 'refused', mode, await problemOf(response));
+    if (outcome) {
+      report(outcome, outcome.replace('-', ' '), sequence ? `as #${number(sequence)}` : reason ?? detail ?? '');
     } else {
-      fill(row, outcome, outcome.replace('-', ' '), mode, sequence ? `as #${number(sequence)}` : detail ?? reason ?? '');
+      report('error', response.status === 404 ? 'unknown' : 'refused', await problemOf(response));
     }
   } catch {
-    fill(row, 'error', 'no answer', mode, 'The sample is not answering.');
+    report('error', 'unknown', 'The sample is not answering.');
   }
 }
 
@@ -76,22 +90,42 @@ function onGap(gap) {
 }
 
 function watch(pattern) {
-  const url = `api/channels/${encodeURIComponent(pattern)}/events`;
-  source?.close();
+  watched = pattern;
+  lastEventId = '';
   run = null;
   $('#feed').replaceChildren();
+  connect();
+}
+
+function connect() {
+  const url = `api/channels/${encodeURIComponent(watched)}/events${lastEventId && `?lastEventId=${encodeURIComponent(lastEventId)}`}`;
+  source?.close();
+  tabs.postMessage('mine');
   const mine = source = new EventSource(url);
   show($('#stream'), 'connecting');
   mine.onopen = () => show($('#stream'), 'live');
-  mine.addEventListener('message', (event) => onMessage(JSON.parse(event.data)));
-  mine.addEventListener('gap', (event) => onGap(JSON.parse(event.data)));
+  for (const [type, handle] of Object.entries({ message: onMessage, gap: onGap, heartbeat: () => {} })) {
+    mine.addEventListener(type, (event) => {
+      lastEventId = event.lastEventId;
+      handle(JSON.parse(event.data));
+    });
+  }
   mine.onerror = async () => {
     const closed = mine.readyState === EventSource.CLOSED;
     show($('#stream'), closed ? 'closed' : 'reconnecting');
     if (closed) {
-      addEntry('error', 'closed', pattern, `${await whyRefused(url)} Watch tries again.`);
+      addEntry('error', 'closed', watched, `${await whyRefused(url)} Watch tries again.`);
     }
   };
+}
+
+tabs.onmessage = () => {
+  source?.close();
+  source = null;
+  show($('#stream'), 'paused for another tab; click to catch up');
+};
+for (const type of ['focus', 'pointerdown', 'keydown']) {
+  addEventListener(type, () => source ?? connect());
 }
 
 /** EventSource hides the body of a refusal. */

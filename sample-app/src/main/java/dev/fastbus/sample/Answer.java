@@ -1,6 +1,6 @@
 package dev.fastbus.sample;
 
-import java.time.Duration;
+import java.net.URI;
 import java.util.Locale;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
@@ -34,9 +34,10 @@ record Answer(String outcome, @Nullable Long sequence, @Nullable String position
 		return notStored(HttpStatus.SERVICE_UNAVAILABLE, "rejected", label(rejection.reason()), rejection.getMessage());
 	}
 
-	static ResponseEntity<Answer> pending(Duration waited) {
-		return notStored(HttpStatus.ACCEPTED, "pending", null,
-				"Accepted, and still queued after " + waited.toSeconds() + "s. Don't send it again.");
+	static ResponseEntity<Answer> pending(URI outcome) {
+		return ResponseEntity.accepted()
+			.location(outcome)
+			.body(new Answer("pending", null, null, null, "Accepted, and still queued. Don't send it again."));
 	}
 
 	private static ResponseEntity<Answer> notStored(HttpStatus status, String outcome, @Nullable String reason,

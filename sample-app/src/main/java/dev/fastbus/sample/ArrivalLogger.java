@@ -6,6 +6,7 @@ import dev.fastbus.ReceivedMessage;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
+import org.springframework.beans.factory.annotation.Value;
 import org.springframework.stereotype.Component;
 
 /**
@@ -16,16 +17,23 @@ final class ArrivalLogger {
 
 	private static final Logger logger = LoggerFactory.getLogger(ArrivalLogger.class);
 
+	private final String instance;
+
+	ArrivalLogger(@Value("${sample.instance}") String instance) {
+		this.instance = instance;
+	}
+
 	@BroadcastListener("**")
 	void onMessage(ReceivedMessage message) {
 		if (!Load.sends(message.channel())) {
-			logger.info("Received #{} on {}: {} bytes", message.sequence(), message.channel(), message.bytes().length);
+			logger.info("{} received #{} on {}: {} bytes", this.instance, message.sequence(), message.channel(),
+					message.bytes().length);
 		}
 	}
 
 	@BroadcastListener("**")
 	void onGap(Gap gap) {
-		logger.warn("Missed messages: {}", gap);
+		logger.warn("{} missed messages: {}", this.instance, gap);
 	}
 
 }

@@ -1,23 +1,32 @@
 package dev.fastbus.sample;
 
 import java.io.IOException;
+import java.net.URI;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Locale;
+import java.util.UUID;
 
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.fastbus.BroadcastFailedException;
 import dev.fastbus.BroadcastRejectedException;
 import dev.fastbus.Broadcaster;
 import dev.fastbus.DeliveryMode;
+import dev.fastbus.Receipt;
 import dev.fastbus.ReceiptTimeoutException;
 import jakarta.servlet.http.HttpServletRequest;
 
 import org.springframework.beans.factory.annotation.Value;
+import org.springframework.http.HttpStatus;
 import org.springframework.http.ResponseEntity;
 import org.springframework.util.unit.DataSize;
+import org.springframework.web.bind.ServletRequestUtils;
+import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.server.ResponseStatusException;
 
 /**
  * Broadcasts a request's body and answers with the outcome.
@@ -26,6 +35,10 @@ import org.springframework.web.bind.annotation.RestController;
 final class ChannelController {
 
 	private static final Duration PATIENCE = Duration.ofSeconds(5);
+
+	private static final int MAX_FOLLOWED = 1000;
+
+	private final Cache<UUID, Receipt> followed = Caffeine.newBuilder().maximumSize(MAX_FOLLOWED).build();
 
 	private final Broadcaster broadcaster;
 
@@ -44,8 +57,9 @@ final class ChannelController {
 		String mode = request.getParameter("mode");
 		Broadcaster chosen = (mode == null || mode.isEmpty()) ? this.broadcaster
 				: this.broadcaster.withMode(parseMode(mode));
+		boolean wait = ServletRequestUtils.getBooleanParameter(request, "wait", true);
 		try {
-			return Answer.of(chosen.broadcast(channel, payload).await(PATIENCE), null);
+			return answer(UUID.randomUUID(), chosen.broadcast(channel, payload), wait ? PATIENCE : Duration.ZERO);
 		}
 		catch (BroadcastFailedException ex) {
 			return Answer.of(ex.outcome(), ex.getMessage());
@@ -53,8 +67,26 @@ final class ChannelController {
 		catch (BroadcastRejectedException ex) {
 			return Answer.rejected(ex);
 		}
+	}
+
+	/** Tells what has become of a message that was still queued. */
+	@GetMapping("/api/outcomes/{id}")
+	ResponseEntity<Answer> outcome(@PathVariable UUID id) {
+		Receipt receipt = this.followed.getIfPresent(id);
+		if (receipt == null) {
+			throw new ResponseStatusException(HttpStatus.NOT_FOUND,
+					"The sample follows at most " + MAX_FOLLOWED + " messages, and none across a restart.");
+		}
+		return answer(id, receipt, Duration.ZERO);
+	}
+
+	private ResponseEntity<Answer> answer(UUID id, Receipt receipt, Duration patience) {
+		try {
+			return Answer.of(receipt.await(patience), null);
+		}
 		catch (ReceiptTimeoutException ex) {
-			return Answer.pending(PATIENCE);
+			this.followed.put(id, receipt);
+			return Answer.pending(URI.create("/api/outcomes/" + id));
 		}
 	}
 

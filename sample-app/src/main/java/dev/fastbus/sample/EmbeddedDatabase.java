@@ -5,6 +5,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.Objects;
 
 import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.PostgresServer;
@@ -15,8 +16,8 @@ import org.slf4j.LoggerFactory;
 import org.springframework.util.FileSystemUtils;
 
 /**
- * A real PostgreSQL with fsync on, reached through a proxy that can break the link. Its
- * data and its spool last for one run.
+ * A real PostgreSQL with fsync on, which each instance reaches through a proxy that can
+ * break its link. Its data and its spool last for one run.
  */
 final class EmbeddedDatabase implements AutoCloseable {
 
@@ -26,7 +27,8 @@ final class EmbeddedDatabase implements AutoCloseable {
 
 	private final TestDatabase database = this.server.createDatabase();
 
-	private final FaultProxy proxy = FaultProxy.start(this.server.port());
+	private final Map<Instance, FaultProxy> links = Map.of(Instance.A, FaultProxy.start(this.server.port()), Instance.B,
+			FaultProxy.start(this.server.port()));
 
 	private final Path spool;
 
@@ -40,29 +42,29 @@ final class EmbeddedDatabase implements AutoCloseable {
 		logger.info(
 				"Started PostgreSQL. To add an instance, run the jar with --server.port=8081 "
 						+ "--spring.datasource.url={} --spring.datasource.username={}",
-				url(), this.database.username());
+				url(Instance.A), this.database.username());
 	}
 
-	Map<String, Object> connectionProperties() {
-		return Map.of("spring.datasource.url", url(), "spring.datasource.username", this.database.username(),
+	Map<String, Object> connectionProperties(Instance instance) {
+		return Map.of("spring.datasource.url", url(instance), "spring.datasource.username", this.database.username(),
 				"spring.datasource.password", this.database.password());
 	}
 
-	FaultProxy proxy() {
-		return this.proxy;
+	FaultProxy link(Instance instance) {
+		return Objects.requireNonNull(this.links.get(instance));
 	}
 
 	Path spool() {
 		return this.spool;
 	}
 
-	private String url() {
-		return this.database.url(this.proxy.port());
+	private String url(Instance instance) {
+		return this.database.url(link(instance).port());
 	}
 
 	@Override
 	public void close() throws IOException {
-		this.proxy.close();
+		this.links.values().forEach(FaultProxy::close);
 		this.server.close();
 		FileSystemUtils.deleteRecursively(this.spool);
 		logger.info("Stopped PostgreSQL");

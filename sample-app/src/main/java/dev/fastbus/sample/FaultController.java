@@ -2,6 +2,8 @@ package dev.fastbus.sample;
 
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 import dev.fastbus.testbed.Fault;
 import dev.fastbus.testbed.FaultProxy;
@@ -19,8 +21,8 @@ import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.server.ResponseStatusException;
 
 /**
- * The switches that break the link to the embedded database. Each replaces the one
- * before, and ends by itself.
+ * The switches that break the links to the embedded database: one instance's, or both.
+ * Each replaces the one before, and ends by itself.
  */
 @RestController
 final class FaultController {
@@ -43,23 +45,25 @@ final class FaultController {
 	/** Cuts every connection and refuses new ones. */
 	@PostMapping("/api/faults/outage")
 	@ResponseStatus(HttpStatus.NO_CONTENT)
-	void outage(@RequestParam(defaultValue = "5") int seconds) {
-		begin("outage", seconds, proxy()::refuse);
+	void outage(@RequestParam(defaultValue = "5") int seconds,
+			@RequestParam(required = false) @Nullable Instance instance) {
+		begin("outage", seconds, instance, FaultProxy::refuse);
 	}
 
 	/** Keeps connections open, and moves nothing over them. */
 	@PostMapping("/api/faults/silence")
 	@ResponseStatus(HttpStatus.NO_CONTENT)
-	void silence(@RequestParam(defaultValue = "10") int seconds) {
-		begin("silence", seconds, proxy()::silence);
+	void silence(@RequestParam(defaultValue = "10") int seconds,
+			@RequestParam(required = false) @Nullable Instance instance) {
+		begin("silence", seconds, instance, FaultProxy::silence);
 	}
 
-	/** Lets the next write commit, and cuts its connection before the reply. */
+	/** Lets A's next write commit, and cuts its connection before the reply. */
 	@PostMapping("/api/faults/lost-reply")
 	@ResponseStatus(HttpStatus.NO_CONTENT)
 	synchronized void loseReply() {
 		restore();
-		this.lostReply = proxy().cutAfterCommit(WRITE);
+		this.lostReply = link(Instance.A).cutAfterCommit(WRITE);
 	}
 
 	// So that the queues can drain.
@@ -75,8 +79,10 @@ final class FaultController {
 	synchronized void restore() {
 		this.current = null;
 		this.lostReply = null;
-		proxy().disarm();
-		proxy().restore();
+		for (Instance instance : Instance.values()) {
+			link(instance).disarm();
+			link(instance).restore();
+		}
 	}
 
 	synchronized @Nullable State state() {
@@ -84,24 +90,24 @@ final class FaultController {
 			return null;
 		}
 		if (this.current != null) {
-			return new State(this.current.name(),
-					TimeUnit.NANOSECONDS.toMillis(this.current.end() - System.nanoTime()));
+			return new State(this.current.name(), TimeUnit.NANOSECONDS.toMillis(this.current.end() - System.nanoTime()),
+					this.current.instance());
 		}
-		return new State((this.lostReply != null && !this.lostReply.hasHappened()) ? "lost-reply" : "none", 0);
+		return new State((this.lostReply != null && !this.lostReply.hasHappened()) ? "lost-reply" : "none", 0, null);
 	}
 
-	private FaultProxy proxy() {
+	private FaultProxy link(Instance instance) {
 		if (this.database == null) {
 			throw new ResponseStatusException(HttpStatus.NOT_FOUND, "Only the embedded database has switches");
 		}
-		return this.database.proxy();
+		return this.database.link(instance);
 	}
 
-	private synchronized void begin(String name, int seconds, Runnable action) {
+	private synchronized void begin(String name, int seconds, @Nullable Instance only, Consumer<FaultProxy> action) {
 		BadInput.requireRange("seconds", seconds, MAX_SECONDS);
 		restore();
-		action.run();
-		Break begun = new Break(name, System.nanoTime() + TimeUnit.SECONDS.toNanos(seconds));
+		((only != null) ? Stream.of(only) : Stream.of(Instance.values())).map(this::link).forEach(action);
+		Break begun = new Break(name, System.nanoTime() + TimeUnit.SECONDS.toNanos(seconds), only);
 		this.current = begun;
 		CompletableFuture.delayedExecutor(seconds, TimeUnit.SECONDS).execute(() -> end(begun));
 	}
@@ -112,10 +118,10 @@ final class FaultController {
 		}
 	}
 
-	private record Break(String name, long end) {
+	private record Break(String name, long end, @Nullable Instance instance) {
 	}
 
-	record State(String name, long millisLeft) {
+	record State(String name, long millisLeft, @Nullable Instance instance) {
 	}
 
 }

@@ -3,18 +3,18 @@ package dev.fastbus.sample;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.SpringBootApplication;
-import org.springframework.boot.context.event.ApplicationReadyEvent;
+import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.boot.tomcat.TomcatConnectorCustomizer;
+import org.springframework.cache.annotation.EnableCaching;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
-import org.springframework.context.event.EventListener;
 
 /**
  * Shows fastbus in a browser, on loopback.
  */
 @SpringBootApplication(proxyBeanMethods = false)
+@EnableCaching
 public final class SampleApplication {
 
 	private static final Logger logger = LoggerFactory.getLogger(SampleApplication.class);
@@ -24,9 +24,13 @@ public final class SampleApplication {
 	}
 
 	static ConfigurableApplicationContext start(String... args) {
-		SpringApplication application = new SpringApplication(SampleApplication.class);
-		application.addInitializers(new StorageInitializer());
-		return application.run(args);
+		ConfigurableApplicationContext context = builder().initializers(new StorageInitializer(null)).run(args);
+		logger.info("Open http://localhost:{}/", context.getEnvironment().getProperty("local.server.port"));
+		return context;
+	}
+
+	static SpringApplicationBuilder builder() {
+		return new SpringApplicationBuilder(SampleApplication.class).main(SampleApplication.class);
 	}
 
 	// A channel may hold slashes, which Tomcat would refuse even when they are encoded.
@@ -36,12 +40,6 @@ public final class SampleApplication {
 			connector.setEncodedSolidusHandling("passthrough");
 			connector.setEncodedReverseSolidusHandling("passthrough");
 		};
-	}
-
-	@EventListener
-	void announce(ApplicationReadyEvent event) {
-		logger.info("Open http://localhost:{}/",
-				event.getApplicationContext().getEnvironment().getProperty("local.server.port"));
 	}
 
 }

@@ -28,13 +28,16 @@ final class StatsController {
 
 	private final FaultController faults;
 
+	private final SecondInstance second;
+
 	private final Duration retryTimeout;
 
-	StatsController(MeterRegistry registry, LoadController load, FaultController faults,
+	StatsController(MeterRegistry registry, LoadController load, FaultController faults, SecondInstance second,
 			@Value("${fastbus.retry.timeout:60s}") Duration retryTimeout) {
 		this.registry = registry;
 		this.load = load;
 		this.faults = faults;
+		this.second = second;
 		this.retryTimeout = retryTimeout;
 	}
 
@@ -49,7 +52,7 @@ final class StatsController {
 			modes.put(mode.label(), values);
 		}
 		return new Stats(System.currentTimeMillis(), modes, this.load.remaining().toMillis(), this.faults.state(),
-				this.retryTimeout.toSeconds());
+				this.retryTimeout.toSeconds(), this.second.isRunning());
 	}
 
 	private long sum(String name, DeliveryMode mode) {
@@ -62,7 +65,7 @@ final class StatsController {
 	}
 
 	record Stats(long time, Map<String, Map<String, Long>> modes, long loadMillisLeft,
-			FaultController.@Nullable State fault, long retrySeconds) {
+			FaultController.@Nullable State fault, long retrySeconds, boolean secondInstance) {
 	}
 
 }

@@ -16,10 +16,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import tools.jackson.databind.json.JsonMapper;
 
-import org.springframework.cache.CacheManager;
-import org.springframework.cache.concurrent.ConcurrentMapCacheManager;
-import org.springframework.context.annotation.Bean;
-
 import static dev.fastbus.sample.Sample.await;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.mockito.Mockito.mock;
@@ -58,8 +54,7 @@ class DashboardTests {
 		// whose exemplars it cannot parse before version 2.43.
 		try (Prometheus prometheus = new Prometheus(directory, port, RULES);
 				Sample sample = new Sample(port, "--fastbus.write-timeout=1s", "--fastbus.retention.trim-interval=1s",
-						"--management.tracing.exemplars.include=none", "--fastbus.cache.enabled=true",
-						"--spring.main.sources=" + Caches.class.getName())) {
+						"--management.tracing.exemplars.include=none", "--sample.second-instance=false")) {
 			sample.bean(DurableListeners.class)
 				.subscribe("mailer", "mail", StartPosition.now(), mock(BroadcastHandler.class));
 			sample.post("/api/load?rate=100&seconds=120", "");
@@ -118,15 +113,6 @@ class DashboardTests {
 			.results()
 			.map((match) -> match.group(1))
 			.toList();
-	}
-
-	static class Caches {
-
-		@Bean
-		CacheManager cacheManager() {
-			return new ConcurrentMapCacheManager();
-		}
-
 	}
 
 }

@@ -7,6 +7,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 import dev.fastbus.Broadcaster;
@@ -35,7 +36,8 @@ class SampleApplicationTests {
 
 	@BeforeAll
 	static void start() {
-		sample = new Sample("--fastbus.write-timeout=30s", "--fastbus.retry.timeout=60s");
+		sample = new Sample("--fastbus.write-timeout=30s", "--fastbus.retry.timeout=60s",
+				"--fastbus.cache.max-staleness=2s", "--fastbus.poll-interval=250ms", "--fastbus.durable.lease=2s");
 		jdbc = new JdbcTemplate(new DriverManagerDataSource(sample.property("spring.datasource.url"),
 				sample.property("spring.datasource.username"), sample.property("spring.datasource.password")));
 	}
@@ -69,7 +71,9 @@ class SampleApplicationTests {
 	@ParameterizedTest
 	@CsvSource({ "/api/channels/a?mode=retyr, report-and-discard", "/api/channels/a%0Ab, control character",
 			"/api/channels/a;b, %3B", "/api/load?rate=5001, 1 to 5000", "/api/load?seconds=0, 1 to 120",
-			"/api/load?rate=many, rate", "/api/faults/outage?seconds=121, 1 to 120" })
+			"/api/load?rate=many, rate", "/api/faults/outage?seconds=121, 1 to 120",
+			"/api/faults/outage?instance=C, instance", "/api/shop/orders?customer=%20, blank",
+			"/b/api/shop/orders?customer=a%00, one line" })
 	void badInputIsExplained(String path, String cause) {
 		HttpResponse<String> response = sample.post(path, "x");
 
@@ -95,7 +99,7 @@ class SampleApplicationTests {
 	}
 
 	@ParameterizedTest
-	@ValueSource(strings = { "/api/channels/a", "/api/load", "/api/faults/outage" })
+	@ValueSource(strings = { "/api/channels/a", "/api/load", "/api/faults/outage", "/b/api/shop/price/raise" })
 	void otherSitesCannotChangeAnything(String path) {
 		assertThat(sample.post(path, "", "Origin", "http://localhost:1").statusCode()).isEqualTo(403);
 		assertThat(sample.post(path, "", "Origin", "null").statusCode()).isEqualTo(403);
@@ -148,7 +152,7 @@ class SampleApplicationTests {
 	@Test
 	void outageShowsInTheAnswerAndHealthButNotInLiveness() {
 		// On an instance of its own, since an outage leaves dead connections behind.
-		try (Sample broken = new Sample("--fastbus.write-timeout=1s")) {
+		try (Sample broken = new Sample("--fastbus.write-timeout=1s", "--sample.second-instance=false")) {
 			broken.post("/api/faults/outage?seconds=120", "");
 
 			HttpResponse<String> response = broken.post("/api/channels/a?mode=sync", "x");
@@ -182,11 +186,77 @@ class SampleApplicationTests {
 	void ownDatabaseHasNoSwitches(@TempDir Path spool) {
 		try (Sample second = new Sample("--spring.datasource.url=" + sample.property("spring.datasource.url"),
 				"--spring.datasource.username=" + sample.property("spring.datasource.username"),
-				"--fastbus.spool.directory=" + spool)) {
+				"--fastbus.spool.directory=" + spool, "--sample.second-instance=false")) {
 			assertThat(second.post("/api/faults/outage", "").statusCode()).isEqualTo(404);
 			assertThat(json(second.get("/api/stats")).get("fault").isNull()).isTrue();
 			assertThat(second.post("/api/channels/a?mode=sync", "x").statusCode()).isEqualTo(200);
 		}
+	}
+
+	@Test
+	void instanceThatIsCutOffShowsNoOldPriceAndLeavesItsWorkToTheOther() {
+		int first = price("/b");
+		sample.post("/api/shop/price/raise", "");
+		await().until(() -> price("/b") == first + 1);
+		await().until(() -> shippers().containsAll(List.of("A", "B")));
+
+		sample.post("/api/faults/outage?seconds=120&instance=B", "");
+		sample.post("/api/shop/price/raise", "");
+
+		assertThat(price("")).isEqualTo(first + 2);
+		await().until(() -> sample.get("/b/api/shop/price").statusCode() == 503);
+		assertThat(shippers()).containsOnly("A");
+		sample.delete("/api/faults");
+		await().until(() -> price("/b") == first + 2);
+	}
+
+	@Test
+	void orderWithNoAddressWaitsAsADeadLetterUntilItIsMended() {
+		long id = place("/api/shop/orders?customer=Eve");
+		JsonNode letter = await().until(() -> json(sample.get("/api/shop/dead-letters")).path(0), JsonNode::isObject);
+		assertThat(letter.get("error").asString()).contains("Order " + id + " has no address");
+
+		sample.post("/api/shop/orders/" + id + "?address=here", "");
+		sample.post("/api/shop/dead-letters/" + letter.get("sequence") + "/retry", "");
+
+		assertThat(awaitShipped(id)).isIn("A", "B");
+		assertThat(json(sample.get("/api/shop/dead-letters"))).isEmpty();
+	}
+
+	@Test
+	void messageThatWasStillQueuedCanBeFollowedToItsOutcome() {
+		sample.post("/api/faults/outage?seconds=120", "");
+		HttpResponse<String> response = sample.post("/api/channels/late?wait=false", "x");
+		String outcome = response.headers().firstValue("Location").orElseThrow();
+		assertThat(json(sample.get(outcome)).get("outcome").asString()).isEqualTo("pending");
+
+		sample.delete("/api/faults");
+
+		await().until(() -> json(sample.get(outcome)).get("outcome").asString().equals("stored"));
+	}
+
+	private static int price(String instance) {
+		return await().until(() -> json(sample.get(instance + "/api/shop/price")), (price) -> price.has("euros"))
+			.get("euros")
+			.asInt();
+	}
+
+	/** Places an order in each partition, and returns who shipped them. */
+	private static List<String> shippers() {
+		return Stream.of("Ada", "Cleo", "Dan", "Eva")
+			.map((customer) -> awaitShipped(place("/api/shop/orders?address=here&customer=" + customer)))
+			.toList();
+	}
+
+	private static long place(String path) {
+		return await().until(() -> json(sample.post(path, "")), (order) -> order.has("id")).get("id").asLong();
+	}
+
+	private static String awaitShipped(long id) {
+		Map<String, Object> order = await().until(() -> jdbc.queryForMap("SELECT * FROM sample_order WHERE id = ?", id),
+				(row) -> row.get("shipped_by") != null);
+		assertThat(order).containsEntry("shipments", 1);
+		return (String) order.get("shipped_by");
 	}
 
 }
