@@ -17,7 +17,7 @@ import javax.tools.ToolProvider;
 
 /**
  * Compiles a page's Java blocks together, outside fastbus's packages and with the imports
- * that a reader's IDE would add.
+ * that a reader's IDE would add. A block that declares its package gets none.
  */
 final class ExampleCompiler implements AutoCloseable {
 
@@ -105,7 +105,8 @@ final class ExampleCompiler implements AutoCloseable {
 		// The padding makes the compiler's line numbers those of the page.
 		@Override
 		public CharSequence getCharContent(boolean ignoreEncodingErrors) {
-			return HEADER + "\n".repeat(this.block.line() - 1) + this.block.code();
+			boolean wholeFile = this.block.code().startsWith("package ");
+			return (wholeFile ? "" : HEADER) + "\n".repeat(this.block.line() - 1) + this.block.code();
 		}
 
 		// A public type may have any name.
