@@ -24,10 +24,10 @@ public interface Receipt {
 	 * broadcast. Those of different receipts run in no particular order.
 	 * <p>
 	 * Callbacks run four at a time. One may broadcast and wait for the new outcome, and
-	 * may {@code join} or {@code get} any receipt's stage. It must not wait by other means,
-	 * such as a latch, for a callback that was attached outside a callback, which may be
-	 * queued behind it. If over 100,000 are waiting, a thread that asks for another stage
-	 * first runs one of them.
+	 * may {@code join} or {@code get} any receipt's stage. It must not wait by other
+	 * means, such as a latch, for a callback that was attached outside a callback, which
+	 * may be queued behind it. If over 100,000 are waiting, a thread that asks for
+	 * another stage first runs one of them.
 	 * @return the stage
 	 */
 	CompletionStage<Outcome> outcome();

@@ -23,24 +23,35 @@
  * damaged/
  * </pre>
  *
- * Numbers are big-endian, checksums are CRC32C, and times are epoch milliseconds. {@code text} and {@code bytes} are an {@code int} length and then the UTF-8 or the bytes.
+ * Numbers are big-endian, checksums are CRC32C, and times are epoch milliseconds.
+ * {@code text} and {@code bytes} are an {@code int} length and then the UTF-8 or the
+ * bytes.
  * <dl>
  * <dt>Segment</dt>
  * <dd>Header, records, and zeros while it is being written</dd>
  * <dt>Header</dt>
- * <dd>{@code FBSP}, {@code int} version (1), {@code int} messages so far, {@code int} checksum of the writer id, first ticket and that count</dd>
+ * <dd>{@code FBSP}, {@code int} version (1), {@code int} messages so far, {@code int}
+ * checksum of the writer id, first ticket and that count</dd>
  * <dt>Record</dt>
- * <dd>{@code long} first ticket, {@code int} messages, {@code int} body length, {@code int} body checksum, {@code int} checksum of the writer id and these four; body</dd>
+ * <dd>{@code long} first ticket, {@code int} messages, {@code int} body length,
+ * {@code int} body checksum, {@code int} checksum of the writer id and these four;
+ * body</dd>
  * <dt>Body</dt>
- * <dd>{@code long} time of acceptance, {@code byte} flags (1 text, 2 key, 4 expectations), [{@code text} idempotency key], [{@code int} count, expectations], messages</dd>
+ * <dd>{@code long} time of acceptance, {@code byte} flags (1 text, 2 key, 4
+ * expectations), [{@code text} idempotency key], [{@code int} count, expectations],
+ * messages</dd>
  * <dt>Expectation</dt>
  * <dd>{@code text} channel, empty for the whole bus; {@code long} sequence</dd>
  * <dt>Message</dt>
- * <dd>{@code text} channel, {@code byte} flags (1 expiry, 2 headers), [{@code long} expiry], [{@code int} count, pairs of {@code text}], {@code bytes} payload</dd>
+ * <dd>{@code text} channel, {@code byte} flags (1 expiry, 2 headers), [{@code long}
+ * expiry], [{@code int} count, pairs of {@code text}], {@code bytes} payload</dd>
  * <dt>{@code progress}</dt>
- * <dd>{@code long} last settled ticket, {@code long} last accepted, {@code long} refused or 0, {@code byte} 1 if refused for an expectation, {@code int} checksum</dd>
+ * <dd>{@code long} last settled ticket, {@code long} last accepted, {@code long} refused
+ * or 0, {@code byte} 1 if refused for an expectation, {@code int} checksum</dd>
  * </dl>
- * The header's count is raised after each record and before its call returns. An incomplete record beyond that count is a torn tail and is ignored; anything unreadable within it is damage.
+ * The header's count is raised after each record and before its call returns. An
+ * incomplete record beyond that count is a torn tail and is ignored; anything unreadable
+ * within it is damage.
  */
 @NullMarked
 package dev.fastbus.spool;
