@@ -1,11 +1,13 @@
 package dev.fastbus.broadcast;
 
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
+import dev.fastbus.Outcome;
 import dev.fastbus.Position;
 import org.jspecify.annotations.Nullable;
 
@@ -33,23 +35,74 @@ final class BatchPlanner {
 	}
 
 	/**
-	 * Returns the next batch. It ends before a unit that must see the effect of those
-	 * before it: one with an expectation, or with a key that is already in the batch or
-	 * the log.
+	 * Returns the next batch. It ends before a unit with an expectation, which must see
+	 * the effect of those before it.
 	 */
 	List<Unit> nextBatch(List<Unit> units) {
 		int most = Math.min(units.size(), (this.suspects > 0) ? (this.suspects + 1) / 2 : this.limit);
-		Set<String> keys = new HashSet<>();
-		int end = 0;
-		for (; end < most; end++) {
-			Unit.Conditions conditions = units.get(end).conditions();
-			String key = conditions.key();
-			boolean repeats = key != null && (!keys.add(key) || this.repeatedKeys.containsKey(key));
-			if (end > 0 && (repeats || !conditions.expectations().isEmpty())) {
-				break;
-			}
+		int end = Math.min(1, most);
+		while (end < most && units.get(end).conditions().expectations().isEmpty()) {
+			end++;
 		}
 		return units.subList(0, end);
+	}
+
+	/**
+	 * Returns what has to be sent of a batch: not the units whose key is in the log, or
+	 * earlier in the batch.
+	 */
+	List<Unit> withoutRepeats(List<Unit> batch) {
+		if (!hasKeys(batch)) {
+			return batch;
+		}
+		Set<String> keys = new HashSet<>();
+		return batch.stream().filter((unit) -> {
+			String key = unit.conditions().key();
+			return key == null || (!this.repeatedKeys.containsKey(key) && keys.add(key));
+		}).toList();
+	}
+
+	/**
+	 * Gives the outcomes of a batch that was stored {@link #withoutRepeats}, in order.
+	 */
+	List<Part> outcomesOf(List<Unit> batch, Position first) {
+		if (!hasKeys(batch)) {
+			return List.of(Part.stored(batch, first, false));
+		}
+		List<Part> parts = new ArrayList<>();
+		Map<String, Position> taken = new HashMap<>();
+		Position start = first;
+		Position next = first;
+		int from = 0;
+		for (int i = 0; i < batch.size(); i++) {
+			Unit unit = batch.get(i);
+			String key = unit.conditions().key();
+			Position original = originalOf(unit);
+			if (key != null && original == null) {
+				original = taken.putIfAbsent(key, next);
+			}
+			if (original == null) {
+				next = Position.of(next.sequence() + unit.count(), next.batchId());
+			}
+			else {
+				parts.add(Part.stored(batch.subList(from, i), start, false));
+				parts.add(Part.stored(List.of(unit), original, true));
+				from = i + 1;
+				start = next;
+			}
+		}
+		parts.add(Part.stored(batch.subList(from, batch.size()), start, false));
+		parts.removeIf((part) -> part.units().isEmpty());
+		return parts;
+	}
+
+	private static boolean hasKeys(List<Unit> batch) {
+		for (Unit unit : batch) {
+			if (unit.conditions().key() != null) {
+				return true;
+			}
+		}
+		return false;
 	}
 
 	void refused(int batchSize) {
@@ -76,6 +129,15 @@ final class BatchPlanner {
 		else {
 			this.limit = (int) Math.min(2L * this.limit, Integer.MAX_VALUE);
 		}
+	}
+
+	/** Consecutive units with one settlement. */
+	record Part(List<Unit> units, Settlement settlement) {
+
+		static Part stored(List<Unit> units, Position first, boolean duplicate) {
+			return new Part(units, new Settlement(new Outcome.Stored(first, duplicate), null));
+		}
+
 	}
 
 }

@@ -65,6 +65,9 @@ final class Writer {
 	// all.
 	private int attempts;
 
+	// The outcomes of a stored batch, until all have been given.
+	private List<BatchPlanner.Part> storedParts = List.of();
+
 	private int attemptedUnits;
 
 	// When the backoff after the last of those ends.
@@ -194,7 +197,7 @@ final class Writer {
 	private AppendResult append(List<Unit> batch, Deadline deadline) {
 		long start = this.clock.nanoTime();
 		try {
-			return this.session.append(batch, deadline);
+			return this.session.append(batch, this.planner.withoutRepeats(batch), deadline);
 		}
 		finally {
 			this.context.observer().attempted(this.policy.mode(), Unit.count(batch), this.clock.nanoTime() - start);
@@ -327,15 +330,32 @@ final class Writer {
 	 */
 	private boolean settleStored() {
 		List<Unit> stored = this.inFlight.prefix(this.session::isStored);
-		if (!stored.isEmpty()) {
-			Position first = Objects.requireNonNull(this.session.lastStored()).first();
-			settle(stored, new Settlement(new Outcome.Stored(first, false), null), 0);
+		if (stored.isEmpty()) {
+			return false;
 		}
-		return !stored.isEmpty();
+		if (!isInStoredParts(stored.get(0))) {
+			this.storedParts = this.planner.outcomesOf(stored,
+					Objects.requireNonNull(this.session.lastStored()).first());
+		}
+		for (BatchPlanner.Part part : this.storedParts) {
+			// After an error, some have been settled already.
+			if (part.units().get(0).ticket() >= stored.get(0).ticket()) {
+				settle(part.units(), part.settlement(), 0);
+			}
+		}
+		this.storedParts = List.of();
+		return true;
+	}
+
+	private boolean isInStoredParts(Unit unit) {
+		return !this.storedParts.isEmpty()
+				&& this.storedParts.stream().anyMatch((part) -> part.units().get(0).equals(unit));
 	}
 
 	private void settle(List<Unit> units, Settlement settlement, int attempts) {
-		this.inFlight.decide(units, settlement, attempts, this.session::settled);
+		boolean stored = this.session.isStored(units.get(0));
+		this.inFlight.decide(units, settlement, attempts,
+				stored ? () -> this.session.settledFirst(units.size()) : this.session::settled);
 		this.planner.settled(units.size());
 		this.attemptedUnits = Math.max(0, this.attemptedUnits - units.size());
 		if (this.attemptedUnits == 0 || settlement.outcome() instanceof Outcome.Stored) {

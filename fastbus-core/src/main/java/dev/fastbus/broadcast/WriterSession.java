@@ -92,6 +92,15 @@ final class WriterSession {
 	}
 
 	/**
+	 * Stops tracking the first units of a stored batch. A shutdown must not take the rest
+	 * for unsent.
+	 */
+	void settledFirst(int units) {
+		List<Unit> batch = this.unanswered;
+		this.unanswered = (units < batch.size()) ? batch.subList(units, batch.size()) : List.of();
+	}
+
+	/**
 	 * Notes that the unanswered batch is given up on without a fence, and so may still
 	 * arrive.
 	 */
@@ -131,9 +140,12 @@ final class WriterSession {
 		}
 	}
 
-	AppendResult append(List<Unit> batch, Deadline deadline) {
+	/**
+	 * Makes one attempt under all of a batch's tickets, with the messages of some units.
+	 */
+	AppendResult append(List<Unit> batch, List<Unit> sent, Deadline deadline) {
 		fenceEarlier(deadline);
-		Append append = toAppend(batch);
+		Append append = toAppend(batch, sent);
 		List<Unit> before = this.unanswered;
 		this.unanswered = batch;
 		AppendResult result;
@@ -179,10 +191,10 @@ final class WriterSession {
 		return this.lastStored != null && unit.ticket() <= this.lastStored.lastTicket();
 	}
 
-	private Append toAppend(List<Unit> batch) {
+	private Append toAppend(List<Unit> batch, List<Unit> sent) {
 		List<LogMessage> messages = new ArrayList<>(batch.size());
 		List<Append.Key> keys = new ArrayList<>(0);
-		for (Unit unit : batch) {
+		for (Unit unit : sent) {
 			String key = unit.conditions().key();
 			if (key != null) {
 				keys.add(new Append.Key(key, messages.size(), this.idempotencyWindow));

@@ -336,6 +336,57 @@ class WriterTests {
 		assertThat(this.log.calls()).isEmpty();
 	}
 
+	@Test
+	void repeatsOfKeysShareABatchAndGetTheirOriginalsPositions() {
+		acceptWithKey("old", "0");
+		step();
+		List<Receipt> receipts = List.of(acceptWithKey("a", "1"), acceptWithKey("again", "1"), accept("b"),
+				acceptWithKey("again", "0"), acceptWithKey("c", "2"), accept("d"), acceptWithKey("again", "2"));
+
+		stepWhileDue();
+
+		assertThat(this.log.calls()).as("one more learns of the old key").containsExactly(APPEND, APPEND, APPEND);
+		assertThat(this.log.stored()).containsExactly("old", "a", "b", "c", "d");
+		assertThat(receipts).extracting(WriterTests::describeStored)
+			.containsExactly("2", "2 again", "3", "1 again", "4", "5", "4 again");
+	}
+
+	@Test
+	void batchWithRepeatsKeepsItsOutcomesWhenItsReplyIsLost() {
+		List<Receipt> receipts = List.of(acceptWithKey("a", "1"), acceptWithKey("again", "1"), accept("b"));
+		this.log.loseNextReply();
+
+		step();
+		stepAfter(BACKOFF);
+
+		assertThat(this.log.stored()).containsExactly("a", "b");
+		assertThat(receipts).extracting(WriterTests::describeStored).containsExactly("1", "1 again", "2");
+	}
+
+	@Test
+	void repeatOfARefusedMessageIsStoredInItsPlace() {
+		Receipt refused = acceptWithKey(POISON, "1");
+		Receipt repeat = acceptWithKey("a", "1");
+
+		stepWhileDue();
+
+		assertThat(outcome(refused)).isEqualTo(new Outcome.Discarded(DiscardReason.REFUSED));
+		assertThat(this.log.stored()).containsExactly("lost [poison]", "a");
+		assertThat(describeStored(repeat)).isEqualTo("2");
+	}
+
+	private static String describeStored(Receipt receipt) {
+		Outcome.Stored stored = (Outcome.Stored) outcome(receipt);
+		return stored.sequence() + (stored.duplicate() ? " again" : "");
+	}
+
+	private Receipt acceptWithKey(String channel, String key) {
+		Unit unit = new Unit(Units.of(channel).messages(), false, new Unit.Conditions(key, List.of()));
+		unit.setReceipt(new SettableReceipt(this.context.callbacks()));
+		assertThatNoException().isThrownBy(() -> assertThat(this.queue.offer(unit, 0)).isTrue());
+		return unit.receipt();
+	}
+
 	private Writer writer(WritePolicy policy) {
 		return new Writer("test", this.context, policy, this.queue, this.losses);
 	}
