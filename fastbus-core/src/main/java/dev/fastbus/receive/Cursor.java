@@ -7,6 +7,7 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
 
@@ -35,9 +36,15 @@ final class Cursor implements Subscription, Workers.Task {
 
 	private static final Duration CLOSE_WAIT = Duration.ofSeconds(1);
 
+	private static final AtomicLong ordinals = new AtomicLong();
+
+	private final long ordinal = ordinals.incrementAndGet();
+
 	private final String name;
 
 	private final Selection selection;
+
+	private final Interests.Interest interest;
 
 	private final Instant notBefore;
 
@@ -86,6 +93,11 @@ final class Cursor implements Subscription, Workers.Task {
 		if (start.position().equals(start.head())) {
 			this.expectReaderByRound = shared.reader().rounds() + ROUNDS_TO_CATCH_UP;
 		}
+		this.interest = shared.reader().interests().add(selection);
+	}
+
+	long ordinal() {
+		return this.ordinal;
 	}
 
 	String name() {
@@ -93,7 +105,11 @@ final class Cursor implements Subscription, Workers.Task {
 	}
 
 	ChannelPattern pattern() {
-		return this.selection.pattern();
+		return this.selection.losses();
+	}
+
+	Interests.Interest interest() {
+		return this.interest;
 	}
 
 	Selection selection() {
@@ -124,11 +140,11 @@ final class Cursor implements Subscription, Workers.Task {
 	 * @param to where it is now
 	 * @param concerned whether a cursor needs to look at what lies between
 	 */
-	synchronized void readerMoved(Position from, Position to, Predicate<Selection> concerned) {
+	synchronized void readerMoved(Position from, Position to, Predicate<Cursor> concerned) {
 		if (!this.idle || this.closed || this.position.equals(to)) {
 			return;
 		}
-		if (this.position.equals(from) && !concerned.test(this.selection)) {
+		if (this.position.equals(from) && !concerned.test(this)) {
 			this.position = to;
 			notifyAll();
 			return;
@@ -175,6 +191,12 @@ final class Cursor implements Subscription, Workers.Task {
 		LiveReader reader = this.shared.reader();
 		RecentBatches.Lookup lookup = reader.recent()
 			.after(this.position, (this.selection.batchSize() > 1) ? this.shared.pageSize() : 0);
+		for (IndexedBatch batch : lookup.next()) {
+			if (!batch.serves(this.interest)) {
+				this.shared.replays().request(this);
+				return List.of();
+			}
+		}
 		if (!lookup.next().isEmpty() || this.position.equals(lookup.end())) {
 			this.tableHadNothing = false;
 			this.idle = lookup.next().isEmpty();
@@ -251,13 +273,13 @@ final class Cursor implements Subscription, Workers.Task {
 			return !batch.concerns(pattern()) || (handOver(gathered)
 					&& deliver(new Gap(Gap.Reason.DISCARDED_BY_SENDER, OptionalLong.empty(), batch.end())));
 		}
-		BitSet channels = batch.matchingChannels(pattern());
-		int index = batch.next(this.selection, channels,
+		BitSet places = batch.placesOf(this.selection.pattern());
+		int index = batch.next(this.selection, places,
 				(int) Math.max(0, this.position.sequence() + 1 - batch.firstSequence()));
 		if (live && index >= 0) {
 			this.observer.liveBatch(batch.timestamp());
 		}
-		for (; index >= 0; index = batch.next(this.selection, channels, index + 1)) {
+		for (; index >= 0; index = batch.next(this.selection, places, index + 1)) {
 			LogMessage message = batch.message(index);
 			if (message == null) {
 				return false;
@@ -369,6 +391,9 @@ final class Cursor implements Subscription, Workers.Task {
 	 */
 	void cancel() {
 		synchronized (this) {
+			if (!this.closed) {
+				this.shared.reader().interests().remove(this.interest);
+			}
 			this.closed = true;
 			notifyAll();
 		}

@@ -2,9 +2,9 @@ package dev.fastbus.receive;
 
 import java.time.Instant;
 import java.util.BitSet;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
 import dev.fastbus.Position;
@@ -34,9 +34,9 @@ final class IndexedBatch {
 
 	private final @Nullable LossNotice notice;
 
-	private final Map<String, Integer> channels = new HashMap<>();
+	private final BatchChannels channels;
 
-	private final int[] channelOf;
+	private final long read;
 
 	private final long weight;
 
@@ -46,29 +46,34 @@ final class IndexedBatch {
 	private volatile @Nullable List<LogMessage> messages;
 
 	IndexedBatch(StoredBatch stored) {
+		this(stored, Long.MAX_VALUE);
+	}
+
+	/**
+	 * Indexes a batch of the live reader's.
+	 * @param stored the batch
+	 * @param read the number of the {@link Interests.Fetch} that brought it
+	 */
+	IndexedBatch(StoredBatch stored, long read) {
+		this.read = read;
 		this.firstSequence = stored.firstSequence();
 		this.end = stored.end();
 		this.timestamp = stored.timestamp();
 		this.notice = stored.notice();
 		this.messages = stored.messages();
-		this.channelOf = new int[stored.messages().size()];
-		long weight = BATCH_OVERHEAD + (long) Integer.BYTES * this.channelOf.length;
-		int index = 0;
-		for (LogMessage message : stored.messages()) {
-			Integer channel = this.channels.get(message.channel());
-			if (channel == null) {
-				channel = this.channels.size();
-				this.channels.put(message.channel(), channel);
+		this.channels = new BatchChannels(stored.messages());
+		long weight = BATCH_OVERHEAD;
+		if (!this.channels.names().isEmpty()) {
+			for (LogMessage message : stored.messages()) {
+				weight += Integer.BYTES + (message.isOmitted() ? Integer.BYTES : message.weight());
 			}
-			this.channelOf[index++] = channel;
-			weight += message.weight();
 		}
 		if (this.notice != null) {
 			for (String channel : this.notice.channels()) {
 				weight += CHANNEL_OVERHEAD + LogMessage.weight(channel);
 			}
 		}
-		this.weight = weight + (long) CHANNEL_OVERHEAD * this.channels.size();
+		this.weight = weight + (long) CHANNEL_OVERHEAD * this.channels.names().size();
 	}
 
 	long firstSequence() {
@@ -91,13 +96,30 @@ final class IndexedBatch {
 		return this.notice != null;
 	}
 
+	@Nullable LossNotice notice() {
+		return this.notice;
+	}
+
+	Set<String> channels() {
+		return this.channels.names();
+	}
+
+	/**
+	 * Tells whether the batch has all the messages that an interest wants of it.
+	 * @param interest the interest
+	 * @return {@code false} if some were left out before it began
+	 */
+	boolean serves(Interests.Interest interest) {
+		return this.channels.isComplete() || this.read >= interest.firstRead();
+	}
+
 	boolean contains(Position position) {
 		return position.batchId() == this.end.batchId() && position.sequence() >= this.firstSequence
 				&& position.sequence() <= this.end.sequence();
 	}
 
 	boolean concerns(ChannelPattern pattern) {
-		return (this.notice != null) ? this.notice.concerns(pattern) : !matchingChannels(pattern).isEmpty();
+		return (this.notice != null) ? this.notice.concerns(pattern) : !placesOf(pattern).isEmpty();
 	}
 
 	/**
@@ -106,49 +128,36 @@ final class IndexedBatch {
 	 * @return {@code false} if no message's key belongs to it
 	 */
 	boolean mayConcernPartition(Selection selection) {
-		Routing routing = isNotice() ? null : routing(selection);
-		return routing == null || routing.used().get(selection.partition());
+		Routing routing = routing(selection);
+		return (routing != null) ? routing.used().get(selection.partition()) : isNotice() || !channels().isEmpty();
 	}
 
-	// Null if there is only one partition, or the batch is released.
+	// Null if there is only one partition, or no message in memory.
 	private @Nullable Routing routing(Selection selection) {
 		List<LogMessage> messages = this.messages;
-		return (messages != null && selection.isPartitioned()) ? this.routings.computeIfAbsent(selection.partitions(),
-				(partitions) -> Routing.of(messages, partitions)) : null;
+		return (messages != null && selection.isPartitioned() && !channels().isEmpty()) ? this.routings
+			.computeIfAbsent(selection.partitions(), (partitions) -> Routing.of(messages, partitions)) : null;
 	}
 
-	BitSet matchingChannels(ChannelPattern pattern) {
-		BitSet matching = new BitSet();
-		if (pattern.isLiteral()) {
-			Integer channel = this.channels.get(pattern.toString());
-			if (channel != null) {
-				matching.set(channel);
-			}
-			return matching;
-		}
-		this.channels.forEach((name, channel) -> matching.set(channel, pattern.matches(name)));
-		return matching;
+	BitSet placesOf(ChannelPattern pattern) {
+		return this.channels.placesOf(pattern);
 	}
 
 	/**
-	 * Finds the next message of a partition on one of some channels. Once the batch is
+	 * Finds the next of some messages that belongs to a partition. Once the batch is
 	 * released, it may be another partition's.
 	 * @param selection the partition
-	 * @param channels a result of {@link #matchingChannels}
+	 * @param places a result of {@link #placesOf}
 	 * @param from the first index to try
 	 * @return its index, or -1
 	 */
-	int next(Selection selection, BitSet channels, int from) {
-		if (!channels.isEmpty()) {
-			Routing routing = routing(selection);
-			for (int index = from; index < this.channelOf.length; index++) {
-				if (channels.get(this.channelOf[index])
-						&& (routing == null || routing.partitionOf()[index] == selection.partition())) {
-					return index;
-				}
-			}
+	int next(Selection selection, BitSet places, int from) {
+		int index = places.nextSetBit(from);
+		Routing routing = (index >= 0) ? routing(selection) : null;
+		while (routing != null && index >= 0 && routing.partitionOf()[index] != selection.partition()) {
+			index = places.nextSetBit(index + 1);
 		}
-		return -1;
+		return index;
 	}
 
 	/**
@@ -163,6 +172,7 @@ final class IndexedBatch {
 
 	void release() {
 		this.messages = null;
+		this.channels.dropIndex();
 	}
 
 	@SuppressWarnings("ArrayRecordComponent")
@@ -172,9 +182,12 @@ final class IndexedBatch {
 			Routing routing = new Routing(new short[messages.size()], new BitSet());
 			int index = 0;
 			for (LogMessage message : messages) {
-				int partition = Keys.partition(Keys.hash(message), partitions);
-				routing.partitionOf[index++] = (short) partition;
-				routing.used.set(partition);
+				if (!message.isOmitted()) {
+					int partition = Keys.partition(Keys.hash(message), partitions);
+					routing.partitionOf[index] = (short) partition;
+					routing.used.set(partition);
+				}
+				index++;
 			}
 			return routing;
 		}

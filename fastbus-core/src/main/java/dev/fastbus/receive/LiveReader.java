@@ -2,9 +2,11 @@ package dev.fastbus.receive;
 
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.Collection;
+import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
@@ -33,7 +35,10 @@ final class LiveReader {
 
 	private final RecentBatches recent;
 
-	private final List<Cursor> cursors = new CopyOnWriteArrayList<>();
+	// One that joins during a walk may be missed, but has yet to take its first turn.
+	private final Set<Cursor> cursors = new ConcurrentSkipListSet<>(Comparator.comparingLong(Cursor::ordinal));
+
+	private final Interests interests = new Interests();
 
 	private final List<Tap> taps = new CopyOnWriteArrayList<>();
 
@@ -113,8 +118,12 @@ final class LiveReader {
 		startIfNeeded();
 	}
 
-	List<Cursor> cursors() {
+	Collection<Cursor> cursors() {
 		return this.cursors;
+	}
+
+	Interests interests() {
+		return this.interests;
 	}
 
 	RecentBatches recent() {
@@ -197,10 +206,14 @@ final class LiveReader {
 	private boolean read() {
 		List<BiConsumer<Position, List<IndexedBatch>>> told = this.taps.stream().map(Tap::beforeRead).toList();
 		Position from = this.recent.end();
-		Page page = this.log.read(
-				new Read(from, Long.MAX_VALUE, ChannelPattern.EVERYTHING, this.settings.pageSize(), true),
-				Deadline.after(this.settings.readTimeout()));
-		List<IndexedBatch> batches = page.batches().stream().map(IndexedBatch::new).toList();
+		Interests.Fetch fetch = this.interests.nextFetch();
+		// No batch is skipped, so that the recent ones know every position.
+		Page page = this.log.read(new Read(from, Long.MAX_VALUE, ChannelPattern.EVERYTHING, this.settings.pageSize(),
+				true, fetch.wanted()), Deadline.after(this.settings.readTimeout()));
+		List<IndexedBatch> batches = page.batches()
+			.stream()
+			.map((batch) -> new IndexedBatch(batch, fetch.number()))
+			.toList();
 		boolean intact = page.continuity() == Page.Continuity.INTACT;
 		Position head = page.range().head();
 		Position to = intact ? page.end() : head;
@@ -224,7 +237,7 @@ final class LiveReader {
 		if (atHead) {
 			this.rounds.incrementAndGet();
 		}
-		Predicate<Selection> concerned = intact ? concernedBy(batches) : (selection) -> true;
+		Predicate<Cursor> concerned = intact ? concernedBy(fetch, batches) : (cursor) -> true;
 		for (Cursor cursor : this.cursors) {
 			cursor.readerMoved(from, to, concerned);
 		}
@@ -232,12 +245,10 @@ final class LiveReader {
 		return atHead;
 	}
 
-	private static Predicate<Selection> concernedBy(List<IndexedBatch> batches) {
-		Map<String, Boolean> answers = new HashMap<>();
-		return (selection) -> answers.computeIfAbsent(selection.pattern().toString(),
-				(text) -> batches.stream().anyMatch((batch) -> batch.concerns(selection.pattern())))
-				&& (!selection.isPartitioned()
-						|| batches.stream().anyMatch((batch) -> batch.mayConcernPartition(selection)));
+	private Predicate<Cursor> concernedBy(Interests.Fetch fetch, List<IndexedBatch> batches) {
+		Predicate<Interests.Interest> concerned = this.interests.concernedBy(fetch, batches);
+		return (cursor) -> concerned.test(cursor.interest()) && (!cursor.selection().isPartitioned() || batches.stream()
+			.anyMatch((batch) -> !batch.serves(cursor.interest()) || batch.mayConcernPartition(cursor.selection())));
 	}
 
 	/**

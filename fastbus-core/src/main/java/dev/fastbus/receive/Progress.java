@@ -77,7 +77,7 @@ public final class Progress {
 
 	/**
 	 * Asks to hear of entries on a channel for as long as the log is read anyway.
-	 * @param channel the channel
+	 * @param channel an internal channel, since others are fetched only for cursors
 	 * @param seen gets a sequence at or after each entry, on the reader's thread
 	 */
 	public void overhear(ChannelPattern channel, LongConsumer seen) {

@@ -106,7 +106,7 @@ final class Replays {
 	private synchronized @Nullable ReplayedPage share(Cursor cursor) {
 		for (Map.Entry<ReplayedPage, Hold> entry : this.held.entrySet()) {
 			Selection readFor = entry.getValue().selection;
-			if (readFor.isPartitioned() && readFor.pattern().toString().equals(cursor.pattern().toString())
+			if (readFor.isPartitioned() && readFor.pattern().equals(cursor.selection().pattern())
 					&& entry.getKey().continuesFrom(cursor.position())) {
 				entry.getValue().users++;
 				return entry.getKey();
@@ -131,7 +131,8 @@ final class Replays {
 		}
 		awaitRoom();
 		try {
-			Read read = new Read(cursor.position(), Long.MAX_VALUE, cursor.pattern(), this.settings.pageSize(), false);
+			Read read = new Read(cursor.position(), Long.MAX_VALUE, cursor.selection().pattern(),
+					this.settings.pageSize(), false);
 			ReplayedPage replayed = ReplayedPage.of(read.after(),
 					this.log.read(read, Deadline.after(this.settings.readTimeout())));
 			this.failures.succeeded();

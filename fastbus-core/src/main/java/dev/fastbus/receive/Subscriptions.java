@@ -122,7 +122,23 @@ public final class Subscriptions implements AutoCloseable {
 	 * @return the subscription
 	 */
 	public Subscription follow(String name, ChannelPattern pattern, Position head, BroadcastHandler handler) {
-		return open(name, Selection.all(pattern, Selection.batchSizeOf(handler)), ResolvedStart.after(head, head),
+		return follow(name, pattern, pattern, head, handler);
+	}
+
+	/**
+	 * Does the same for a handler that wants the gaps of more channels than it wants the
+	 * messages of.
+	 * @param name the name for logs and status
+	 * @param pattern the channels whose gaps it gets
+	 * @param messages those of them whose messages it gets
+	 * @param head a position that was the head of the log not long ago
+	 * @param handler the handler
+	 * @return the subscription
+	 */
+	public Subscription follow(String name, ChannelPattern pattern, ChannelPattern messages, Position head,
+			BroadcastHandler handler) {
+		return open(name, Selection.all(pattern, Selection.batchSizeOf(handler)).narrowedTo(messages),
+				ResolvedStart.after(head, head),
 				new GuardedHandler(name, handler, pattern.isInternal() ? null : this.decorator, this.observer));
 	}
 
@@ -140,7 +156,9 @@ public final class Subscriptions implements AutoCloseable {
 			.map((each) -> new SharedCursorHandler.Target(
 					Selection.all(each.getKey(), Selection.batchSizeOf(each.getValue())), guard(name, each.getValue())))
 			.toList());
-		return open(name, Selection.all(pattern, all.batchSize()), ResolvedStart.after(head, head), all);
+		ChannelPattern messages = ChannelPattern.anyOf(handlers.stream().map(Map.Entry::getKey).toList());
+		return open(name, Selection.all(pattern, all.batchSize()).narrowedTo(messages), ResolvedStart.after(head, head),
+				all);
 	}
 
 	/**

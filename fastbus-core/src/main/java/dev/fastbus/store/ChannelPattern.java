@@ -1,6 +1,8 @@
 package dev.fastbus.store;
 
+import java.util.Collection;
 import java.util.List;
+import java.util.stream.Collectors;
 
 import dev.fastbus.support.Text;
 import org.jspecify.annotations.Nullable;
@@ -27,7 +29,23 @@ public final class ChannelPattern {
 
 	private final boolean matchesRest;
 
+	private final @Nullable PatternTrie<ChannelPattern> union;
+
+	private final List<ChannelPattern> alternatives;
+
+	private ChannelPattern(List<ChannelPattern> alternatives) {
+		this.text = alternatives.stream().map(ChannelPattern::toString).collect(Collectors.joining(", "));
+		this.segments = List.of();
+		this.matchesRest = true;
+		this.alternatives = alternatives;
+		PatternTrie<ChannelPattern> union = new PatternTrie<>();
+		alternatives.forEach((alternative) -> union.add(alternative, alternative));
+		this.union = union;
+	}
+
 	private ChannelPattern(String text, List<String> segments, boolean matchesRest) {
+		this.union = null;
+		this.alternatives = List.of();
 		this.text = text;
 		this.segments = segments;
 		this.matchesRest = matchesRest;
@@ -51,6 +69,29 @@ public final class ChannelPattern {
 	public static ChannelPattern internal(String name) {
 		String text = "." + requireChannel(name);
 		return new ChannelPattern(text, List.of(text.split("\\.", -1)), false);
+	}
+
+	/**
+	 * Returns a pattern that matches what any of some others do, and nothing else. By its
+	 * {@link #segments()} it looks like {@code **}, so a store that doesn't ask for its
+	 * {@link #alternatives()} returns more than was asked, and never less.
+	 * @param patterns the others; with none, nothing matches
+	 * @return their union
+	 */
+	public static ChannelPattern anyOf(Collection<ChannelPattern> patterns) {
+		List<ChannelPattern> all = patterns.stream()
+			.flatMap((each) -> each.alternatives().stream())
+			.distinct()
+			.toList();
+		return (all.size() == 1) ? all.get(0) : new ChannelPattern(all);
+	}
+
+	/**
+	 * Takes a {@link #anyOf union} apart.
+	 * @return its patterns, none of which is a union, or else this one alone
+	 */
+	public List<ChannelPattern> alternatives() {
+		return (this.union != null) ? this.alternatives : List.of(this);
 	}
 
 	public static boolean isInternal(String channel) {
@@ -85,6 +126,9 @@ public final class ChannelPattern {
 	}
 
 	public boolean matches(String channel) {
+		if (this.union != null) {
+			return !this.union.matching(channel).isEmpty();
+		}
 		if (isInternal(channel) && !isInternal()) {
 			return false;
 		}
@@ -121,6 +165,17 @@ public final class ChannelPattern {
 
 	public boolean matchesRest() {
 		return this.matchesRest;
+	}
+
+	@Override
+	public boolean equals(@Nullable Object other) {
+		return other instanceof ChannelPattern that && this.text.equals(that.text)
+				&& this.alternatives.equals(that.alternatives);
+	}
+
+	@Override
+	public int hashCode() {
+		return this.text.hashCode();
 	}
 
 	@Override

@@ -22,6 +22,12 @@ public record LogMessage(String channel, byte[] payload, Map<String, String> hea
 	/** The expiry of a message with no time to live. */
 	public static final long NEVER = Long.MAX_VALUE;
 
+	/**
+	 * Keeps the place of a message that a {@link Read} didn't want. No subscription
+	 * matches it.
+	 */
+	public static final LogMessage OMITTED = new LogMessage(".", new byte[0], Map.of(), NEVER);
+
 	// The record, its place in a list, and its payload's header and padding.
 	private static final int OVERHEAD = 64;
 
@@ -38,6 +44,11 @@ public record LogMessage(String channel, byte[] payload, Map<String, String> hea
 
 	public LogMessage withOrigin(long origin) {
 		return new LogMessage(this.channel, this.payload, this.headers, this.expiresAt, origin);
+	}
+
+	@SuppressWarnings("ReferenceEquality")
+	public boolean isOmitted() {
+		return this == OMITTED;
 	}
 
 	public boolean isExpired() {

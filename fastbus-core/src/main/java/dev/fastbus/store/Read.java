@@ -14,6 +14,15 @@ import dev.fastbus.Position;
  * batch of over twice this weight a slice at a time
  * @param live whether this is the instance's one live reader, which has a connection to
  * itself so that replays cannot delay it
+ * @param wanted in the batches that it returns, the log may put
+ * {@link LogMessage#OMITTED} in place of any message that doesn't match this, unless its
+ * channel is internal. A log that gains nothing by that ignores it
  */
-public record Read(Position after, long through, ChannelPattern pattern, long maxBytes, boolean live) {
+public record Read(Position after, long through, ChannelPattern pattern, long maxBytes, boolean live,
+		ChannelPattern wanted) {
+
+	public Read(Position after, long through, ChannelPattern pattern, long maxBytes, boolean live) {
+		this(after, through, pattern, maxBytes, live, pattern);
+	}
+
 }
