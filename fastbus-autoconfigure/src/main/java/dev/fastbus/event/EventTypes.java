@@ -1,8 +1,6 @@
 package dev.fastbus.event;
 
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 
 import dev.fastbus.BroadcastEvent;
@@ -79,22 +77,9 @@ public final class EventTypes {
 		this.byChannel.values().forEach((type) -> JsonCheck.requireCarried(type, mapper));
 	}
 
-	/** Returns the narrowest pattern that matches every channel. */
+	/** Returns a pattern that matches their channels and no others. */
 	ChannelPattern pattern() {
-		return this.byChannel.keySet().stream().map(ChannelPattern::parse).reduce(EventTypes::cover).orElseThrow();
-	}
-
-	private static ChannelPattern cover(ChannelPattern pattern, ChannelPattern channel) {
-		List<String> left = pattern.segments();
-		List<String> right = channel.segments();
-		List<String> both = new ArrayList<>();
-		for (int i = 0; i < Math.min(left.size(), right.size()); i++) {
-			both.add(left.get(i).equals(right.get(i)) ? left.get(i) : "*");
-		}
-		if (pattern.matchesRest() || left.size() != right.size()) {
-			both.add("**");
-		}
-		return ChannelPattern.parse(String.join(".", both));
+		return ChannelPattern.anyOf(this.byChannel.keySet().stream().map(ChannelPattern::parse).toList());
 	}
 
 }

@@ -62,7 +62,9 @@ record ListenerGroup(DefaultBus bus, ChannelPattern pattern, @Nullable String du
 						new OneMethod(this, method));
 		}
 		if (this.messageMethods.stream().noneMatch(ListenerMethod::takesBatches)) {
-			return this.bus.subscriptions().follow(name(), this.pattern, after, this);
+			ChannelPattern messages = ChannelPattern
+				.anyOf(this.messageMethods.stream().map(ListenerMethod::pattern).toList());
+			return this.bus.subscriptions().follow(name(), this.pattern, messages, after, this);
 		}
 		return this.bus.subscriptions()
 			.follow(name(), this.pattern, after,

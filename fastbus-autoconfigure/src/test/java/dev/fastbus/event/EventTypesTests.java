@@ -17,6 +17,7 @@ import com.fasterxml.jackson.annotation.JsonValue;
 import dev.fastbus.BroadcastEvent;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.FastbusException;
+import dev.fastbus.store.ChannelPattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -49,8 +50,9 @@ class EventTypesTests {
 	@Test
 	void subscriptionIsNoWiderThanItsChannelsNeed() {
 		assertThat(types(Placed.class).pattern()).hasToString("orders.placed");
-		assertThat(types(Placed.class, Paid.class).pattern()).hasToString("orders.*");
-		assertThat(types(Placed.class, Deep.class, Paid.class).pattern()).hasToString("*.*.**");
+		ChannelPattern pattern = types(Placed.class, Deep.class, Paid.class).pattern();
+		assertThat(List.of("orders.placed", "orders.paid", "orders.other", "other.placed")).filteredOn(pattern::matches)
+			.containsExactly("orders.placed", "orders.paid");
 	}
 
 	static Stream<Arguments> uncarried() {
