@@ -45,7 +45,7 @@ record BackendCrash(TestDatabase database) {
 	private static long killDuringCommit(Statement statement) throws SQLException {
 		// A stalled worker may hold either lock.
 		statement.execute("SET lock_timeout = '2s'");
-		statement.execute("BEGIN; " + Internals.LOCK_LOG + "; SELECT campaign.hold_commits()");
+		statement.execute("BEGIN; " + PostgresInternals.LOCK_LOG + "; SELECT campaign.hold_commits()");
 		for (long start = System.nanoTime(); System.nanoTime() - start < LONGEST_AMBUSH.toNanos(); Waits.sleep(2)) {
 			try (ResultSet latest = statement.executeQuery("""
 					SELECT pid, id.transactionid::text::bigint, count(*) OVER ()

@@ -74,11 +74,7 @@ public final class Campaign {
 	}
 
 	static Report run(Settings settings) throws IOException {
-		try (Cluster cluster = new Cluster()) {
-			if (!cluster.supportsStandby()) {
-				throw new IllegalStateException(
-						"Failovers need pg_basebackup. Set FASTBUS_POSTGRES_BIN to an installed PostgreSQL's bin directory.");
-			}
+		try (Cluster cluster = settings.store().start()) {
 			Campaign campaign = new Campaign(settings, cluster);
 			// A frozen worker would not notice that its input has ended.
 			Thread killer = new Thread(campaign::killWorkers);
@@ -98,7 +94,7 @@ public final class Campaign {
 		this.cluster.audit().createTables();
 		inParallel(this.instances, Instance::launch);
 		this.cluster.audit().watchLog();
-		this.settings.sabotage().apply(this.cluster.database());
+		this.cluster.sabotage(this.settings.sabotage());
 		this.instances.forEach((instance) -> instance.tell("go"));
 		Map<FaultKind, Long> faults;
 		try (PrintStream timeline = new PrintStream(this.settings.directory().resolve("faults.log").toFile(),

@@ -13,7 +13,7 @@ enum FaultKind {
 	FREEZE("Worker frozen with `SIGSTOP`", 2), KILL("Worker killed with `kill -9`", 3),
 	REDEPLOY("Worker shut down under load", 2),
 
-	CRASH("PostgreSQL killed with `kill -9`", 1), RESTART("PostgreSQL restarted", 1),
+	CRASH("Server killed with `kill -9`", 1), RESTART("Server restarted", 1),
 	BACKEND_CRASH("Transaction ids given out again after a crash", 1), STANDBY_READS("Link led to a paused standby", 1),
 	SYNCHRONOUS_FAILOVER("Synchronous standby promoted", 1), LAGGING_FAILOVER("Lagging standby promoted", 1);
 

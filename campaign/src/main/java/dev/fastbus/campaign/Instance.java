@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 import dev.fastbus.campaign.check.Violations;
 import dev.fastbus.campaign.history.LifeFiles;
@@ -33,19 +34,19 @@ final class Instance implements AutoCloseable {
 	Instance(int number, Settings settings, Cluster cluster, Supplier<LifeFiles> lives) {
 		this.link = cluster.newLink();
 		this.lives = lives;
-		this.command = List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xms128m",
+		List<String> common = List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xms128m",
 				"-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
 				"-XX:+ExitOnOutOfMemoryError", "-XX:+DisplayVMOutputToStderr", "-XX:+HeapDumpOnOutOfMemoryError",
 				"-XX:HeapDumpPath=" + settings.directory(), "-cp", System.getProperty("java.class.path"),
 				Worker.class.getName(), "--spring.config.name=worker",
-				"--spring.datasource.url=" + cluster.database().url(this.link.port()),
-				"--spring.datasource.username=" + cluster.database().username(),
+
 				"--fastbus.spool.directory=" + settings.directory().resolve("spool-" + number),
 				// So that a fault of a second or two fills a queue, at any rate.
 				"--fastbus.queue.max-messages=" + Math.max(100, settings.rate() / 8),
 				"--campaign.directory=" + settings.directory(), "--campaign.seed=" + settings.seed(),
 				"--campaign.rate=" + settings.rate() / Campaign.INSTANCES, "--campaign.sabotage=" + settings.sabotage(),
 				"--fastbus.cache.max-staleness=" + settings.sabotage().maxStaleness());
+		this.command = Stream.concat(common.stream(), cluster.workerArguments(this.link).stream()).toList();
 	}
 
 	FaultProxy link() {

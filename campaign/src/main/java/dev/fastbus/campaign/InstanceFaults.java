@@ -13,11 +13,6 @@ import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.Held;
 import dev.fastbus.testbed.Partway;
 
-import static dev.fastbus.campaign.Internals.APPEND;
-import static dev.fastbus.campaign.Internals.FENCE;
-import static dev.fastbus.campaign.Internals.OTHER_STATEMENTS;
-import static dev.fastbus.campaign.Internals.READ;
-
 /**
  * Injects one fault at a time into one instance or its link, and heals it.
  */
@@ -29,12 +24,15 @@ final class InstanceFaults {
 
 	private final Shared shared;
 
+	private final Requests requests;
+
 	private final Random random;
 
 	InstanceFaults(Instance instance, Shared shared, Random random) {
 		this.instance = instance;
 		this.link = instance.link();
 		this.shared = shared;
+		this.requests = shared.cluster().requests();
 		this.random = random;
 	}
 
@@ -99,27 +97,26 @@ final class InstanceFaults {
 	}
 
 	private boolean trap(Function<String, Fault> arm) {
-		List<Fault> traps = Stream.of(APPEND, APPEND, APPEND, APPEND, otherStatement()).map(arm).toList();
+		List<Fault> traps = appendsAnd(4, otherStatement()).map(arm).toList();
 		Waits.happens(Duration.ofMillis(400), () -> traps.stream().allMatch(Fault::hasHappened));
 		this.link.disarm();
 		return traps.stream().anyMatch(Fault::hasHappened);
 	}
 
+	private Stream<String> appendsAnd(int appends, String other) {
+		return Stream.concat(Stream.generate(this.requests::append).limit(appends), Stream.of(other));
+	}
+
 	private String otherStatement() {
-		return OTHER_STATEMENTS.get(this.random.nextInt(OTHER_STATEMENTS.size()));
+		return this.requests.others().get(this.random.nextInt(this.requests.others().size()));
 	}
 
 	private Partway somePoint() {
-		return switch (this.random.nextInt(6)) {
-			case 0 -> Partway.beforeLast('E');
-			case 1, 2 -> Partway.fraction(this.random.nextDouble());
-			// The statement has run and has its locks, but isn't committed.
-			default -> Partway.beforeLast('S');
-		};
+		return this.requests.somePoint().apply(this.random);
 	}
 
 	private boolean silenceRequest() {
-		List<Fault> traps = Stream.of(APPEND, otherStatement())
+		List<Fault> traps = Stream.of(this.requests.append(), otherStatement())
 			.map((marker) -> this.link.silencePartway(marker, somePoint()))
 			.toList();
 		Waits.happens(Duration.ofMillis(400), () -> traps.stream().allMatch(Fault::hasHappened));
@@ -131,7 +128,8 @@ final class InstanceFaults {
 	private boolean throwError(Site site, int call) {
 		if (site == Site.LOGGER) {
 			// Little is logged while all is well.
-			Stream.of(APPEND, READ, otherStatement()).forEach(this.link::cutAfterCommit);
+			Stream.of(this.requests.append(), this.requests.read(), otherStatement())
+				.forEach(this.link::cutAfterCommit);
 		}
 		boolean thrown = this.instance.tell("throw " + site + " " + call);
 		this.link.disarm();
@@ -142,8 +140,7 @@ final class InstanceFaults {
 	}
 
 	private boolean delayStatements() {
-		List<Held> traps = Stream.of(APPEND, APPEND, APPEND, APPEND, APPEND, APPEND, APPEND, APPEND, FENCE)
-			.skip(this.random.nextInt(3))
+		List<Held> traps = appendsAnd(8, this.requests.fence()).skip(this.random.nextInt(3))
 			.map(this.link::holdNext)
 			.toList();
 		Waits.sleep(this.random.nextInt(60, 200));

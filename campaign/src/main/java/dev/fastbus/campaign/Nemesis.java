@@ -65,9 +65,9 @@ final class Nemesis {
 		}
 		Random random = new Random(seeds.nextLong());
 		List<FaultKind> outages = this.settings.kinds().stream().filter(FaultKind::hitsDatabase).toList();
-		loops.add(() -> loop("database", new Deck(outages, outages, random), (kind) -> hitDatabase(kind, random),
-				() -> this.counts.keySet().containsAll(outages) ? random.nextInt(4_000, 9_000)
-						: random.nextInt(1_000, 2_000)));
+		loops.add(() -> loop("database", new Deck(outages, outages, random),
+				(kind) -> this.cluster.inject(kind, random), () -> this.counts.keySet().containsAll(outages)
+						? random.nextInt(4_000, 9_000) : random.nextInt(1_000, 2_000)));
 		loops.add(() -> watchProgress(violations));
 		Campaign.inParallel(loops, (loop) -> {
 			try {
@@ -96,20 +96,6 @@ final class Nemesis {
 				deck.putBack(kind);
 			}
 		}
-	}
-
-	private boolean hitDatabase(FaultKind kind, Random random) {
-		switch (kind) {
-			case CRASH -> this.cluster.crash();
-			case RESTART -> this.cluster.restart();
-			case BACKEND_CRASH -> {
-				return this.cluster.crashBackend();
-			}
-			case STANDBY_READS ->
-				this.cluster.misroute(random.nextInt(Campaign.INSTANCES), random.nextInt(1_000, 4_000));
-			default -> this.cluster.failOver(kind == FaultKind.LAGGING_FAILOVER, random.nextInt(200, 1_400));
-		}
-		return true;
 	}
 
 	private void watchProgress(Violations violations) {

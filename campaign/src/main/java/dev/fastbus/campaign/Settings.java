@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * The options of a campaign. It runs until it has both enough faults and enough messages,
  * and has injected every kind of fault that is chosen.
  *
+ * @param store the store to run on
  * @param seed chooses the faults and the load
  * @param faults the least number of faults
  * @param messages the least number of entries in the final log
@@ -25,10 +26,10 @@ import org.jspecify.annotations.Nullable;
  * @param sabotage what to break, to see the checker fail
  * @param directory where the history goes
  */
-record Settings(long seed, long faults, long messages, int rate, Set<FaultKind> kinds, Sabotage sabotage,
-		Path directory) {
+record Settings(StoreKind store, long seed, long faults, long messages, int rate, Set<FaultKind> kinds,
+		Sabotage sabotage, Path directory) {
 
-	private static final String OPTIONS = "Options: --seed=N --faults=1000 --messages=10000000 --rate=24000 "
+	private static final String OPTIONS = "Options: --store=postgres --seed=N --faults=1000 --messages=10000000 --rate=24000 "
 			+ "--kinds=cut,kill,... --sabotage=none|fence|tickets|gaps|partitions|staleness|loads --directory=PARENT";
 
 	static final String USAGE = OPTIONS + "\nThe script campaign/run also takes --release=REVISION";
@@ -44,28 +45,33 @@ record Settings(long seed, long faults, long messages, int rate, Set<FaultKind> 
 		}
 		long seed = number(given, "--seed", new Random().nextInt(1_000_000));
 		Path parent = Files.createDirectories(Path.of(given.getOrDefault("--directory", "target")).toAbsolutePath());
-		return new Settings(seed, number(given, "--faults", 1_000), number(given, "--messages", 10_000_000),
-				(int) Math.min(Integer.MAX_VALUE, number(given, "--rate", 24_000)), kinds(given.get("--kinds")),
-				Sabotage.valueOf(given.getOrDefault("--sabotage", "none").toUpperCase(Locale.ROOT)),
+		StoreKind store = named("--store", given.getOrDefault("--store", "postgres"), EnumSet.allOf(StoreKind.class));
+		return new Settings(store, seed, number(given, "--faults", 1_000), number(given, "--messages", 10_000_000),
+				(int) Math.min(Integer.MAX_VALUE, number(given, "--rate", 24_000)),
+				kinds(given.get("--kinds"), store.faults()),
+				named("--sabotage", given.getOrDefault("--sabotage", "none"), EnumSet.allOf(Sabotage.class)),
 				Files.createTempDirectory(parent, "seed-" + seed + "-"));
 	}
 
-	private static Set<FaultKind> kinds(@Nullable String list) {
+	private static Set<FaultKind> kinds(@Nullable String list, Set<FaultKind> possible) {
 		if (list == null) {
-			return EnumSet.allOf(FaultKind.class);
+			return possible;
 		}
-		Map<String, FaultKind> known = new TreeMap<>();
-		EnumSet.allOf(FaultKind.class)
-			.forEach((kind) -> known.put(kind.name().toLowerCase(Locale.ROOT).replace('_', '-'), kind));
 		Set<FaultKind> kinds = EnumSet.noneOf(FaultKind.class);
 		for (String name : list.split(",", -1)) {
-			FaultKind kind = known.get(name);
-			if (kind == null) {
-				throw new IllegalArgumentException("--kinds takes any of " + known.keySet() + ", not '" + name + "'");
-			}
-			kinds.add(kind);
+			kinds.add(named("--kinds", name, possible));
 		}
 		return kinds;
+	}
+
+	private static <E extends Enum<E>> E named(String option, String name, Set<E> values) {
+		Map<String, E> known = new TreeMap<>();
+		values.forEach((value) -> known.put(value.name().toLowerCase(Locale.ROOT).replace('_', '-'), value));
+		E value = known.get(name.toLowerCase(Locale.ROOT));
+		if (value == null) {
+			throw new IllegalArgumentException(option + " takes any of " + known.keySet() + ", not '" + name + "'");
+		}
+		return value;
 	}
 
 	private static long number(Map<String, String> given, String name, long otherwise) {

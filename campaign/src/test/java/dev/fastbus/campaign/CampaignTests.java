@@ -32,7 +32,7 @@ class CampaignTests {
 		Report report = Campaign.run(Settings.parse("--seed=1", "--faults=20", "--messages=20000", "--rate=6000"));
 
 		assertThat(report.passed()).as(report.toMarkdown()).isTrue();
-		assertThat(report.faults()).containsOnlyKeys(FaultKind.values());
+		assertThat(report.faults()).containsOnlyKeys(StoreKind.POSTGRES.faults());
 		assertThat(report.figures().count(Event.Kind.STORED)).isGreaterThan(10_000);
 		assertThat(report.figures().count(Event.Kind.MESSAGE)).isGreaterThan(10_000);
 		assertThat(report.figures().count(Event.Kind.CACHE_HIT)).isPositive();

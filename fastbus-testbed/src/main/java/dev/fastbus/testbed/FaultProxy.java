@@ -10,7 +10,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 
 /**
- * A loopback proxy in front of PostgreSQL that breaks links on demand. It reads the
+ * A loopback proxy in front of a server that breaks links on demand. It reads the
  * protocol, without TLS, so that a fault can hit one statement: the next one executed
  * whose SQL contains a marker, even if it was prepared earlier. Faults armed with the
  * same marker hit successive statements.
@@ -23,6 +23,8 @@ public final class FaultProxy implements AutoCloseable {
 
 	private final Traps traps = new Traps();
 
+	private final Dialogue.Protocol protocol;
+
 	private int targetPort;
 
 	private boolean refusing;
@@ -31,7 +33,8 @@ public final class FaultProxy implements AutoCloseable {
 
 	private Duration delay = Duration.ZERO;
 
-	private FaultProxy(int targetPort) throws IOException {
+	private FaultProxy(int targetPort, Dialogue.Protocol protocol) throws IOException {
+		this.protocol = protocol;
 		this.targetPort = targetPort;
 		this.listener = new ServerSocket();
 		// Left to itself the kernel would absorb many megabytes sent to a silent link.
@@ -39,10 +42,14 @@ public final class FaultProxy implements AutoCloseable {
 		this.listener.bind(Loopback.address(0), 512);
 	}
 
-	/** Starts a proxy in front of a loopback port. */
+	/** Starts a proxy in front of PostgreSQL on a loopback port. */
 	public static FaultProxy start(int targetPort) {
+		return start(targetPort, PostgresDialogue::new);
+	}
+
+	static FaultProxy start(int targetPort, Dialogue.Protocol protocol) {
 		try {
-			FaultProxy proxy = new FaultProxy(targetPort);
+			FaultProxy proxy = new FaultProxy(targetPort, protocol);
 			Thread acceptor = new Thread(proxy::accept, "proxy-acceptor-" + proxy.port());
 			acceptor.setDaemon(true);
 			acceptor.start();
@@ -196,7 +203,7 @@ public final class FaultProxy implements AutoCloseable {
 		link.valve().silence(this.silent);
 		link.valve().delay(this.delay);
 		this.links.add(link);
-		link.start(this::connectToTarget);
+		link.start(this::connectToTarget, this.protocol);
 	}
 
 	// Under the lock, so that nothing new reaches the old port once retarget has

@@ -8,6 +8,7 @@ import java.io.OutputStream;
 import java.net.Socket;
 import java.util.function.Consumer;
 
+import dev.fastbus.testbed.Dialogue.Request;
 import org.jspecify.annotations.Nullable;
 
 /** One client's connection through the proxy, with a thread for each direction. */
@@ -23,8 +24,6 @@ final class Link {
 
 	private final Valve valve = new Valve();
 
-	private final ReplyCounter replies = new ReplyCounter();
-
 	// Set once the client is to hear nothing more.
 	private volatile @Nullable Fault fault;
 
@@ -36,14 +35,15 @@ final class Link {
 		this.onClose = onClose;
 	}
 
-	void start(Target target) {
+	void start(Target target, Dialogue.Protocol protocol) {
 		spawn("requests", () -> {
 			this.valve.pass();
 			this.client.setTcpNoDelay(true);
 			this.server.setTcpNoDelay(true);
 			target.connect(this.server);
-			spawn("replies", this::forwardReplies);
-			forwardRequests();
+			Dialogue dialogue = protocol.open(this.client.getInputStream(), this.valve);
+			spawn("replies", () -> forwardReplies(dialogue));
+			forwardRequests(dialogue);
 		});
 	}
 
@@ -67,13 +67,12 @@ final class Link {
 		}
 	}
 
-	private void forwardRequests() throws IOException {
-		RequestReader request = new RequestReader(this.client.getInputStream(), this.valve);
+	private void forwardRequests(Dialogue dialogue) throws IOException {
 		OutputStream out = this.server.getOutputStream();
 		while (true) {
-			RequestReader.Answer answer = request.next();
+			Request request = dialogue.next();
 			this.valve.passAfterDelay();
-			this.replies.expect(answer);
+			dialogue.expectAnswer();
 			Traps.Trap trap = this.traps.spring(request.statements());
 			if (trap == null) {
 				request.writeTo(out);
@@ -90,7 +89,7 @@ final class Link {
 		}
 	}
 
-	private void silencePartway(Traps.Trap trap, RequestReader request, OutputStream out) throws IOException {
+	private void silencePartway(Traps.Trap trap, Request request, OutputStream out) throws IOException {
 		// First, so that no answer to the head gets out.
 		this.valve.silence(true);
 		try {
@@ -101,7 +100,7 @@ final class Link {
 		}
 	}
 
-	private void apply(Traps.Trap trap, RequestReader request, OutputStream out) throws IOException {
+	private void apply(Traps.Trap trap, Request request, OutputStream out) throws IOException {
 		if (trap.action() == Traps.Action.CUT_PARTWAY) {
 			closeQuietly(this.client);
 			try {
@@ -127,7 +126,7 @@ final class Link {
 		request.writeTo(out);
 	}
 
-	private void forwardReplies() throws IOException {
+	private void forwardReplies(Dialogue dialogue) throws IOException {
 		InputStream in = this.server.getInputStream();
 		byte[] buffer = new byte[64 * 1024];
 		while (true) {
@@ -136,12 +135,12 @@ final class Link {
 			if (read < 0) {
 				throw new EOFException();
 			}
-			this.replies.scan(buffer, read);
+			dialogue.scanReplies(buffer, read);
 			Fault current = this.fault;
 			if (current == null) {
 				this.client.getOutputStream().write(buffer, 0, read);
 			}
-			else if (this.replies.allAnswered()) {
+			else if (dialogue.isAnswered()) {
 				finish(current);
 				return;
 			}

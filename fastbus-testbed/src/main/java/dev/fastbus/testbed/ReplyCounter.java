@@ -13,11 +13,11 @@ final class ReplyCounter {
 
 	private int unanswered;
 
-	synchronized void expect(RequestReader.Answer answer) {
-		if (answer == RequestReader.Answer.ONE_BYTE) {
+	synchronized void expect(PostgresDialogue.Answer answer) {
+		if (answer == PostgresDialogue.Answer.ONE_BYTE) {
 			this.bytesToSkip++;
 		}
-		else if (answer == RequestReader.Answer.READY) {
+		else if (answer == PostgresDialogue.Answer.READY) {
 			this.unanswered++;
 		}
 	}

@@ -2,22 +2,22 @@ package dev.fastbus.campaign;
 
 import java.util.List;
 
+import dev.fastbus.testbed.Partway;
+
 /**
  * All that the campaign knows of fastbus's schema. It must hold for every release that a
  * campaign is to run against. Workers use the public API alone.
  */
-final class Internals {
+final class PostgresInternals {
 
-	/** Marks the statement that appends a batch. */
-	static final String APPEND = ".append";
-
-	static final String FENCE = ".fence";
-
-	static final String READ = ".read";
-
-	/** Marks of the statements other than appends, in proportion. */
-	static final List<String> OTHER_STATEMENTS = List.of(FENCE, READ, "COMMIT", "COMMIT", ".trim", ".advance_",
-			".renew_listener", ".renew_member", "_staged");
+	static final Requests REQUESTS = new Requests(".append", ".fence", ".read", List.of(".fence", ".read", "COMMIT",
+			"COMMIT", ".trim", ".advance_", ".renew_listener", ".renew_member", "_staged"),
+			(random) -> switch (random.nextInt(6)) {
+				case 0 -> Partway.beforeLast('E');
+				case 1, 2 -> Partway.fraction(random.nextDouble());
+				// The statement has run and has its locks, but isn't committed.
+				default -> Partway.beforeLast('S');
+			});
 
 	static final String HEAD = "SELECT sequence FROM fastbus_log.head";
 
@@ -67,7 +67,7 @@ final class Internals {
 			END $$;
 			CREATE TRIGGER audit AFTER INSERT ON fastbus_log.batch FOR EACH ROW EXECUTE FUNCTION campaign.copy()""";
 
-	private Internals() {
+	private PostgresInternals() {
 	}
 
 }

@@ -4,7 +4,6 @@ import java.io.BufferedInputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
@@ -17,7 +16,7 @@ import java.util.Map;
  * Reads a client's side of the PostgreSQL protocol one request at a time: all the
  * messages up to one after which the client may wait for an answer.
  */
-final class RequestReader {
+final class PostgresDialogue implements Dialogue {
 
 	private static final int SSL_REQUEST = 80877103;
 
@@ -42,15 +41,40 @@ final class RequestReader {
 
 	private boolean started;
 
-	RequestReader(InputStream in, Valve valve) {
+	private final ReplyCounter replies = new ReplyCounter();
+
+	private Answer answer = Answer.OTHER;
+
+	PostgresDialogue(InputStream in, Valve valve) {
 		this.in = new BufferedInputStream(in);
 		this.valve = valve;
+	}
+
+	@Override
+	public Dialogue.Request next() throws IOException {
+		this.answer = readRequest();
+		return new Dialogue.Request(ByteBuffer.wrap(this.buffer, 0, this.size), this.statements);
+	}
+
+	@Override
+	public void expectAnswer() {
+		this.replies.expect(this.answer);
+	}
+
+	@Override
+	public void scanReplies(byte[] bytes, int length) {
+		this.replies.scan(bytes, length);
+	}
+
+	@Override
+	public boolean isAnswered() {
+		return this.replies.allAnswered();
 	}
 
 	/**
 	 * Reads the next request, replacing the last, and says how the server will answer it.
 	 */
-	Answer next() throws IOException {
+	private Answer readRequest() throws IOException {
 		this.size = 0;
 		this.statements.clear();
 		if (!this.started) {
@@ -70,30 +94,6 @@ final class RequestReader {
 				return Answer.OTHER;
 			}
 		}
-	}
-
-	/** Returns the SQL that the current request executes. */
-	List<String> statements() {
-		return this.statements;
-	}
-
-	void writeTo(OutputStream out) throws IOException {
-		out.write(this.buffer, 0, this.size);
-	}
-
-	/** Writes the part of the request that lies before a point. */
-	void writeHead(OutputStream out, Partway point) throws IOException {
-		out.write(this.buffer, 0, offset(point));
-	}
-
-	/** Writes the rest. */
-	void writeTail(OutputStream out, Partway point) throws IOException {
-		int offset = offset(point);
-		out.write(this.buffer, offset, this.size - offset);
-	}
-
-	private int offset(Partway point) {
-		return point.offsetIn(ByteBuffer.wrap(this.buffer, 0, this.size));
 	}
 
 	private void inspect(char type, int body) {

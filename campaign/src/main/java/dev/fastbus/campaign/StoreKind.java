@@ -1,0 +1,27 @@
+package dev.fastbus.campaign;
+
+import java.util.Collections;
+import java.util.EnumSet;
+import java.util.Set;
+
+/**
+ * The stores that a campaign can run on.
+ */
+enum StoreKind {
+
+	POSTGRES;
+
+	/** Returns the faults that can befall it. */
+	Set<FaultKind> faults() {
+		return Collections.unmodifiableSet(switch (this) {
+			case POSTGRES -> EnumSet.range(FaultKind.CUT, FaultKind.LAGGING_FAILOVER);
+		});
+	}
+
+	Cluster start() {
+		return switch (this) {
+			case POSTGRES -> PostgresCluster.start();
+		};
+	}
+
+}
