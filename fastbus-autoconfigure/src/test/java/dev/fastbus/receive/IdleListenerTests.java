@@ -45,9 +45,9 @@ class IdleListenerTests {
 
 	private Cost idleCost(PostgresServer server, int partitions) {
 		this.bus.on(server);
-		// Polls and pings would blur the count, and are made once for an instance.
+		// Polls, pings and membership would blur the count, and are once for an instance.
 		try (TestInstance instance = this.bus.start("fastbus.poll-interval=1h", "fastbus.listen=never",
-				"fastbus.durable.lease=900ms")) {
+				"fastbus.cluster.lease=1h", "fastbus.durable.lease=900ms")) {
 			Instances.catchUp(new Work().on(instance, partitions));
 			eventually()
 				.until(() -> Work.describe(instance).partitions().stream().allMatch((each) -> each.owner() != null));
