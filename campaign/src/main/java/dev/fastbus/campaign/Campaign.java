@@ -123,7 +123,8 @@ public final class Campaign {
 		onEach((instance) -> expect(instance.tell(catchUp), instance + " did not catch up"));
 		expect(Waits.happens(() -> audit.durableListenerHasPassed(head)), "the durable listener did not catch up");
 		if (audit.hasPartitions()) {
-			List<Long> even = Collections.nCopies(INSTANCES, (long) Listener.PARTITIONS / INSTANCES);
+			int owners = (int) this.instances.stream().filter((instance) -> !instance.isOld()).count();
+			List<Long> even = Collections.nCopies(owners, (long) Listener.PARTITIONS / owners);
 			if (!Waits.happens(() -> audit.partitionsOfEachOwner().equals(even))) {
 				this.violations.add(Violations.Rule.UNEVEN, "the workers own " + audit.partitionsOfEachOwner());
 			}

@@ -1,5 +1,8 @@
 package dev.fastbus.campaign;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,6 +24,11 @@ final class Instance implements AutoCloseable {
 
 	private static final int MOST_LAUNCHES = 5;
 
+	// Set by campaign/run, for the first instance.
+	static final @Nullable String OLD_CLASS_PATH = System.getProperty("campaign.old-class-path");
+
+	private final boolean old;
+
 	private final List<String> command;
 
 	private final FaultProxy link;
@@ -34,11 +42,13 @@ final class Instance implements AutoCloseable {
 	Instance(int number, Settings settings, Cluster cluster, Supplier<LifeFiles> lives) {
 		this.link = cluster.newLink();
 		this.lives = lives;
+		this.old = number == 1 && OLD_CLASS_PATH != null;
+		String classPath = Objects.requireNonNull(this.old ? OLD_CLASS_PATH : System.getProperty("java.class.path"));
 		List<String> common = List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xms128m",
 				"-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
 				"-XX:+ExitOnOutOfMemoryError", "-XX:+DisplayVMOutputToStderr", "-XX:+HeapDumpOnOutOfMemoryError",
-				"-XX:HeapDumpPath=" + settings.directory(), "-cp", System.getProperty("java.class.path"),
-				Worker.class.getName(), "--spring.config.name=worker",
+				"-XX:HeapDumpPath=" + settings.directory(), "-cp", classPath, Worker.class.getName(),
+				"--spring.config.name=worker",
 
 				"--fastbus.spool.directory=" + settings.directory().resolve("spool-" + number),
 				// So that a fault of a second or two fills a queue, at any rate.
@@ -47,6 +57,11 @@ final class Instance implements AutoCloseable {
 				"--campaign.rate=" + settings.rate() / Campaign.INSTANCES, "--campaign.sabotage=" + settings.sabotage(),
 				"--fastbus.cache.max-staleness=" + settings.sabotage().maxStaleness());
 		this.command = Stream.concat(common.stream(), cluster.workerArguments(this.link).stream()).toList();
+	}
+
+	/** Returns whether it runs on an earlier release than the others. */
+	boolean isOld() {
+		return this.old;
 	}
 
 	FaultProxy link() {
@@ -63,12 +78,24 @@ final class Instance implements AutoCloseable {
 			List<String> command = new ArrayList<>(this.command);
 			command.add("--campaign.life=" + files.life());
 			this.running = new WorkerProcess(command, files, Waits.LONGEST.multipliedBy(3));
+			if (this.old) {
+				markOld(files);
+			}
 			if (running().starts()) {
 				return;
 			}
 			close();
 		}
 		throw running().fail(Violations.Rule.DIED, "did not start");
+	}
+
+	private static void markOld(LifeFiles files) {
+		try {
+			Files.createFile(files.oldMark());
+		}
+		catch (IOException ex) {
+			throw new UncheckedIOException(ex);
+		}
 	}
 
 	/**

@@ -3,6 +3,7 @@ package dev.fastbus.campaign;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
@@ -17,6 +18,9 @@ import dev.fastbus.testbed.Partway;
  * Injects one fault at a time into one instance or its link, and heals it.
  */
 final class InstanceFaults {
+
+	// An Error ends a thread of 0.1.0 for good.
+	private static final Set<FaultKind> SPARED_WHEN_OLD = Set.of(FaultKind.DRIVER_ERROR, FaultKind.THREAD_ERROR);
 
 	private final Instance instance;
 
@@ -42,6 +46,9 @@ final class InstanceFaults {
 	 */
 	boolean inject(FaultKind kind) {
 		this.instance.running().requireAlive();
+		if (this.instance.isOld() && SPARED_WHEN_OLD.contains(kind)) {
+			return false;
+		}
 		switch (kind) {
 			case CUT -> this.link.cutAll();
 			case REFUSE -> impair(this.link::refuse, this.random.nextInt(50, 900));

@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 
 import org.jspecify.annotations.Nullable;
 
@@ -32,7 +33,8 @@ record Settings(StoreKind store, long seed, long faults, long messages, int rate
 	private static final String OPTIONS = "Options: --store=postgres --seed=N --faults=1000 --messages=10000000 --rate=24000 "
 			+ "--kinds=cut,kill,... --sabotage=none|fence|tickets|gaps|partitions|staleness|loads --directory=PARENT";
 
-	static final String USAGE = OPTIONS + "\nThe script campaign/run also takes --release=REVISION";
+	static final String USAGE = OPTIONS
+			+ "\nThe script campaign/run also takes --release=REVISION and --old-worker=REVISION";
 
 	static Settings parse(String... arguments) throws IOException {
 		Map<String, String> given = new HashMap<>();
@@ -55,7 +57,10 @@ record Settings(StoreKind store, long seed, long faults, long messages, int rate
 
 	private static Set<FaultKind> kinds(@Nullable String list, Set<FaultKind> possible) {
 		if (list == null) {
-			return possible;
+			// 0.1.0 takes a transaction id that is given out again for its own.
+			return possible.stream()
+				.filter((kind) -> Instance.OLD_CLASS_PATH == null || kind != FaultKind.BACKEND_CRASH)
+				.collect(Collectors.toCollection(() -> EnumSet.noneOf(FaultKind.class)));
 		}
 		Set<FaultKind> kinds = EnumSet.noneOf(FaultKind.class);
 		for (String name : list.split(",", -1)) {

@@ -76,11 +76,17 @@ final class WorkerProcess {
 			return line.get(this.patience.toNanos(), TimeUnit.NANOSECONDS);
 		}
 		catch (TimeoutException ex) {
+			dumpThreads();
 			throw fail(Rule.STALLED, "hung on " + occasion);
 		}
 		catch (InterruptedException | ExecutionException ex) {
 			throw new IllegalStateException("Could not hear " + this, ex);
 		}
+	}
+
+	private void dumpThreads() {
+		signal("QUIT");
+		Waits.sleep(2_000);
 	}
 
 	void signal(String signal) {

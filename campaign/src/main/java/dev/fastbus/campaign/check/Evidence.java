@@ -1,6 +1,7 @@
 package dev.fastbus.campaign.check;
 
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
@@ -31,12 +32,13 @@ public record Evidence(AuditedLog log, Set<Long> committed, Set<Long> everCommit
 	 * What one run of one worker recorded.
 	 *
 	 * @param number its number
+	 * @param old whether it ran on an earlier release than the others
 	 * @param sent for each sender, its calls and then their outcomes
 	 * @param received for each plain listener, what it got
 	 * @param cached its reads and writes of cached prices
 	 * @param meters its last meters, or none if it was killed
 	 */
-	public record Life(int number, Map<Sender, List<Event>> sent, Map<Listener, List<Event>> received,
+	public record Life(int number, boolean old, Map<Sender, List<Event>> sent, Map<Listener, List<Event>> received,
 			List<Event> cached, Map<String, Long> meters) {
 
 		public static Life read(LifeFiles files) throws IOException {
@@ -50,7 +52,8 @@ public record Evidence(AuditedLog log, Set<Long> committed, Set<Long> everCommit
 			for (Listener listener : List.of(Listener.EVERYTHING, Listener.SLOW, Listener.REPLAY)) {
 				received.put(listener, Journal.read(files.received(listener)));
 			}
-			return new Life(files.life(), sent, received, Journal.read(files.cache()), files.readMeters());
+			return new Life(files.life(), Files.exists(files.oldMark()), sent, received, Journal.read(files.cache()),
+					files.readMeters());
 		}
 
 		boolean wasKilled() {

@@ -27,6 +27,9 @@ final class SenderCheck {
 
 	private final boolean killed;
 
+	// 0.1.0 puts the notice of a full queue ahead of the messages that wait in it.
+	private final boolean placesOverflows;
+
 	private final Evidence evidence;
 
 	private final Violations violations;
@@ -46,6 +49,7 @@ final class SenderCheck {
 		this.firstId = Ids.first(life.number(), sender);
 		this.sender = sender;
 		this.killed = life.wasKilled();
+		this.placesOverflows = !life.old();
 		this.evidence = evidence;
 		this.violations = violations;
 		int attempted = events.stream().filter((event) -> event.kind() == Kind.ATTEMPTED).mapToInt(Event::count).sum();
@@ -193,7 +197,8 @@ final class SenderCheck {
 		int lost = -1;
 		for (int number = 0; number < this.calls.length; number++) {
 			Kind outcome = this.outcomes[number];
-			if (outcome == Kind.DISCARDED || outcome == Kind.OVERFLOWED || outcome == Kind.IN_DOUBT) {
+			if (outcome == Kind.DISCARDED || outcome == Kind.IN_DOUBT
+					|| (outcome == Kind.OVERFLOWED && this.placesOverflows)) {
 				lost = number;
 			}
 			else if (outcome == Kind.STORED && this.sequences[number] != 0) {

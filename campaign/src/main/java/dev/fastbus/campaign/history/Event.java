@@ -1,8 +1,13 @@
 package dev.fastbus.campaign.history;
 
+import java.util.HashMap;
+import java.util.Map;
+
 import dev.fastbus.Gap;
 import dev.fastbus.Outcome;
 import dev.fastbus.ReceivedMessage;
+
+import org.springframework.util.ClassUtils;
 
 /**
  * Something that a worker saw happen to a run of messages with consecutive ids.
@@ -15,14 +20,28 @@ import dev.fastbus.ReceivedMessage;
  */
 public record Event(Kind kind, long id, long sequence, long batch, int count) {
 
+	// A header that fastbus adds to staged messages, and that only 0.1.0 shows.
+	private static final String ORIGIN = "fastbus-origin";
+
+	private static final boolean HIDES_ORIGIN = ClassUtils.isPresent("dev.fastbus.Cluster", null);
+
 	public static Event of(Kind kind, long id, int count) {
 		return new Event(kind, id, 0, 0, count);
 	}
 
 	public static Event of(ReceivedMessage message) {
-		long id = Contents.identify(message.bytes(), message.headers());
+		long id = Contents.identify(message.bytes(), headersOf(message));
 		Kind kind = (id >= 0 && Ids.sender(id).channel().equals(message.channel())) ? Kind.MESSAGE : Kind.GARBLED;
 		return new Event(kind, id, message.sequence(), message.position().batchId(), 1);
+	}
+
+	private static Map<String, String> headersOf(ReceivedMessage message) {
+		if (HIDES_ORIGIN || !message.headers().containsKey(ORIGIN)) {
+			return message.headers();
+		}
+		Map<String, String> headers = new HashMap<>(message.headers());
+		headers.remove(ORIGIN);
+		return headers;
 	}
 
 	public static Event of(Gap gap) {

@@ -33,6 +33,11 @@ public record LifeFiles(Path root, int life) {
 		return directory().resolve(sender + ".outcomes");
 	}
 
+	/** Exists if the worker ran on an earlier release than the others. */
+	public Path oldMark() {
+		return directory().resolve("old");
+	}
+
 	public Path cache() {
 		return directory().resolve("cache.calls");
 	}

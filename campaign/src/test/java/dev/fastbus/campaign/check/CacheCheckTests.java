@@ -49,7 +49,7 @@ class CacheCheckTests {
 
 	private static boolean isStale(List<Event> elsewhere, Event... here) {
 		List<Evidence.Life> lives = Stream.of(elsewhere, List.of(here))
-			.map((events) -> new Evidence.Life(1, Map.of(), Map.of(), events, Map.of()))
+			.map((events) -> new Evidence.Life(1, false, Map.of(), Map.of(), events, Map.of()))
 			.toList();
 		Violations violations = new Violations();
 		new CacheCheck(new Evidence(null, Set.of(), Set.of(), lives, List.of(), List.of(), Map.of(OLD, 0L, NEW, 1L)),

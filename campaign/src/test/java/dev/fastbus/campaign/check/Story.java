@@ -109,7 +109,7 @@ final class Story {
 	}
 
 	Figures check(Violations violations) {
-		Evidence.Life life = new Evidence.Life(1, Map.of(this.sender, this.sent),
+		Evidence.Life life = new Evidence.Life(1, false, Map.of(this.sender, this.sent),
 				Map.of(Listener.EVERYTHING, this.received), List.of(), this.meters);
 		return Checker.check(new Evidence(new AuditedLog(this.log, this.tails), this.committed, this.committed,
 				List.of(life), List.of(), List.of(), Map.of()), violations);
