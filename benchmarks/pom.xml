@@ -54,6 +54,14 @@
 			<version>2.20.5</version>
 		</dependency>
 		<dependency>
+			<groupId>org.apache.kafka</groupId>
+			<artifactId>kafka-clients</artifactId>
+		</dependency>
+		<dependency>
+			<groupId>redis.clients</groupId>
+			<artifactId>jedis</artifactId>
+		</dependency>
+		<dependency>
 			<groupId>org.hdrhistogram</groupId>
 			<artifactId>HdrHistogram</artifactId>
 			<version>2.2.2</version>
@@ -102,4 +110,18 @@
 			</plugin>
 		</plugins>
 	</build>
+
+	<profiles>
+		<!-- The broker is large, and only a run needs it. -->
+		<profile>
+			<id>kafka-broker</id>
+			<dependencies>
+				<dependency>
+					<groupId>org.apache.kafka</groupId>
+					<artifactId>kafka_2.13</artifactId>
+					<scope>runtime</scope>
+				</dependency>
+			</dependencies>
+		</profile>
+	</profiles>
 </project>

@@ -5,6 +5,7 @@
 			<pattern>%level %logger{0}: %msg%n</pattern>
 		</encoder>
 	</appender>
+	<logger name="redis.clients" level="ERROR"/>
 	<root level="WARN">
 		<appender-ref ref="console"/>
 	</root>

@@ -7,7 +7,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
 
 import dev.fastbus.Broadcaster;
 import dev.fastbus.DeliveryMode;
@@ -26,13 +26,28 @@ final class Fastbus {
 	// limit.
 	private static final int MAX_AHEAD = 8192;
 
+	private static final String WITHOUT_NOTIFY = """
+			DO $$ DECLARE f text; BEGIN
+			    FOR f IN SELECT pg_get_functiondef(oid) FROM pg_proc WHERE prosrc LIKE '%NOTIFY "%' LOOP
+			        EXECUTE regexp_replace(f, 'NOTIFY "[a-z_]+";', '', 'g');
+			    END LOOP;
+			    ASSERT FOUND;
+			END $$""";
+
 	private Fastbus() {
 	}
 
 	static Rig.Measurement<Double> retry(Workload workload) {
+		return sent(DeliveryMode.RETRY, 1, workload);
+	}
+
+	/**
+	 * Measures one instance whose threads send as fast as it accepts.
+	 */
+	static Rig.Measurement<Double> sent(DeliveryMode mode, int threads, Workload workload) {
 		return (database, length) -> {
-			try (Instance instance = new Instance(database)) {
-				return queued(instance, workload, length);
+			try (Instance instance = new Instance(database, "fastbus.mode=" + mode.label())) {
+				return queued(instance, threads, workload, length);
 			}
 		};
 	}
@@ -51,25 +66,66 @@ final class Fastbus {
 	}
 
 	static double queued(Instance instance, Workload workload, Duration length) throws Exception {
+		return queued(instance, 1, workload, length);
+	}
+
+	private static double queued(Instance instance, int threads, Workload workload, Duration length) throws Exception {
 		long before = connect(instance);
-		Run run = new Run(length);
-		long sent = send(instance.broadcaster(), workload, run);
+		Broadcaster broadcaster = instance.broadcaster();
+		Run run = Run.whenQuiet(length);
+		long sent = Run.inParallel(threads, () -> send(broadcaster, workload, run));
 		instance.flush();
 		return run.rate(sent, () -> instance.stored() - before);
 	}
 
-	static Rig.Measurement<Double> received(Workload workload) {
+	/**
+	 * Measures what each of some other instances receives of one sender.
+	 */
+	static Rig.Measurement<Double> received(int receivers, Workload workload) {
 		return (database, length) -> {
-			AtomicLong received = new AtomicLong();
-			try (Instance sender = new Instance(database); Instance receiver = new Instance(database)) {
+			LongAdder received = new LongAdder();
+			List<Instance> instances = new ArrayList<>();
+			try (Instance sender = new Instance(database)) {
 				connect(sender);
-				Subscription subscription = receiver
-					.subscribe((message) -> received.addAndGet(Integer.signum(message.bytes().length)));
-				Run run = new Run(length);
+				List<Subscription> subscriptions = new ArrayList<>();
+				while (instances.size() < receivers) {
+					Instance receiver = new Instance(database);
+					instances.add(receiver);
+					subscriptions
+						.add(receiver.subscribe((message) -> received.add(Integer.signum(message.bytes().length))));
+				}
+				Run run = Run.whenQuiet(length);
 				long sent = send(sender.broadcaster(), workload, run);
 				sender.flush();
-				subscription.awaitCaughtUp(Run.TIMEOUT);
-				return run.rate(sent, received::get);
+				subscriptions.forEach((subscription) -> subscription.awaitCaughtUp(Run.TIMEOUT));
+				return run.rate(sent * receivers, received::sum) / receivers;
+			}
+			finally {
+				instances.forEach(Instance::close);
+			}
+		};
+	}
+
+	/**
+	 * Measures the total of two instances on one server, each with a bus of its own.
+	 * @param notify whether their appends notify, as they always do outside this
+	 * measurement
+	 */
+	static Rig.Measurement<Double> twoBuses(DeliveryMode mode, boolean notify, Workload workload) {
+		return (database, length) -> {
+			String setting = "fastbus.mode=" + mode.label();
+			try (Instance first = new Instance(database, setting);
+					Instance second = new Instance(database, setting, "fastbus.schema.name=second")) {
+				if (!notify) {
+					database.execute(WITHOUT_NOTIFY);
+				}
+				long before = connect(first) + connect(second);
+				Run run = Run.whenQuiet(length);
+				long sent = Run.inParallel(List.of(() -> sendPaced(first.broadcaster(), workload, run),
+						() -> sendPaced(second.broadcaster(), workload, run)));
+				first.flush();
+				second.flush();
+				return run.rate(sent, () -> first.stored() + second.stored() - before);
 			}
 		};
 	}
@@ -97,7 +153,7 @@ final class Fastbus {
 
 	private static double together(List<Instance> instances, int threads, Workload workload, Duration length,
 			long before) throws Exception {
-		Run run = new Run(length);
+		Run run = Run.whenQuiet(length);
 		List<Callable<Long>> senders = new ArrayList<>();
 		for (Instance instance : instances) {
 			senders.addAll(Collections.nCopies(threads, () -> sendPaced(instance.broadcaster(), workload, run)));
@@ -116,7 +172,7 @@ final class Fastbus {
 		return instance.stored();
 	}
 
-	private static long send(Broadcaster broadcaster, Workload workload, Run run) {
+	static long send(Broadcaster broadcaster, Workload workload, Run run) {
 		long sent = 0;
 		for (; sent % 64 != 0 || run.goesOn(); sent++) {
 			broadcaster.broadcast(workload.channel(sent), workload.payload(sent));

@@ -103,7 +103,8 @@ final class Instance implements AutoCloseable {
 	 * Counts the messages in the log.
 	 */
 	long stored() {
-		return this.database.queryLong("SELECT coalesce(sum(cardinality(ends)), 0) FROM fastbus_log.batch");
+		return this.database.queryLong("SELECT coalesce(sum(cardinality(ends)), 0) FROM "
+				+ this.context.getEnvironment().getProperty("fastbus.schema.name", "fastbus_log") + ".batch");
 	}
 
 	@Override

@@ -1,15 +1,13 @@
 package dev.fastbus.benchmarks;
 
+import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.sql.Connection;
-import java.sql.PreparedStatement;
-import java.sql.ResultSet;
-import java.sql.SQLException;
-import java.sql.Statement;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
@@ -18,7 +16,6 @@ import java.util.function.Consumer;
 import dev.fastbus.testbed.TestDatabase;
 import org.HdrHistogram.ConcurrentHistogram;
 import org.HdrHistogram.Histogram;
-import org.postgresql.PGConnection;
 
 /**
  * The time from send to a remote listener at a fixed offered rate. It counts from when a
@@ -27,6 +24,12 @@ import org.postgresql.PGConnection;
 final class Latency {
 
 	static final int PER_SECOND = 200;
+
+	private static final String INSERT = """
+			WITH row AS (INSERT INTO messages (channel, payload, channel_hash, created_at) VALUES ($1, $2, $3, now()))
+			SELECT pg_notify('messages', '')""";
+
+	private static final String SELECT = "SELECT id, payload, channel FROM messages WHERE id > $1 ORDER BY id";
 
 	private final Histogram all = new Histogram(3);
 
@@ -69,40 +72,28 @@ final class Latency {
 		return (database, length) -> {
 			database.execute(PlainJdbc.ROWS_TABLE);
 			Round round = new Round(workload, length);
-			try (Connection sending = database.connect();
-					Connection listening = database.connect();
-					Statement listen = listening.createStatement();
-					PreparedStatement insert = sending.prepareStatement(
-							"WITH row AS (" + PlainJdbc.insertRows(1) + ") SELECT pg_notify('messages', '')")) {
-				listen.execute("SET enable_seqscan = off; LISTEN messages");
+			try (Wire sending = new Wire(database, "", INSERT);
+					Wire listening = new Wire(database, "SET enable_seqscan = off; LISTEN messages", SELECT)) {
 				FutureTask<Long> listener = new FutureTask<>(() -> listen(listening, round));
 				new Thread(listener, "listener").start();
-				Histogram histogram = round.send((channel, payload) -> {
-					PlainJdbc.bindRow(insert, 0, channel, payload);
-					insert.execute();
-				});
+				Histogram histogram = round.send((channel, payload) -> sending.execute(Wire::ignore,
+						channel.getBytes(StandardCharsets.UTF_8), payload, Wire.bigint(channel.hashCode())));
 				Run.expect(round.count, listener.get(Run.TIMEOUT.toSeconds(), TimeUnit.SECONDS));
 				return record(histogram);
 			}
 		};
 	}
 
-	private static long listen(Connection connection, Round round) throws SQLException {
-		long last = 0;
-		try (PreparedStatement select = connection
-			.prepareStatement("SELECT id, channel, payload FROM messages WHERE id > ? ORDER BY id")) {
-			while (last < round.count) {
-				connection.unwrap(PGConnection.class).getNotifications(1000);
-				select.setLong(1, last);
-				try (ResultSet rows = select.executeQuery()) {
-					while (rows.next()) {
-						last = rows.getLong(1);
-						round.received(rows.getBytes(3));
-					}
-				}
-			}
+	private static long listen(Wire wire, Round round) throws IOException {
+		AtomicLong last = new AtomicLong();
+		while (last.get() < round.count) {
+			wire.awaitNotification();
+			wire.execute((row) -> {
+				last.set(ByteBuffer.wrap(Wire.column(row)).getLong());
+				round.received(Wire.column(row));
+			}, Wire.bigint(last.get()));
 		}
-		return last;
+		return last.get();
 	}
 
 	private double record(Histogram round) {
@@ -115,14 +106,16 @@ final class Latency {
 
 	private interface Sender {
 
-		void send(String channel, byte[] payload) throws SQLException;
+		void send(String channel, byte[] payload) throws IOException;
 
 	}
 
 	private static final class Round {
 
-		// These open connections and prepare statements, and are not measured.
-		private static final int LEAD_IN = 50;
+		// These go one after the other and are not measured. They open connections,
+		// prepare statements, and get code compiled that the offered rate would leave
+		// cold.
+		private static final int LEAD_IN = 1000;
 
 		private final Histogram histogram = new ConcurrentHistogram(3);
 
@@ -130,35 +123,50 @@ final class Latency {
 
 		private final int count;
 
-		private final CountDownLatch outstanding;
+		private final Semaphore arrived = new Semaphore(0);
+
+		private volatile boolean measuring;
 
 		Round(Workload workload, Duration length) {
 			this.workload = workload;
 			this.count = LEAD_IN + (int) (length.toMillis() * PER_SECOND / 1000);
-			this.outstanding = new CountDownLatch(this.count);
 		}
 
-		Histogram send(Sender sender) throws SQLException, InterruptedException {
+		Histogram send(Sender sender) throws IOException, InterruptedException {
+			for (int i = 0; i < LEAD_IN; i++) {
+				send(sender, i, System.nanoTime());
+				await(1);
+			}
+			Run.awaitQuiet();
+			this.measuring = true;
 			long start = System.nanoTime();
-			for (int i = 0; i < this.count; i++) {
+			for (int i = 0; i < this.count - LEAD_IN; i++) {
 				long due = start + i * TimeUnit.SECONDS.toNanos(1) / PER_SECOND;
 				while (System.nanoTime() - due < 0) {
 					LockSupport.parkNanos(due - System.nanoTime());
 				}
-				sender.send(this.workload.channel(i),
-						ByteBuffer.wrap(this.workload.payload(i).clone()).putLong(due).array());
+				send(sender, i, due);
 			}
-			if (!this.outstanding.await(Run.TIMEOUT.toSeconds(), TimeUnit.SECONDS)) {
-				throw new IllegalStateException(this.outstanding.getCount() + " messages never arrived");
-			}
+			await(this.count - LEAD_IN);
 			return this.histogram;
 		}
 
+		private void send(Sender sender, int index, long due) throws IOException {
+			sender.send(this.workload.channel(index),
+					ByteBuffer.wrap(this.workload.payload(index).clone()).putLong(due).array());
+		}
+
+		private void await(int messages) throws InterruptedException {
+			if (!this.arrived.tryAcquire(messages, Run.TIMEOUT.toSeconds(), TimeUnit.SECONDS)) {
+				throw new IllegalStateException(messages - this.arrived.availablePermits() + " messages never arrived");
+			}
+		}
+
 		void received(byte[] payload) {
-			if (this.outstanding.getCount() <= this.count - LEAD_IN) {
+			if (this.measuring) {
 				this.histogram.recordValue(System.nanoTime() - ByteBuffer.wrap(payload).getLong());
 			}
-			this.outstanding.countDown();
+			this.arrived.release();
 		}
 
 	}

@@ -5,12 +5,18 @@ import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.Callable;
 
 import org.postgresql.util.ByteStreamWriter;
 
+import org.springframework.jdbc.support.JdbcUtils;
+
 /**
- * The peers that are a loop of inserts on one connection, in messages per second.
+ * The peers that are a loop of inserts, on a connection for each thread, in messages per
+ * second.
  */
 final class PlainJdbc {
 
@@ -28,33 +34,42 @@ final class PlainJdbc {
 	private PlainJdbc() {
 	}
 
-	static Rig.Measurement<Double> rows(int perInsert, Workload workload) {
+	static Rig.Measurement<Double> rows(int perInsert, int threads, Workload workload) {
 		return (database, length) -> {
 			database.execute(ROWS_TABLE);
-			try (Connection connection = database.connect();
-					PreparedStatement insert = connection.prepareStatement(insertRows(perInsert))) {
-				Run run = new Run(length);
-				long sent = 0;
-				while (run.goesOn()) {
-					for (int row = 0; row < perInsert; row++, sent++) {
-						bindRow(insert, row, workload.channel(sent), workload.payload(sent));
-					}
-					insert.executeUpdate();
+			List<Connection> connections = new ArrayList<>();
+			try {
+				while (connections.size() < threads) {
+					connections.add(database.connect());
 				}
+				Run run = Run.whenQuiet(length);
+				long sent = Run.inParallel(connections.stream()
+					.<Callable<Long>>map((connection) -> () -> insert(connection, perInsert, workload, run))
+					.toList());
 				return run.rate(sent, () -> database.queryLong("SELECT count(*) FROM messages"));
+			}
+			finally {
+				connections.forEach(JdbcUtils::closeConnection);
 			}
 		};
 	}
 
-	static String insertRows(int count) {
-		return "INSERT INTO messages (channel, payload, channel_hash, created_at) VALUES "
-				+ String.join(",", Collections.nCopies(count, "(?, ?, ?, now())"));
-	}
-
-	static void bindRow(PreparedStatement insert, int row, String channel, byte[] payload) throws SQLException {
-		insert.setBytes(3 * row + 1, channel.getBytes(StandardCharsets.UTF_8));
-		insert.setBytes(3 * row + 2, payload);
-		insert.setLong(3 * row + 3, channel.hashCode());
+	private static long insert(Connection connection, int perInsert, Workload workload, Run run) throws SQLException {
+		try (PreparedStatement insert = connection
+			.prepareStatement("INSERT INTO messages (channel, payload, channel_hash, created_at) VALUES "
+					+ String.join(",", Collections.nCopies(perInsert, "(?, ?, ?, now())")))) {
+			long sent = 0;
+			while (run.goesOn()) {
+				for (int row = 0; row < perInsert; row++, sent++) {
+					String channel = workload.channel(sent);
+					insert.setBytes(3 * row + 1, channel.getBytes(StandardCharsets.UTF_8));
+					insert.setBytes(3 * row + 2, workload.payload(sent));
+					insert.setLong(3 * row + 3, channel.hashCode());
+				}
+				insert.executeUpdate();
+			}
+			return sent;
+		}
 	}
 
 	/**
@@ -70,7 +85,7 @@ final class PlainJdbc {
 			}
 			try (Connection connection = database.connect();
 					PreparedStatement insert = connection.prepareStatement("INSERT INTO blobs VALUES (?)")) {
-				Run run = new Run(length);
+				Run run = Run.whenQuiet(length);
 				long sent = 0;
 				for (; run.goesOn(); sent += BLOB_BYTES / size) {
 					insert.setObject(1, ByteStreamWriter.of(blob.rewind()));

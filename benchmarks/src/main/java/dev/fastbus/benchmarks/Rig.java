@@ -11,22 +11,27 @@ import dev.fastbus.testbed.TestDatabase;
  */
 final class Rig implements AutoCloseable {
 
-	private final PostgresServer server = PostgresServer.builder()
-		.durable(true)
-		.setting("shared_buffers", "128MB")
-		.start();
+	private final PostgresServer server;
 
 	private final int rounds;
 
 	private final Duration length;
 
 	Rig(int rounds, Duration length) {
+		this(rounds, length, "128MB");
+	}
+
+	Rig(int rounds, Duration length, String sharedBuffers) {
+		this.server = PostgresServer.builder().durable(true).setting("shared_buffers", sharedBuffers).start();
 		this.rounds = rounds;
 		this.length = length;
 	}
 
+	/**
+	 * Creates a database with an empty log, which is quicker to copy than to migrate.
+	 */
 	TestDatabase createDatabase() {
-		return this.server.createDatabase();
+		return this.server.createDatabase("migrated", (template) -> new Instance(template).close());
 	}
 
 	int rounds() {

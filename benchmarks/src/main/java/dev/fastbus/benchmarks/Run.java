@@ -1,6 +1,7 @@
 package dev.fastbus.benchmarks;
 
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
@@ -21,6 +22,29 @@ final class Run {
 
 	Run(Duration length) {
 		this.nanos = length.toNanos();
+	}
+
+	static Run whenQuiet(Duration length) throws InterruptedException {
+		awaitQuiet();
+		return new Run(length);
+	}
+
+	/**
+	 * Waits a little for this JVM to be idle. The start of an application leaves the
+	 * compiler busy, which on a small machine takes a core from the contender.
+	 */
+	static void awaitQuiet() throws InterruptedException {
+		Run patience = new Run(Duration.ofSeconds(3));
+		Duration before;
+		do {
+			before = processorTime();
+			Thread.sleep(50);
+		}
+		while (processorTime().minus(before).toMillis() > 10 && patience.goesOn());
+	}
+
+	private static Duration processorTime() {
+		return ProcessHandle.current().info().totalCpuDuration().orElse(Duration.ZERO);
 	}
 
 	boolean goesOn() {
@@ -45,6 +69,10 @@ final class Run {
 		if (actual != expected) {
 			throw new IllegalStateException("Expected " + expected + " but found " + actual);
 		}
+	}
+
+	static long inParallel(int threads, Callable<Long> sender) throws Exception {
+		return inParallel(Collections.nCopies(threads, sender));
 	}
 
 	/**

@@ -1,8 +1,8 @@
 package dev.fastbus.benchmarks;
 
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 
 import dev.fastbus.DeliveryMode;
 
@@ -15,8 +15,6 @@ final class Suites {
 
 	private static final String ROWS_AT_1000 = "Rows, 1,000 to an insert";
 
-	private static final String JETSTREAM = "NATS JetStream";
-
 	private static final String LIMIT = "The limit: one blob";
 
 	private Suites() {
@@ -25,44 +23,71 @@ final class Suites {
 	static void throughput(Rig rig) throws Exception {
 		Workload base = Workload.base();
 		String title = "Stored per second, 256 bytes";
-		Map<String, Double> medians = new Comparison(rig, title).add(RETRY, Fastbus.retry(base))
+		Comparison comparison = new Comparison(rig, title).add(RETRY, Fastbus.retry(base))
 			.add(RETRY + ", 100,000 channels", Fastbus.retry(Workload.incompressible(256, 100_000)))
 			.add("fastbus `store-and-forward`", Fastbus.storeAndForward(base))
 			.add(LIMIT, PlainJdbc.blob(base))
-			.add(JETSTREAM, () -> JetStreamPeer.stored(base, rig.length()))
-			.add(ROWS_AT_1000, PlainJdbc.rows(1000, base))
-			.add("Rows, 4 to an insert", PlainJdbc.rows(4, base))
-			.add("Rows, 1 to an insert", PlainJdbc.rows(1, base))
-			.run();
-		Chart.write(Path.of("benchmarks/target/throughput.svg"), title, medians);
+			.add(ROWS_AT_1000, PlainJdbc.rows(1000, 1, base));
+		ValkeyPeer.addTo(comparison, "always", 1, base, rig.length());
+		ValkeyPeer.addTo(comparison, "everysec", 1, base, rig.length());
+		JetStreamPeer.addTo(comparison, base, rig.length());
+		try (KafkaPeer kafka = KafkaPeer.start().orElse(null)) {
+			if (kafka != null) {
+				comparison.add("Kafka", () -> kafka.stored(false, base, rig.length()))
+					.add("Kafka, `flush.messages=1`", () -> kafka.stored(true, base, rig.length()));
+			}
+			Chart.write(Path.of("benchmarks/target/throughput.svg"), title, comparison.run());
+		}
+	}
+
+	static void threads(Rig rig) throws Exception {
+		Workload base = Workload.base();
+		// Indexed rows gain most from a large cache.
+		try (Rig roomy = new Rig(rig.rounds(), rig.length(), "1GB")) {
+			Comparison comparison = new Comparison(roomy, "Stored per second, `shared_buffers=1GB`")
+				.add(RETRY + ", 2 threads", Fastbus.sent(DeliveryMode.RETRY, 2, base))
+				.add(RETRY + ", 1 thread", Fastbus.retry(base))
+				.add(RETRY + ", 16 threads", Fastbus.sent(DeliveryMode.RETRY, 16, base))
+				.add(ROWS_AT_1000 + ", 2 threads", PlainJdbc.rows(1000, 2, base));
+			ValkeyPeer.addTo(comparison, "always", 16, base, rig.length());
+			comparison.run();
+		}
 	}
 
 	static void payloads(Rig rig) throws Exception {
-		payloads(rig, "64 bytes", Workload.incompressible(64, 100));
-		payloads(rig, "4 KB of JSON", Workload.json(4096, 100));
-	}
-
-	private static void payloads(Rig rig, String name, Workload workload) throws Exception {
-		new Comparison(rig, "Stored per second, " + name).add(RETRY, Fastbus.retry(workload))
-			.add(LIMIT, PlainJdbc.blob(workload))
-			.add(JETSTREAM, () -> JetStreamPeer.stored(workload, rig.length()))
-			.add(ROWS_AT_1000, PlainJdbc.rows(1000, workload))
+		Workload small = Workload.incompressible(64, 100);
+		new Comparison(rig, "Stored per second, 64 bytes").add(RETRY, Fastbus.retry(small))
+			.add(LIMIT, PlainJdbc.blob(small))
 			.run();
+		Workload json = Workload.json(4096, 100);
+		WalVolume compressed = new WalVolume();
+		WalVolume uncompressed = new WalVolume();
+		new Comparison(rig, "Stored per second, 4 KB of JSON").add(RETRY, compressed.of(Fastbus.retry(json)))
+			.add(RETRY + ", uncompressed",
+					after("ALTER TABLE fastbus_log.batch ALTER body SET STORAGE EXTERNAL",
+							uncompressed.of(Fastbus.retry(json))))
+			.run();
+		System.out.printf(Locale.ROOT, "WAL per byte of payload: %.2f, and %.2f uncompressed%n%n", compressed.perByte(),
+				uncompressed.perByte());
 	}
 
-	static void receiving(Rig rig) throws Exception {
+	static void fanOut(Rig rig) throws Exception {
 		Workload base = Workload.base();
-		new Comparison(rig, "Received per second").add("fastbus, second instance", Fastbus.received(base))
-			.add("Spring Integration", SpringIntegrationPeer.received(base))
-			.run();
+		Comparison comparison = new Comparison(rig, "Received per second by each instance");
+		for (int receivers : new int[] { 1, 4, 16 }) {
+			comparison.add("fastbus, " + receivers + " receiving", Fastbus.received(receivers, base));
+		}
+		comparison.add("Spring Integration, 1 receiving", SpringIntegrationPeer.received(base)).run();
 	}
 
 	static void sync(Rig rig) throws Exception {
 		Workload base = Workload.base();
-		new Comparison(rig, "Committed per second").add("Rows, 1 to an insert", PlainJdbc.rows(1, base))
-			.add("fastbus `sync`, 1 thread", Fastbus.together(1, DeliveryMode.SYNC, 1, base))
-			.add("fastbus `sync`, 64 threads", Fastbus.together(1, DeliveryMode.SYNC, 64, base))
-			.run();
+		for (int threads : new int[] { 1, 64 }) {
+			new Comparison(rig, "Committed per second, threads: " + threads)
+				.add("fastbus `sync`", Fastbus.sent(DeliveryMode.SYNC, threads, base))
+				.add("Rows, 1 to an insert", PlainJdbc.rows(1, threads, base))
+				.run();
+		}
 	}
 
 	static void latency(Rig rig) throws Exception {
@@ -71,10 +96,24 @@ final class Suites {
 		Latency bare = new Latency();
 		new Comparison(rig, "Median ms to a remote listener, " + Latency.PER_SECOND + " a second")
 			.add(RETRY, fastbus.fastbus(base))
-			.add("Bare insert, NOTIFY and select", bare.bare(base))
+			.add("Insert, NOTIFY and select on raw sockets", bare.bare(base))
 			.run();
-		System.out.printf(Locale.ROOT, "99th percentile: fastbus %.2f ms, bare %.2f ms%n%n", fastbus.percentile(99),
-				bare.percentile(99));
+		System.out.printf(Locale.ROOT, "99th percentile: fastbus %.2f ms, raw sockets %.2f ms%n%n",
+				fastbus.percentile(99), bare.percentile(99));
+	}
+
+	/**
+	 * Shows what buses cost each other through the one lock that a server has for NOTIFY.
+	 */
+	static void twoBuses(Rig rig) throws Exception {
+		Workload base = Workload.base();
+		for (DeliveryMode mode : List.of(DeliveryMode.RETRY, DeliveryMode.SYNC)) {
+			new Comparison(rig, "Stored per second in all, `" + mode.label() + "` on 2 instances")
+				.add("A bus each", Fastbus.twoBuses(mode, true, base))
+				.add("A bus each, with NOTIFY taken out", Fastbus.twoBuses(mode, false, base))
+				.add("One bus", Fastbus.together(2, mode, 1, base))
+				.run();
+		}
 	}
 
 	static void instances(Rig rig) throws Exception {
@@ -101,6 +140,13 @@ final class Suites {
 						delayed(millis, Fastbus.together(2, DeliveryMode.SYNC, 64, base)));
 		}
 		comparison.run();
+	}
+
+	private static Rig.Measurement<Double> after(String sql, Rig.Measurement<Double> measurement) {
+		return (database, length) -> {
+			database.execute(sql);
+			return measurement.run(database, length);
+		};
 	}
 
 	private static Rig.Measurement<Double> delayed(int millis, Rig.Measurement<Double> measurement) {
