@@ -33,6 +33,7 @@ import org.flywaydb.core.Flyway;
 import org.flywaydb.core.api.output.ValidateResult;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -54,6 +55,10 @@ class SchemaFixtureTests {
 		try (Stream<Path> files = Files.list(SchemaFixtureWriter.DIRECTORY)) {
 			return files.sorted().toList();
 		}
+	}
+
+	static Stream<Path> fixturesWithWork() throws IOException {
+		return fixtures().stream().filter((fixture) -> !fixture.endsWith("0.1.0.sql"));
 	}
 
 	@AfterEach
@@ -93,6 +98,14 @@ class SchemaFixtureTests {
 	}
 
 	@ParameterizedTest
+	@MethodSource("fixturesWithWork")
+	void storedWorkGoesOn(Path fixture) throws IOException {
+		this.database.execute(Files.readString(fixture));
+
+		WorkFixture.check(this.database);
+	}
+
+	@ParameterizedTest
 	@MethodSource("fixtures")
 	void upgradeTakesNoLockThatAWriterWouldWaitFor(Path fixture) throws IOException, SQLException {
 		this.database.execute(Files.readString(fixture));
@@ -113,10 +126,9 @@ class SchemaFixtureTests {
 					new File("../fastbus-postgres/src/main/resources/" + Migrations.LOCATION).list());
 	}
 
-	@ParameterizedTest
-	@MethodSource("fixtures")
-	void upgradeWaitsForAListenersTransactionWithoutHoldingUpLeases(Path fixture) throws Exception {
-		this.database.execute(Files.readString(fixture));
+	@Test
+	void upgradeWaitsForAListenersTransactionWithoutHoldingUpLeases() throws Exception {
+		this.database.execute(Files.readString(SchemaFixtureWriter.DIRECTORY.resolve("0.1.0.sql")));
 		CompletableFuture<Void> upgrade;
 		try (Connection listener = this.database.connect(); Statement statement = listener.createStatement()) {
 			listener.setAutoCommit(false);

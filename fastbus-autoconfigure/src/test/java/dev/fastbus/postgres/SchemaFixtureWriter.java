@@ -10,6 +10,7 @@ import java.util.Set;
 import java.util.UUID;
 
 import dev.fastbus.Position;
+import dev.fastbus.TestInstance;
 import dev.fastbus.store.Append;
 import dev.fastbus.store.AppendResult;
 import dev.fastbus.store.LogMessage;
@@ -54,7 +55,10 @@ class SchemaFixtureWriter {
 		try (TestDatabase database = PostgresServer.shared().createDatabase()) {
 			fill(database);
 			Files.createDirectories(DIRECTORY);
-			Files.writeString(DIRECTORY.resolve(System.getProperty(RELEASE) + ".sql"), dump(database));
+			TestInstance running = WorkFixture.write(database);
+			try (running) {
+				Files.writeString(DIRECTORY.resolve(System.getProperty(RELEASE) + ".sql"), dump(database));
+			}
 		}
 	}
 
@@ -85,7 +89,7 @@ class SchemaFixtureWriter {
 		assertThat(bin).as("FASTBUS_POSTGRES_BIN, which must have pg_dump").isNotNull();
 		ProcessBuilder command = new ProcessBuilder(Path.of(bin, "pg_dump").toString(), "--host=127.0.0.1",
 				"--port=" + PostgresServer.shared().port(), "--username=" + database.username(), "--encoding=UTF8",
-				"--schema=fastbus_log", "--no-owner", "--column-inserts", database.name());
+				"--schema=fastbus_*", "--no-owner", "--column-inserts", database.name());
 		command.environment().put("PGPASSWORD", database.password());
 		Process process = command.start();
 		String dump = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
