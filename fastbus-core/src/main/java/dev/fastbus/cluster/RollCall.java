@@ -2,13 +2,13 @@ package dev.fastbus.cluster;
 
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 
 import dev.fastbus.Member;
 import dev.fastbus.Position;
@@ -18,6 +18,7 @@ import dev.fastbus.store.MemberStore;
 import dev.fastbus.store.MemberStore.Entry;
 import dev.fastbus.store.MemberStore.Roster;
 import dev.fastbus.support.Deadline;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One wait for the members to pass a position. Each says how far it is when it renews its
@@ -37,6 +38,9 @@ final class RollCall {
 
 	private final Map<Position, Boolean> passed = new HashMap<>();
 
+	// The last list, unless the store has failed since.
+	private @Nullable Roster previous;
+
 	/**
 	 * Reads the members.
 	 * @throws LogException if it can't
@@ -45,7 +49,9 @@ final class RollCall {
 		this.store = store;
 		this.progress = progress;
 		this.target = progress.reachable(position, deadline);
-		for (Entry member : store.list(deadline).members()) {
+		Roster roster = store.list(deadline);
+		this.previous = roster;
+		for (Entry member : roster.members()) {
 			if (!hasPassed(member, deadline)) {
 				this.waiting.put(member.profile().id(), member);
 			}
@@ -82,17 +88,29 @@ final class RollCall {
 		return MemberView.oldestFirst(this.waiting.values());
 	}
 
-	private void poll(Deadline deadline) {
+	void poll(Deadline deadline) {
+		Roster before = this.previous;
+		this.previous = null;
 		Roster roster = this.store.list(deadline);
-		Set<UUID> gone = new HashSet<>(this.waiting.keySet());
+		this.previous = roster;
+		// A crash can take members with it, and a clock that jumps back makes them lapse.
+		if (before != null && !roster.now().isBefore(before.now())) {
+			forgetThoseThatLeft(before, roster);
+		}
 		for (Entry member : roster.members()) {
-			if (gone.remove(member.profile().id())) {
-				this.waiting.compute(member.profile().id(), (id, known) -> hasPassed(member, deadline) ? null : member);
+			this.waiting.computeIfPresent(member.profile().id(),
+					(id, known) -> hasPassed(member, deadline) ? null : member);
+		}
+	}
+
+	// One that goes from one list to the next, within its lease, has left.
+	private void forgetThoseThatLeft(Roster before, Roster roster) {
+		Set<UUID> listed = roster.members().stream().map((member) -> member.profile().id()).collect(Collectors.toSet());
+		for (Entry member : before.members()) {
+			if (!listed.contains(member.profile().id()) && roster.now().isBefore(member.expiresAt())) {
+				this.waiting.remove(member.profile().id());
 			}
 		}
-		// One that is gone before its lease has ended has left.
-		this.waiting.values()
-			.removeIf((known) -> gone.contains(known.profile().id()) && roster.now().isBefore(known.expiresAt()));
 	}
 
 	private boolean hasPassed(Entry member, Deadline deadline) {
