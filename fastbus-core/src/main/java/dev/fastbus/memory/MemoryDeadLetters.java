@@ -51,9 +51,8 @@ final class MemoryDeadLetters implements DeadLetterStore {
 				return Added.FULL;
 			}
 			LogMessage message = copy.message();
-			Copy lasting = new Copy(
-					new LogMessage(message.channel(), message.payload(), message.headers(), LogMessage.NEVER),
-					copy.timestamp(), copy.attempts(), copy.cause());
+			Copy lasting = new Copy(new LogMessage(message.channel(), message.payload(), message.headers(),
+					LogMessage.NEVER, message.origin()), copy.timestamp(), copy.attempts(), copy.cause());
 			letters.put(advance.to(), new Kept(advance.to(), lasting, keyHash, Instant.now(), false, 0));
 			return Added.KEPT;
 		});

@@ -46,7 +46,7 @@ abstract class DurableStoreContract extends PartContract {
 	private static final Position NEXT = Position.of(2, 22);
 
 	private static final Copy COPY = new Copy(
-			new LogMessage("orders.placed", new byte[] { 0, -1 }, Map.of("fastbus-key", "k"), LogMessage.NEVER),
+			new LogMessage("orders.placed", new byte[] { 0, -1 }, Map.of("fastbus-key", "k"), LogMessage.NEVER, 42),
 			Instant.parse("2026-01-31T08:00:00Z"), 3, new Cause("Boom", "Boom: \0 \u00e9 '); --"));
 
 	private DurableStore durable;
