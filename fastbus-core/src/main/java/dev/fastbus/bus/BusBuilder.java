@@ -16,6 +16,7 @@ import dev.fastbus.InvalidSettingException;
 import dev.fastbus.broadcast.LoggingErrorHandler;
 import dev.fastbus.json.JacksonPayloadCodec;
 import dev.fastbus.store.Store;
+import dev.fastbus.support.Arguments;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +25,8 @@ import tools.jackson.databind.json.JsonMapper;
 /**
  * Makes one {@link Bus} from a store and settings. The bus owns the store from then on.
  * Not thread-safe.
+ *
+ * @since 0.2.0
  */
 public final class BusBuilder {
 
@@ -56,7 +59,7 @@ public final class BusBuilder {
 	}
 
 	public static BusBuilder on(Store store) {
-		return new BusBuilder(notNull(store, "store"));
+		return new BusBuilder(Arguments.require(store, "store"));
 	}
 
 	/**
@@ -98,7 +101,7 @@ public final class BusBuilder {
 	 */
 	public <T> BusBuilder set(BusSetting<T> setting, T value) {
 		requireUnused();
-		this.settings.set(notNull(setting, "setting"), value);
+		this.settings.set(Arguments.require(setting, "setting"), value);
 		return this;
 	}
 
@@ -121,13 +124,13 @@ public final class BusBuilder {
 	 */
 	public BusBuilder errorHandler(BroadcastErrorHandler handler) {
 		requireUnused();
-		this.errorHandlers.add(notNull(handler, "error handler"));
+		this.errorHandlers.add(Arguments.require(handler, "error handler"));
 		return this;
 	}
 
 	public BusBuilder meterRegistry(MeterRegistry registry) {
 		requireUnused();
-		this.registry = notNull(registry, "meter registry");
+		this.registry = Arguments.require(registry, "meter registry");
 		return this;
 	}
 
@@ -138,7 +141,7 @@ public final class BusBuilder {
 	 */
 	public BusBuilder jsonMapper(Supplier<JsonMapper> mapper) {
 		requireUnused();
-		this.mapper = notNull(mapper, "mapper");
+		this.mapper = Arguments.require(mapper, "mapper");
 		return this;
 	}
 
@@ -149,7 +152,7 @@ public final class BusBuilder {
 	 */
 	public BusBuilder connectionEvents(Consumer<Object> events) {
 		requireUnused();
-		this.events = notNull(events, "consumer");
+		this.events = Arguments.require(events, "consumer");
 		return this;
 	}
 
@@ -207,13 +210,6 @@ public final class BusBuilder {
 		if (this.used) {
 			throw new IllegalStateException("This builder has made its bus. Another needs its own builder and store.");
 		}
-	}
-
-	private static <T> T notNull(@Nullable T value, String what) {
-		if (value == null) {
-			throw new IllegalArgumentException("The " + what + " must not be null");
-		}
-		return value;
 	}
 
 }

@@ -19,6 +19,7 @@ import dev.fastbus.staging.StagingOutbox;
 import dev.fastbus.store.LogException;
 import dev.fastbus.store.LogMessage;
 import dev.fastbus.store.Store;
+import dev.fastbus.support.Arguments;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.MonotonicClock;
 import org.jspecify.annotations.Nullable;
@@ -66,7 +67,7 @@ public final class DefaultCluster implements Cluster {
 
 	@Override
 	public Position mark(Duration timeout) {
-		Deadline deadline = Deadline.after(require(timeout, "timeout"));
+		Deadline deadline = Deadline.after(Arguments.require(timeout, "timeout"));
 		if (this.sending.transactions().isHolding()) {
 			throw new FastbusException("Cannot mark what this thread has sent: its transaction holds messages or "
 					+ "evictions until it commits. Take the mark after the transaction.");
@@ -120,11 +121,11 @@ public final class DefaultCluster implements Cluster {
 	}
 
 	private Deadline beginWait(Position position, Duration timeout) {
-		require(position, "position");
+		Arguments.require(position, "position");
 		if (this.progress.isHandlerThread()) {
 			throw new FastbusException("A listener cannot wait for listeners, since it may be waiting for itself");
 		}
-		return Deadline.after(require(timeout, "timeout"));
+		return Deadline.after(Arguments.require(timeout, "timeout"));
 	}
 
 	private Deadline oneCall(Deadline deadline) {
@@ -140,13 +141,6 @@ public final class DefaultCluster implements Cluster {
 		catch (LogException ex) {
 			throw new FastbusException("Could not " + action + ": " + ex.getMessage(), ex);
 		}
-	}
-
-	private static <T> T require(@Nullable T value, String name) {
-		if (value == null) {
-			throw new IllegalArgumentException("The " + name + " must not be null");
-		}
-		return value;
 	}
 
 	/**

@@ -19,6 +19,7 @@ import dev.fastbus.store.LogTrimmer.Limits;
 import dev.fastbus.store.LogTrimmer.Step;
 import dev.fastbus.store.Page;
 import dev.fastbus.store.Read;
+import dev.fastbus.support.Arguments;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.FailureTracker;
@@ -111,9 +112,7 @@ public final class Retention implements BroadcastRetention {
 
 	@Override
 	public long trimThrough(Position position) {
-		if (position == null) {
-			throw new IllegalArgumentException("The position must not be null");
-		}
+		Arguments.require(position, "position");
 		Page page = this.reader.read(new Read(position, 0, ChannelPattern.ALL, 1, false), Deadline.after(STEP_TIMEOUT));
 		if (page.continuity() == Page.Continuity.RESET) {
 			throw new IllegalArgumentException("The position (sequence " + position.sequence()

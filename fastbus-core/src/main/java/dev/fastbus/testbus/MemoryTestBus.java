@@ -14,6 +14,7 @@ import dev.fastbus.receive.MessageFactory;
 import dev.fastbus.store.Append;
 import dev.fastbus.store.ChannelPattern;
 import dev.fastbus.store.LossNotice;
+import dev.fastbus.support.Arguments;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.test.TestBus;
 
@@ -53,10 +54,7 @@ public final class MemoryTestBus implements TestBus {
 
 	@Override
 	public void awaitDelivery(Duration timeout) {
-		if (timeout == null) {
-			throw new IllegalArgumentException("The timeout must not be null");
-		}
-		this.deliveries.awaitHandled(Deadline.after(timeout));
+		this.deliveries.awaitHandled(Deadline.after(Arguments.require(timeout, "timeout")));
 	}
 
 	@Override
