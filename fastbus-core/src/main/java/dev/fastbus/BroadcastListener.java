@@ -44,10 +44,9 @@ public @interface BroadcastListener {
 	String value();
 
 	/**
-	 * Makes the listener durable under this name. It then runs on one instance at a time,
-	 * resumes where it left off, and has a call that throws retried. The very first time
-	 * it starts as a plain listener does. It must not be both {@code @Async} and
-	 * {@code void}. Placeholders are resolved.
+	 * Makes the listener durable under this name. Each message is then handled on one
+	 * instance. It resumes where it left off, and has a call that throws retried. It must
+	 * not be both {@code @Async} and {@code void}. Placeholders are resolved.
 	 * @return a name that is unique among the applications on the bus, or none
 	 * @see DurableListeners
 	 */

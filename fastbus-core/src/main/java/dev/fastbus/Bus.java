@@ -6,6 +6,8 @@ package dev.fastbus;
  * <p>
  * Spring Boot makes the default bus, and one for each name under {@code fastbus.buses},
  * and closes them. Plain Java makes one with {@code BusBuilder}.
+ *
+ * @since 0.2.0
  */
 public interface Bus extends AutoCloseable {
 
@@ -27,15 +29,11 @@ public interface Bus extends AutoCloseable {
 
 	DurableListeners durableListeners();
 
-	default DeadLetters deadLetters() {
-		throw new UnsupportedOperationException(getClass().getName() + " has no dead letters");
-	}
+	DeadLetters deadLetters();
 
 	BroadcastRetention retention();
 
-	default Cluster cluster() {
-		throw new UnsupportedOperationException(getClass().getName() + " has no cluster");
-	}
+	Cluster cluster();
 
 	/**
 	 * Stops for good. Handlers finish first, and may still send. A return proves that

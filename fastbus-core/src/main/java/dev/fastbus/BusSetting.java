@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * Boot property {@code fastbus.<name>} does. Sizes are in bytes.
  *
  * @param <T> the type of its values
+ * @since 0.2.0
  */
 public final class BusSetting<T> {
 

@@ -25,7 +25,7 @@ public interface Cluster {
 	 * Waits until everything that this thread has sent has an outcome, evictions and
 	 * events included. Like a flush, it waits for other threads' earlier messages too.
 	 * @param timeout the longest wait
-	 * @return a position after all that was stored
+	 * @return a position after all that was stored; only a receipt tells of a discard
 	 * @throws FastbusException if time runs out, or the thread's transaction holds
 	 * something that is only sent when it commits
 	 */

@@ -10,8 +10,8 @@ import java.util.Optional;
  * <p>
  * If the application's transaction manager is on the bus's database, each call runs in a
  * transaction that also saves the position, so its writes commit exactly once. Any other
- * effect happens at least once. A call that throws is retried; then the listener stops or
- * skips, as {@code fastbus.durable.on-failure} says.
+ * effect happens at least once. A call that throws is retried; then
+ * {@code fastbus.durable.on-failure} decides.
  * <p>
  * Every method asks the database, and throws {@link FastbusException} if it cannot.
  *

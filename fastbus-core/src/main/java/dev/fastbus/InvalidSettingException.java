@@ -4,6 +4,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Says which setting of a bus or a store has a value that cannot work, and why.
+ *
+ * @since 0.2.0
  */
 public final class InvalidSettingException extends IllegalArgumentException {
 

@@ -146,7 +146,7 @@ public sealed interface Outcome {
 
 	/**
 	 * At shutdown the message was still in the spool, or in the staging table of a
-	 * committed {@code sync} transaction. The next process sees to it that it is stored
+	 * committed {@code sync} transaction. Another process sees to it that it is stored
 	 * once.
 	 */
 	final class Deferred implements Outcome {

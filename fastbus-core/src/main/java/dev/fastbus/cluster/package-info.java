@@ -1,5 +1,6 @@
 /**
  * Many instances as one: members, marks, and the messages that instances send each other.
+ * Not public API.
  */
 @NullMarked
 package dev.fastbus.cluster;

@@ -22,11 +22,11 @@ public final class SentMessages {
 
 	private long bytes;
 
-	public SentMessages(long maxBytes) {
+	SentMessages(long maxBytes) {
 		this.maxBytes = maxBytes;
 	}
 
-	public synchronized void add(StoredBatch batch) {
+	synchronized void add(StoredBatch batch) {
 		this.bytes += batch.size();
 		if (this.bytes > this.maxBytes) {
 			this.batches.clear();

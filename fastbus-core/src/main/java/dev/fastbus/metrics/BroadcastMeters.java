@@ -96,7 +96,7 @@ final class BroadcastMeters implements BroadcastObserver {
 			this.stored = meters.counter("messages.stored", "Messages that are in the log");
 			this.inDoubt = meters.counter("messages.indoubt",
 					"Messages that the database may or may not have committed");
-			this.deferred = meters.counter("messages.deferred", "Messages left in the spool at shutdown");
+			this.deferred = meters.counter("messages.deferred", "Messages left spooled or staged at shutdown");
 			for (DiscardReason reason : DiscardReason.values()) {
 				if (reason != DiscardReason.ROLLED_BACK) {
 					this.discarded.put(reason, meters.with("reason", BusMeters.tagValue(reason))
