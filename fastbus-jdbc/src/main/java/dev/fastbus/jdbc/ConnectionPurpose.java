@@ -1,7 +1,5 @@
 package dev.fastbus.jdbc;
 
-import java.time.Duration;
-
 /**
  * A kind of work with connections of its own, so that no kind can starve another.
  */
@@ -50,11 +48,11 @@ public enum ConnectionPurpose {
 	}
 
 	/**
-	 * Returns how long a call waits for a connection that is in use before it opens
-	 * another. Two short background calls that happen to meet are no reason for one.
+	 * Tells whether even an idle instance makes such calls now and then. Those purposes
+	 * keep their own limits, and share their idle connections.
 	 */
-	Duration patience() {
-		return (this == UPKEEP) ? Duration.ofMillis(50) : Duration.ZERO;
+	boolean isBackground() {
+		return this == DURABLE || this == UPKEEP;
 	}
 
 }

@@ -2,11 +2,11 @@ package dev.fastbus.jdbc;
 
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Deque;
 import java.util.EnumMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.BlockingDeque;
 import java.util.concurrent.LinkedBlockingDeque;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * fastbus's own connections, from one start to the next stop. They are opened when first
- * needed, and the one used last is used next, so a purpose has only as many as it has had
- * calls at once.
+ * needed, and the one used last is used next, so a purpose has only as many as it has
+ * lately had calls at once. The rest fall idle and are closed.
  *
  * @param <S> the database's sessions
  */
@@ -33,6 +33,8 @@ public final class Connections<S extends JdbcSession> {
 	private static final Duration TELLING_SILENCE = Duration.ofMillis(500);
 
 	private final Map<ConnectionPurpose, Pool<S>> pools = new EnumMap<>(ConnectionPurpose.class);
+
+	private final BackgroundTurn turn = new BackgroundTurn();
 
 	private final Watchdog watchdog;
 
@@ -52,9 +54,10 @@ public final class Connections<S extends JdbcSession> {
 		this.observer = observer;
 		this.reaper = dialect.reaper(this::connect, this::discard);
 		this.watchdog = new Watchdog(this.reaper::suspectStall);
+		Deque<Link<S>> background = new LinkedBlockingDeque<>();
 		for (ConnectionPurpose purpose : ConnectionPurpose.values()) {
-			this.pools.put(purpose,
-					new Pool<>(new Semaphore(purpose.connections(), true), new LinkedBlockingDeque<>()));
+			this.pools.put(purpose, new Pool<>(new Semaphore(purpose.connections(), true),
+					purpose.isBackground() ? background : new LinkedBlockingDeque<>()));
 		}
 	}
 
@@ -66,8 +69,13 @@ public final class Connections<S extends JdbcSession> {
 	<T extends @Nullable Object> T call(ConnectionPurpose purpose, Deadline deadline, Work<S, T> work) {
 		Pool<S> pool = Objects.requireNonNull(this.pools.get(purpose));
 		acquire(purpose, pool, deadline);
+		boolean hasTurn = false;
 		try {
-			Link<S> link = borrow(purpose, pool, deadline);
+			if (purpose.isBackground()) {
+				discardUnused();
+				hasTurn = this.turn.take(purpose, deadline);
+			}
+			Link<S> link = borrow(pool, deadline);
 			try {
 				return run(link, deadline, work);
 			}
@@ -80,6 +88,9 @@ public final class Connections<S extends JdbcSession> {
 			}
 		}
 		finally {
+			if (hasTurn) {
+				this.turn.release();
+			}
 			pool.permits().release();
 		}
 	}
@@ -158,22 +169,8 @@ public final class Connections<S extends JdbcSession> {
 		}
 	}
 
-	private @Nullable Link<S> takeIdle(ConnectionPurpose purpose, Pool<S> pool, Deadline deadline) {
-		if (purpose.patience().isZero() || pool.permits().availablePermits() == purpose.connections() - 1) {
-			return pool.idle().pollFirst();
-		}
-		try {
-			return pool.idle()
-				.pollFirst(Math.min(purpose.patience().toNanos(), deadline.remainingNanos() / 2), TimeUnit.NANOSECONDS);
-		}
-		catch (InterruptedException ex) {
-			Thread.currentThread().interrupt();
-			return null;
-		}
-	}
-
-	private Link<S> borrow(ConnectionPurpose purpose, Pool<S> pool, Deadline deadline) {
-		Link<S> link = takeIdle(purpose, pool, deadline);
+	private Link<S> borrow(Pool<S> pool, Deadline deadline) {
+		Link<S> link = pool.idle().pollFirst();
 		if (link == null) {
 			return open(deadline).share();
 		}
@@ -259,6 +256,18 @@ public final class Connections<S extends JdbcSession> {
 		return failure;
 	}
 
+	// On a caller's thread and not the watchdog's, which must never wait for a socket.
+	private void discardUnused() {
+		for (Pool<S> pool : this.pools.values()) {
+			Link<S> oldest = pool.idle().peekLast();
+			while (oldest != null && oldest.hasIdledFor(this.dialect.idleTimeout())
+					&& pool.idle().removeLastOccurrence(oldest)) {
+				discard(oldest);
+				oldest = pool.idle().peekLast();
+			}
+		}
+	}
+
 	private void discardIdle() {
 		for (Pool<S> pool : this.pools.values()) {
 			for (Link<S> link = pool.idle().pollFirst(); link != null; link = pool.idle().pollFirst()) {
@@ -299,7 +308,7 @@ public final class Connections<S extends JdbcSession> {
 
 	}
 
-	private record Pool<S extends JdbcSession>(Semaphore permits, BlockingDeque<Link<S>> idle) {
+	private record Pool<S extends JdbcSession>(Semaphore permits, Deque<Link<S>> idle) {
 	}
 
 }

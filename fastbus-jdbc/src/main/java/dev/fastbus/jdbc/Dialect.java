@@ -2,6 +2,7 @@ package dev.fastbus.jdbc;
 
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.Properties;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -15,6 +16,9 @@ import dev.fastbus.support.Deadline;
  * @param <S> its sessions
  */
 public interface Dialect<S extends JdbcSession> {
+
+	/** Leaves room to be rid of an unused connection within a minute. */
+	Duration IDLE_TIMEOUT = Duration.ofSeconds(45);
 
 	/**
 	 * Says how to have the driver take its sockets from a {@link SocketCapture}.
@@ -60,6 +64,14 @@ public interface Dialect<S extends JdbcSession> {
 	 * @return the reaper
 	 */
 	Reaper<S> reaper(Function<Deadline, Link<S>> connect, Consumer<Link<S>> discard);
+
+	/**
+	 * Says how long a connection is kept for a call that doesn't come.
+	 * @return the time
+	 */
+	default Duration idleTimeout() {
+		return IDLE_TIMEOUT;
+	}
 
 	/**
 	 * What is left of a session after a failure.

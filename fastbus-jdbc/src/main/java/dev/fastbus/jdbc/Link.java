@@ -33,7 +33,7 @@ public final class Link<S extends JdbcSession> {
 
 	private boolean trusted = true;
 
-	private long lastUsed = System.nanoTime();
+	private volatile long lastUsed = System.nanoTime();
 
 	Link(S session, @Nullable TappedSocket socket) {
 		this.connection = session.connection();

@@ -4,6 +4,7 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Duration;
 import java.util.Properties;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -19,8 +20,9 @@ import org.postgresql.PGConnection;
  * How connections to PostgreSQL begin and fail.
  *
  * @param schema where the log is
+ * @param idleTimeout how long an unused connection is kept
  */
-record PostgresDialect(Schema schema) implements Dialect<Session> {
+record PostgresDialect(Schema schema, Duration idleTimeout) implements Dialect<Session> {
 
 	// Pins the level, since only a warning tells of a commit that stopped waiting for its
 	// standby. Behind a pooler the session isn't ours, and the setting ends at once.
@@ -30,6 +32,10 @@ record PostgresDialect(Schema schema) implements Dialect<Session> {
 			    pg_catalog.set_config('client_min_messages',
 			        pg_catalog.replace(pg_catalog.current_setting('client_min_messages'), 'error', 'warning'), pooled)
 			FROM (SELECT pg_catalog.pg_backend_pid() <> %s AS pooled) link""";
+
+	PostgresDialect(Schema schema) {
+		this(schema, IDLE_TIMEOUT);
+	}
 
 	@Override
 	public Properties captureSockets(String token) {
