@@ -199,6 +199,23 @@ tests:
               summary: "Retention is more than half way to overtaking mailer"
               runbook: docs/runbook.md#fastbusretentionnearlistener
 
+  - name: FastbusOldSnapshot fires
+    interval: 1m
+    input_series:
+      - series: 'fastbus_storage_held_bytes{job="shop", instance="a", bus="default", holder="pid 7 (psql)"}'
+        values: 0+20000000x10
+      - series: 'fastbus_storage_retained_bytes{job="shop", instance="a", bus="default"}'
+        values: 50000000x10
+    alert_rule_test:
+      - {alertname: FastbusOldSnapshot, eval_time: 3m, exp_alerts: []}
+      - alertname: FastbusOldSnapshot
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {job: shop, instance: a, bus: default, holder: pid 7 (psql), severity: warning}
+            exp_annotations:
+              summary: "The log's files keep growing, because pid 7 (psql) holds an old snapshot"
+              runbook: docs/runbook.md#fastbusoldsnapshot
+
   - name: FastbusSpoolBacklog fires
     interval: 1m
     input_series:
@@ -284,6 +301,10 @@ tests:
         values: 0.2x30
       - series: 'fastbus_durable_retention_used{job="shop", instance="a", bus="default", listener="mailer"}'
         values: 0.2x30
+      - series: 'fastbus_storage_held_bytes{job="shop", instance="a", bus="default", holder="pid 7 (psql)"}'
+        values: 0+10000000x30
+      - series: 'fastbus_storage_retained_bytes{job="shop", instance="a", bus="default"}'
+        values: 9000000000x30
       - series: 'fastbus_spool_oldest_age_seconds{job="shop", instance="a", bus="default"}'
         values: 40x30
       - series: 'fastbus_spool_size_bytes{job="shop", instance="a", bus="default"}'

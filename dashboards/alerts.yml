@@ -112,6 +112,14 @@ groups:
           summary: "Retention is more than half way to overtaking {{ $labels.listener }}"
           runbook: docs/runbook.md#fastbusretentionnearlistener
 
+      - alert: FastbusOldSnapshot
+        expr: fastbus_storage_held_bytes > ignoring (holder) group_left clamp_min(fastbus_storage_retained_bytes / 2, 64 * 2^20)
+        labels:
+          severity: warning
+        annotations:
+          summary: "The log's files keep growing, because {{ $labels.holder }} holds an old snapshot"
+          runbook: docs/runbook.md#fastbusoldsnapshot
+
       - alert: FastbusSpoolBacklog
         expr: fastbus_spool_oldest_age_seconds > 300
         for: 1m

@@ -3,6 +3,7 @@ package dev.fastbus.bus;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -30,6 +31,8 @@ import org.jspecify.annotations.Nullable;
  * gives each part of the bus its share.
  */
 final class BusSettings {
+
+	private static final Duration SHORTEST_INDEX_INTERVAL = Duration.ofSeconds(2);
 
 	private final Map<String, Object> values = new HashMap<>();
 
@@ -118,7 +121,8 @@ final class BusSettings {
 				new StoredLimits(find(BusSetting.RETENTION_MAX_AGE).orElse(null),
 						find(BusSetting.RETENTION_MAX_SIZE).orElse(null),
 						find(BusSetting.RETENTION_KEEP_UNHANDLED).orElse(null)),
-				get(BusSetting.RETENTION_TRIM_INTERVAL), get(BusSetting.RETENTION_AUTOMATIC));
+				get(BusSetting.RETENTION_TRIM_INTERVAL), get(BusSetting.RETENTION_AUTOMATIC),
+				Collections.max(List.of(SHORTEST_INDEX_INTERVAL, get(BusSetting.POLL_INTERVAL))));
 	}
 
 	private Backoff backoff(BusSetting<Duration> initial, BusSetting<Duration> max) {

@@ -8,6 +8,7 @@ import java.util.stream.Collectors;
 
 import dev.fastbus.BusSetting;
 import dev.fastbus.retention.BacklogObserver;
+import dev.fastbus.retention.DiskUse;
 import dev.fastbus.store.DurableStore.Backlog;
 import dev.fastbus.store.LogTrimmer.Limits;
 import io.micrometer.core.instrument.MultiGauge;
@@ -15,7 +16,8 @@ import io.micrometer.core.instrument.MultiGauge.Row;
 import io.micrometer.core.instrument.Tags;
 
 /**
- * The gauges that each durable listener of a bus has, for as long as it exists.
+ * The gauges that each durable listener of a bus has, for as long as it exists, and those
+ * of its disk.
  */
 final class BacklogMeters implements BacklogObserver {
 
@@ -25,6 +27,8 @@ final class BacklogMeters implements BacklogObserver {
 
 	private final MultiGauge retentionUsed;
 
+	private final DiskMeters disk;
+
 	private volatile Map<String, Measurement> latest = Map.of();
 
 	BacklogMeters(TaggedMeters meters) {
@@ -32,6 +36,7 @@ final class BacklogMeters implements BacklogObserver {
 		this.age = meters.gauges("durable.lag.age", "How long ago the first of those entries was stored", "seconds");
 		this.retentionUsed = meters.gauges("durable.retention.used",
 				"How near retention is to overtaking a durable listener, which it does at 1", null);
+		this.disk = new DiskMeters(meters);
 	}
 
 	@Override
@@ -41,6 +46,11 @@ final class BacklogMeters implements BacklogObserver {
 		show(this.lag, (each) -> each.backlog().entries());
 		show(this.age, Measurement::seconds);
 		show(this.retentionUsed, Measurement::retentionUsed);
+	}
+
+	@Override
+	public void measured(DiskUse use) {
+		this.disk.show(use);
 	}
 
 	// A gauge stays registered while its listener exists, so no scrape finds it missing.

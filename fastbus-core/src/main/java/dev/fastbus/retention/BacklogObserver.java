@@ -6,7 +6,8 @@ import dev.fastbus.store.DurableStore.Backlog;
 import dev.fastbus.store.LogTrimmer.Limits;
 
 /**
- * Hears, before each trim, how far behind the durable listeners of the whole bus are.
+ * Hears, before each trim, how far behind the durable listeners of the whole bus are, and
+ * what the bus takes on disk.
  */
 @FunctionalInterface
 public interface BacklogObserver {
@@ -17,5 +18,12 @@ public interface BacklogObserver {
 	 * @param limits what the log is trimmed by
 	 */
 	void measured(List<Backlog> backlogs, Limits limits);
+
+	/**
+	 * Takes a new measurement of the disk, if the store can make one.
+	 * @param use the measurement
+	 */
+	default void measured(DiskUse use) {
+	}
 
 }

@@ -3,7 +3,6 @@ package dev.fastbus.retention;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
 
@@ -12,6 +11,7 @@ import dev.fastbus.Position;
 import dev.fastbus.store.ChannelPattern;
 import dev.fastbus.store.DurableStore;
 import dev.fastbus.store.DurableStore.Backlog;
+import dev.fastbus.store.LogException;
 import dev.fastbus.store.LogRange;
 import dev.fastbus.store.LogReader;
 import dev.fastbus.store.LogTrimmer;
@@ -64,6 +64,14 @@ public final class Retention implements BroadcastRetention {
 	private final AtomicLong unreclaimedBytes = new AtomicLong();
 
 	private final FailureTracker failures = new FailureTracker("Trimming the log");
+
+	private final DiskWatch disk = new DiskWatch();
+
+	private volatile Deadline nextRound = Deadline.after(Duration.ZERO);
+
+	private volatile Deadline nextIndexing = this.nextRound;
+
+	private volatile boolean refusalLogged;
 
 	private boolean started;
 
@@ -133,16 +141,43 @@ public final class Retention implements BroadcastRetention {
 		}
 		this.started = true;
 		this.limits.start();
-		AtomicBoolean waited = new AtomicBoolean();
-		this.loop = new Loop("retention", this.failures, BACKOFF, () -> {
-			if (waited.getAndSet(true)) {
-				round();
+		this.nextRound = Deadline.after(this.settings.trimInterval());
+		this.nextIndexing = Deadline.after(this.settings.indexInterval());
+		this.loop = new Loop("retention", this.failures, BACKOFF, this::step).start();
+	}
+
+	private Duration step() {
+		if (this.nextRound.hasPassed()) {
+			round();
+			this.nextRound = Deadline.after(this.settings.trimInterval());
+		}
+		if (this.nextIndexing.hasPassed() && !optionally(this.trimmer::index)) {
+			this.nextIndexing = Deadline.after(this.settings.indexInterval());
+		}
+		return this.nextRound.earlier(this.nextIndexing).remaining();
+	}
+
+	// For work that a trim must not wait for. The next trim reports an outage.
+	private boolean optionally(Predicate<Deadline> work) {
+		try {
+			return work.test(Deadline.after(STEP_TIMEOUT));
+		}
+		catch (LogException ex) {
+			if (!ex.kind().isRetryable() && !this.refusalLogged) {
+				this.refusalLogged = true;
+				logger.warn("Could not index or measure the log: {}", ex.getMessage());
 			}
-			return this.settings.trimInterval();
-		}).start();
+			return false;
+		}
+	}
+
+	private boolean measureDisk(Deadline deadline) {
+		this.trimmer.footprint(deadline).map(this.disk::assess).ifPresent(this.observer::measured);
+		return false;
 	}
 
 	private void round() {
+		optionally(this::measureDisk);
 		if (this.settings.automatic()) {
 			long removed = trim();
 			logger.debug("Trimmed {} entries", removed);

@@ -10,7 +10,8 @@ import dev.fastbus.store.StoredLimits;
  * @param limits the limits that it sets
  * @param trimInterval the pause between automatic trims
  * @param automatic whether it trims in the background
+ * @param indexInterval the pause between updates of the index of channels
  */
-public record RetentionSettings(StoredLimits limits, Duration trimInterval, boolean automatic) {
+public record RetentionSettings(StoredLimits limits, Duration trimInterval, boolean automatic, Duration indexInterval) {
 
 }

@@ -2,6 +2,7 @@ package dev.fastbus.store;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Optional;
 
 import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
@@ -69,6 +70,45 @@ public interface LogTrimmer {
 	 * @param deadline when to give up
 	 */
 	default void reclaim(Deadline deadline) {
+	}
+
+	/**
+	 * Brings up to date some of what makes searches by channel quick, in a log where
+	 * appends don't. No answer may depend on it.
+	 * @param deadline when to give up
+	 * @return whether more may be left
+	 */
+	default boolean index(Deadline deadline) {
+		return false;
+	}
+
+	/**
+	 * Measures the room that the log takes.
+	 * @param deadline when to give up
+	 * @return nothing if the store can't tell
+	 */
+	default Optional<Footprint> footprint(Deadline deadline) {
+		return Optional.empty();
+	}
+
+	/**
+	 * The room that a log takes.
+	 *
+	 * @param diskBytes the size of all the bus's files
+	 * @param retainedBytes the total {@link StoredBatch#size() size} of its batches
+	 * @param trimmedBytes that of all the batches ever removed
+	 * @param oldest what most keeps the room of removed batches from being reused
+	 */
+	record Footprint(long diskBytes, long retainedBytes, long trimmedBytes, @Nullable Snapshot oldest) {
+	}
+
+	/**
+	 * A view of the store as it was, which has to be kept.
+	 *
+	 * @param id the same for as long as it lasts
+	 * @param holder tells an operator whose it is
+	 */
+	record Snapshot(String id, String holder) {
 	}
 
 	/**

@@ -47,7 +47,8 @@ class ClockJumpTests {
 	private Duration clockError = Duration.ZERO;
 
 	private final Retention retention = new Retention(this.log, this.log, new PostgresDurableStore(this.opened),
-			new RetentionSettings(new StoredLimits(Duration.ofDays(1), null, null), Duration.ofMinutes(1), false),
+			new RetentionSettings(new StoredLimits(Duration.ofDays(1), null, null), Duration.ofMinutes(1), false,
+					Duration.ofMinutes(1)),
 			(backlogs, limits) -> {
 			}, () -> Instant.now().minus(this.clockError));
 

@@ -197,7 +197,8 @@ class PostgresStorageTests {
 	private static Retention retention(PostgresDatabase database, StoredLimits limits) {
 		PostgresMessageLog log = new PostgresMessageLog(database);
 		return new Retention(log, log, new PostgresDurableStore(database),
-				new RetentionSettings(limits, Duration.ofMinutes(1), false), (backlogs, current) -> {
+				new RetentionSettings(limits, Duration.ofMinutes(1), false, Duration.ofMinutes(1)),
+				(backlogs, current) -> {
 				}, InstantSource.system());
 	}
 

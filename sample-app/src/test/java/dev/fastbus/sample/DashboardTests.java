@@ -76,6 +76,7 @@ class DashboardTests {
 			// Rule tests make up their series, so they would miss a renamed meter or tag.
 			assertThat(find("(fastbus_\\w+(?:\\{.*?})?)", "dashboards/alerts.test.yml")).isNotEmpty()
 				.map((series) -> series.replace("\"shop\"", "\"sample\"").replace(", instance=\"a\"", ""))
+				.map((series) -> series.replace("=\"pid 7 (psql)\"", "=~\".+\""))
 				.allSatisfy((series) -> assertThat(prometheus.query(series)).as(series).isNotEmpty());
 			assertThat(find("\\| `(fastbus\\.[a-z.]+)`", "docs/operations.md")).as("documented meters")
 				.containsAll(meterNames(sample));
