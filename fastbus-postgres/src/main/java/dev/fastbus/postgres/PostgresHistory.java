@@ -16,12 +16,12 @@ import dev.fastbus.store.Page;
 import dev.fastbus.support.Deadline;
 
 /**
- * Finds latest messages in one call of the SQL function {@code latest}.
+ * Finds latest messages in one call of the SQL function {@code latest_messages}.
  */
 public final class PostgresHistory implements LogHistory {
 
-	private static final String LATEST = "SELECT l.*, ${schema}.writer_at(l.sequence) AS writer "
-			+ "FROM ${schema}.latest(?::bigint, ?::bigint, ?::text, ?::text, ?, ?) l WHERE " + Session.ON_PRIMARY;
+	private static final String LATEST = "SELECT * FROM ${schema}.latest_messages(?::bigint, ?::bigint, "
+			+ ChannelFilter.PARAMETERS + ", ?, ?) WHERE " + Session.ON_PRIMARY;
 
 	private final PostgresDatabase database;
 
@@ -39,8 +39,8 @@ public final class PostgresHistory implements LogHistory {
 		Position asOf = query.asOf();
 		long askedAt = System.currentTimeMillis();
 		return session.queryRow(LATEST, (rows) -> answer(rows, askedAt), (asOf != null) ? asOf.sequence() : null,
-				(asOf != null) ? asOf.batchId() : null, filter.needle(), filter.regex(), query.maxChannels(),
-				query.maxBytes());
+				(asOf != null) ? asOf.batchId() : null, filter.needle(), filter.regex(), filter.patterns(),
+				query.maxChannels(), query.maxBytes());
 	}
 
 	private static Latest answer(ResultSet rows, long askedAt) throws SQLException {

@@ -3,6 +3,7 @@ package dev.fastbus.postgres;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.OffsetDateTime;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletionStage;
 
@@ -113,6 +114,23 @@ public final class PostgresMessageLog implements MessageLog, LogTrimmer {
 	public boolean redate(Deadline deadline) {
 		return this.database.call(ConnectionPurpose.UPKEEP, deadline,
 				(session) -> session.queryRow("SELECT ${schema}.redate_if_ahead()", (row) -> row.getBoolean(1)));
+	}
+
+	@Override
+	public boolean index(Deadline deadline) {
+		return this.database.call(ConnectionPurpose.UPKEEP, deadline,
+				(session) -> session.queryRow("SELECT ${schema}.index_channels()", (row) -> row.getBoolean(1)));
+	}
+
+	@Override
+	public Optional<Footprint> footprint(Deadline deadline) {
+		return this.database.call(ConnectionPurpose.UPKEEP, deadline, (session) -> session
+			.queryRow("SELECT * FROM ${schema}.footprint() WHERE " + Session.ON_PRIMARY, (row) -> {
+				String horizon = row.getString("horizon");
+				return Optional.of(new Footprint(row.getLong("disk_bytes"), row.getLong("retained_bytes"),
+						row.getLong("trimmed_bytes"),
+						(horizon != null) ? new Snapshot(horizon, row.getString("holder")) : null));
+			}));
 	}
 
 	/**

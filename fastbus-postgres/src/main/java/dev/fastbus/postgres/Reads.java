@@ -10,6 +10,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import java.util.UUID;
@@ -30,8 +31,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class Reads {
 
-	private static final String READ = "SELECT * FROM ${schema}.read_page(?, ?, ?, nullif(?, ''), nullif(?, ''), ?)"
-			+ " WHERE " + Session.ON_PRIMARY;
+	private static final String READ = "SELECT * FROM ${schema}.read_page(?, ?, ?, " + ChannelFilter.PARAMETERS
+			+ ", nullif(?, ''), ?) WHERE " + Session.ON_PRIMARY;
 
 	private static final Instant LATEST = Instant.parse("9999-01-01T00:00:00Z");
 
@@ -40,11 +41,10 @@ final class Reads {
 
 	static Page read(Session session, Read read) throws SQLException {
 		ChannelFilter filter = ChannelFilter.of(read.pattern(), session);
+		String wanted = ChannelFilter.wanted(read.wanted(), session);
 		long askedAt = System.currentTimeMillis();
-		// A parameter that is sometimes null would make the driver prepare the statement
-		// anew.
 		return session.queryRow(READ, (rows) -> page(rows, askedAt), read.after().sequence(), read.after().batchId(),
-				read.through(), orEmpty(filter.needle()), orEmpty(filter.regex()), read.maxBytes());
+				read.through(), filter.needle(), filter.regex(), filter.patterns(), wanted, read.maxBytes());
 	}
 
 	static LogRange range(Session session) throws SQLException {
@@ -70,14 +70,14 @@ final class Reads {
 	}
 
 	private static Page page(ResultSet rows, long askedAt) throws SQLException {
-		LogRange range = rangeOf(rows);
-		Page.Continuity continuity = Page.Continuity.valueOf(rows.getString("continuity"));
-		Position end = position(rows);
 		List<StoredBatch> batches = new ArrayList<>();
-		while (rows.next()) {
+		while (rows.getString("continuity") == null) {
 			batches.add(batch(rows, askedAt));
+			rows.next();
 		}
-		return new Page(range, continuity, Collections.unmodifiableList(batches), end);
+		batches.sort(Comparator.comparingLong(StoredBatch::firstSequence));
+		return new Page(rangeOf(rows), Page.Continuity.valueOf(rows.getString("continuity")),
+				Collections.unmodifiableList(batches), position(rows));
 	}
 
 	/**
@@ -98,6 +98,23 @@ final class Reads {
 	}
 
 	private static List<LogMessage> messages(ResultSet row, long askedAt) throws SQLException {
+		Integer[] places = (Integer[]) elements(row.getArray("places"));
+		if (places == null) {
+			return present(row, askedAt);
+		}
+		List<LogMessage> none = Collections.nCopies(row.getInt("messages"), LogMessage.OMITTED);
+		if (places.length == 0) {
+			return none;
+		}
+		List<LogMessage> present = present(row, askedAt);
+		List<LogMessage> messages = new ArrayList<>(none);
+		for (int i = 0; i < places.length; i++) {
+			messages.set(places[i] - 1, present.get(i));
+		}
+		return Collections.unmodifiableList(messages);
+	}
+
+	private static List<LogMessage> present(ResultSet row, long askedAt) throws SQLException {
 		// The leading newline makes an empty first name, so indexes from 1 fit.
 		String[] channels = row.getString("channels").split("\n", -1);
 		Integer[] channelIndexes = (Integer[]) row.getArray("channel_indexes").getArray();
@@ -122,10 +139,6 @@ final class Reads {
 
 	private static @Nullable Object elements(@Nullable Array array) throws SQLException {
 		return (array != null) ? array.getArray() : null;
-	}
-
-	private static String orEmpty(@Nullable String text) {
-		return (text != null) ? text : "";
 	}
 
 }
