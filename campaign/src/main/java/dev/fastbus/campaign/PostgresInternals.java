@@ -28,13 +28,13 @@ final class PostgresInternals {
 	/** Needs a release that has partitions. */
 	static final String KEYED_SHARES = "SELECT count(*) FROM fastbus_log.listener_partition WHERE name = 'keyed' AND owned GROUP BY owner";
 
-	static final String ADVANCE_SOURCE = "SELECT pg_get_functiondef('fastbus_log.advance_partitions'::regproc)";
+	static final String ADVANCE_SOURCE = "SELECT pg_get_functiondef('fastbus_log.advance_partitions_at'::regproc)";
 
 	/**
 	 * The condition in that source by which only a partition's owner moves it, and only
 	 * once.
 	 */
-	static final String IS_CURRENT = "token = p_tokens[i]\n          AND sequence = p_from_sequences[i] AND batch_id = p_from_batch_ids[i]";
+	static final String IS_CURRENT = "token = p_tokens[i]\n              AND sequence = p_from_sequences[i] AND batch_id = p_from_batch_ids[i]";
 
 	static final String STAGED_COUNT = "SELECT count(*) FROM fastbus_log.staged";
 

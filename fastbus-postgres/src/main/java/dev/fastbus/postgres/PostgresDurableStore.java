@@ -1,9 +1,7 @@
 package dev.fastbus.postgres;
 
 import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.util.Collection;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -24,9 +22,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class PostgresDurableStore implements DurableStore {
 
-	static final String ADVANCE = "SELECT ${schema}.advance_partitions(?, ?, ?::integer[], ?::uuid[], "
-			+ "?::bigint[], ?::bigint[], ?::bigint[], ?::bigint[], ?::bigint, ?::bigint)";
-
 	private static final String STEER = "SELECT ${schema}.steer_listener(?, ?::integer, ?::boolean)"
 			+ Session.REPLICATED;
 
@@ -36,31 +31,20 @@ public final class PostgresDurableStore implements DurableStore {
 
 	private final DeadLetterStore deadLetters;
 
+	private final PositionRows rows = new PositionRows();
+
 	public PostgresDurableStore(PostgresDatabase database) {
 		this.database = database;
 		this.deadLetters = new PostgresDeadLetters(database);
 	}
 
-	static @Nullable Object[] parameters(Progress progress) {
-		List<Advance> sorted = progress.advances()
-			.stream()
-			.sorted(Comparator.comparingInt(Advance::partition))
-			.toList();
-		Lease lease = sorted.get(0).lease();
-		Position letter = progress.retried();
-		return new Object[] { lease.name(), lease.duration().toMillis(), array(sorted, Advance::partition),
-				array(sorted, (each) -> each.lease().token()), array(sorted, (each) -> each.from().sequence()),
-				array(sorted, (each) -> each.from().batchId()), array(sorted, (each) -> each.to().sequence()),
-				array(sorted, (each) -> each.to().batchId()), (letter != null) ? letter.sequence() : null,
-				(letter != null) ? letter.batchId() : null };
+	/** Returns the same positions, for the application's connections. */
+	PostgresPositions positions() {
+		return new PostgresPositions(this.database.schema(), this.rows);
 	}
 
-	static Set<Integer> advanced(ResultSet row) throws SQLException {
-		return Set.of((Integer[]) row.getArray(1).getArray());
-	}
-
-	// As text, which any wrapper around the driver passes on. Only for numbers and UUIDs.
-	private static <T> String array(Collection<T> items, Function<T, Object> element) {
+	// As text, which any wrapper around the driver passes on. Nothing is escaped.
+	static <T> String array(Collection<T> items, Function<T, Object> element) {
 		return items.stream().map(element).map(Object::toString).collect(Collectors.joining(",", "{", "}"));
 	}
 
@@ -131,8 +115,10 @@ public final class PostgresDurableStore implements DurableStore {
 
 	@Override
 	public Set<Integer> advance(List<Advance> advances, Deadline deadline) {
-		return this.database.call(ConnectionPurpose.DURABLE, deadline, (session) -> session.queryRow(ADVANCE,
-				PostgresDurableStore::advanced, parameters(new Progress(advances, null))));
+		Progress progress = new Progress(advances, null);
+		return this.database.call(ConnectionPurpose.DURABLE, deadline,
+				(session) -> session.queryRow(PositionRows.ADVANCE, (row) -> this.rows.advanced(progress, row),
+						this.rows.parameters(progress)));
 	}
 
 	@Override

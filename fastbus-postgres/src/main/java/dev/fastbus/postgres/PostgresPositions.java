@@ -15,7 +15,7 @@ import org.slf4j.LoggerFactory;
 /**
  * The positions of {@link PostgresDurableStore}, on the application's connections.
  */
-public final class PostgresPositions implements JdbcPositions {
+final class PostgresPositions implements JdbcPositions {
 
 	private static final Logger logger = LoggerFactory.getLogger(PostgresPositions.class);
 
@@ -26,20 +26,22 @@ public final class PostgresPositions implements JdbcPositions {
 
 	private final Schema schema;
 
-	public PostgresPositions(Schema schema) {
+	private final PositionRows rows;
+
+	PostgresPositions(Schema schema, PositionRows rows) {
 		this.schema = schema;
+		this.rows = rows;
 	}
 
 	@Override
 	public boolean advance(Connection connection, Progress progress) throws SQLException {
-		try (PreparedStatement statement = connection
-			.prepareStatement(this.schema.qualify(PostgresDurableStore.ADVANCE))) {
-			Object[] parameters = PostgresDurableStore.parameters(progress);
+		try (PreparedStatement statement = connection.prepareStatement(this.schema.qualify(PositionRows.ADVANCE))) {
+			Object[] parameters = this.rows.parameters(progress);
 			for (int i = 0; i < parameters.length; i++) {
 				statement.setObject(i + 1, parameters[i]);
 			}
 			try (ResultSet row = statement.executeQuery()) {
-				return row.next() && PostgresDurableStore.advanced(row).size() == progress.advances().size();
+				return row.next() && this.rows.advanced(progress, row).size() == progress.advances().size();
 			}
 		}
 	}

@@ -37,7 +37,7 @@ public final class PostgresStore implements JdbcStore {
 
 	private final LogHistory history;
 
-	private final DurableStore durable;
+	private final PostgresDurableStore durable;
 
 	private final MemberStore members;
 
@@ -137,7 +137,7 @@ public final class PostgresStore implements JdbcStore {
 
 	@Override
 	public JdbcPositions jdbcPositions() {
-		return new PostgresPositions(this.database.schema());
+		return this.durable.positions();
 	}
 
 	@Override
