@@ -37,6 +37,7 @@ public final class Benchmarks {
 		suites.put("outbox", OutboxComparison::compare);
 		suites.put("large-log", AgedLogs::large);
 		suites.put("open-transaction", AgedLogs::openTransaction);
+		suites.put("costs", Costs::measure);
 		suites.put("caches", Caches::compare);
 		suites.put("enqueue", (rig) -> EnqueueBenchmark.run());
 		suites.put("long-run", (rig) -> LongRun.run(rig, minutes));

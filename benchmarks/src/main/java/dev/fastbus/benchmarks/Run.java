@@ -7,6 +7,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.function.BooleanSupplier;
 
 /**
  * The clock of one measurement, which also checks the count that it is given.
@@ -63,6 +64,15 @@ final class Run {
 		double rate = (double) sent * 1000 / millis();
 		expect(sent, arrived.call());
 		return rate;
+	}
+
+	/**
+	 * Waits for work in the background.
+	 */
+	static void await(BooleanSupplier done) throws InterruptedException {
+		for (Run run = new Run(TIMEOUT); !done.getAsBoolean(); Thread.sleep(100)) {
+			expect(1, run.goesOn() ? 1 : 0);
+		}
 	}
 
 	static void expect(long expected, long actual) {
