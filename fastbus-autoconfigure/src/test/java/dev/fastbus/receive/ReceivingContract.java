@@ -78,6 +78,21 @@ abstract class ReceivingContract {
 	}
 
 	@Test
+	void newSubscriberGetsWhatTheReaderLeftOutBeforeItCame() {
+		TestInstance instance = this.bus.start();
+		Subscription other = instance.receiver().subscribe("other", StartPosition.now(), new Inbox());
+		Position start = send(instance, "other", "0");
+		send(instance, "a", "1", "2");
+		catchUp(other);
+		Inbox inbox = new Inbox();
+
+		instance.receiver().subscribe("a", StartPosition.after(start), inbox);
+		send(instance, "a", "3");
+
+		inbox.expect("1", "2", "3");
+	}
+
+	@Test
 	void subscriberOnAQuietChannelGetsNoFalseGap() {
 		TestInstance instance = this.bus.start("fastbus.receive.buffer-size=8B");
 		Inbox inbox = new Inbox();
