@@ -51,9 +51,18 @@ public record Settlement(Outcome outcome, @Nullable Throwable cause) {
 		for (Unit unit : units) {
 			SettableReceipt receipt = unit.receipt();
 			if (receipt != null) {
-				receipt.settle(outcomeAfter(messagesBefore), this.cause);
+				settle(receipt, messagesBefore);
 			}
 			messagesBefore += unit.count();
+		}
+	}
+
+	private void settle(SettableReceipt receipt, long messagesBefore) {
+		if (messagesBefore > 0 && this.outcome instanceof Outcome.Stored first) {
+			receipt.settleStored(first.sequence() + messagesBefore, first.position().batchId());
+		}
+		else {
+			receipt.settle(this.outcome, this.cause);
 		}
 	}
 

@@ -22,7 +22,13 @@ public final class Unit {
 	// The unit, its list, and its place in a queue.
 	private static final int OVERHEAD = 104;
 
-	private final List<LogMessage> messages;
+	// A unit of one message keeps no list, which a long queue would pay for in garbage
+	// collection and the writer in cache misses.
+	private final @Nullable LogMessage only;
+
+	private final List<LogMessage> several;
+
+	private final int count;
 
 	private final boolean text;
 
@@ -49,7 +55,9 @@ public final class Unit {
 	 * @param conditions what the log must check first
 	 */
 	public Unit(List<LogMessage> messages, boolean text, Conditions conditions) {
-		this.messages = messages;
+		this.count = messages.size();
+		this.only = (this.count == 1) ? messages.get(0) : null;
+		this.several = (this.count == 1) ? List.of() : messages;
 		this.text = text;
 		this.conditions = conditions;
 		long size = 0;
@@ -79,7 +87,11 @@ public final class Unit {
 	}
 
 	public List<LogMessage> messages() {
-		return this.messages;
+		return (this.only != null) ? List.of(this.only) : this.several;
+	}
+
+	public LogMessage message(int index) {
+		return (this.only != null && index == 0) ? this.only : this.several.get(index);
 	}
 
 	public boolean isText() {
@@ -91,7 +103,7 @@ public final class Unit {
 	}
 
 	public int count() {
-		return this.messages.size();
+		return this.count;
 	}
 
 	public long size() {
@@ -137,7 +149,7 @@ public final class Unit {
 	 */
 	List<OutgoingMessage> toOutgoing() {
 		List<OutgoingMessage> result = new ArrayList<>(count());
-		for (LogMessage message : this.messages) {
+		for (LogMessage message : messages()) {
 			int index = result.size();
 			OutgoingMessage outgoing = toOutgoing(message);
 			if (index == 0 && this.conditions.key() != null) {

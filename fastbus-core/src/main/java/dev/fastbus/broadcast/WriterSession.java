@@ -200,7 +200,7 @@ final class WriterSession {
 				keys.add(new Append.Key(key, messages.size(), this.idempotencyWindow));
 			}
 			for (int i = 0; i < unit.count(); i++) {
-				messages.add(unit.messages().get(i));
+				messages.add(unit.message(i));
 			}
 		}
 		Unit first = batch.get(0);

@@ -68,7 +68,7 @@ final class RecordBody {
 			}
 		}
 		for (int i = 0; i < unit.count(); i++) {
-			put(out, unit.messages().get(i));
+			put(out, unit.message(i));
 		}
 		SegmentFormat.describeBody(out.array(), unit.count());
 		return out.array();
@@ -87,7 +87,7 @@ final class RecordBody {
 			}
 		}
 		for (int i = 0; i < unit.count(); i++) {
-			LogMessage message = unit.messages().get(i);
+			LogMessage message = unit.message(i);
 			size += size(message.channel()) + 1 + Integer.BYTES;
 			size += (message.expiresAt() != LogMessage.NEVER) ? Long.BYTES : 0;
 			size += message.headers().isEmpty() ? 0 : Integer.BYTES * (1 + 2L * message.headers().size());
