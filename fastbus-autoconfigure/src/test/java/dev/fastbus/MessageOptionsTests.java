@@ -26,7 +26,7 @@ import static org.awaitility.Awaitility.await;
 @Tag("storage")
 class MessageOptionsTests {
 
-	private static final String APPEND = ".append(";
+	private static final String APPEND = ".append";
 
 	private final TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 

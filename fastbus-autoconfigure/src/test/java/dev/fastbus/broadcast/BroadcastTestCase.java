@@ -30,7 +30,7 @@ abstract class BroadcastTestCase {
 
 	static final Duration TIMEOUT = TestInstance.TIMEOUT;
 
-	static final String APPEND = ".append(";
+	static final String APPEND = ".append";
 
 	final PostgresServer server = server();
 

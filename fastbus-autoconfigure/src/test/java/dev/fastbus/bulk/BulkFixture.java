@@ -23,7 +23,7 @@ import static org.awaitility.Awaitility.await;
 /** A database behind a proxy, and one instance, for each test. */
 abstract class BulkFixture {
 
-	static final String APPEND = ".append(";
+	static final String APPEND = ".append";
 
 	final TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 

@@ -25,7 +25,7 @@ import static org.awaitility.Awaitility.await;
  */
 abstract class SpoolTestCase {
 
-	static final String APPEND = ".append(";
+	static final String APPEND = ".append";
 
 	final TestDatabase database = TestLogs.migrated(PostgresServer.shared());
 

@@ -21,7 +21,7 @@ import dev.fastbus.support.Deadline;
  */
 final class Appends {
 
-	private static final String PLAIN = "SELECT * FROM ${schema}.append(?, ?, ?, ?, ?, ?, ?, ?, ?)";
+	private static final String PLAIN = "SELECT ${schema}.append_plain(?, ?, ?, ?, ?, ?, ?, ?, ?)";
 
 	private static final String FULL = "SELECT * FROM ${schema}.append(?, ?, ?, ?, ?, ?, ?, ?, ?, "
 			+ "?::text[], ?::bigint[], ?::text, ?::text[], ?, ?, ?::text[], ?)";
@@ -43,9 +43,9 @@ final class Appends {
 		List<Append.Key> keys = append.keys();
 		List<Expectation> expectations = append.expectations();
 		if (batch.isPlain() && notice == null && keys.isEmpty() && expectations.isEmpty()) {
-			return session.queryRow(PLAIN, (rows) -> result(rows, append), timeout, append.writer(),
-					append.generation(), append.firstTicket(), append.lastTicket(), batch.channels(),
-					batch.channelIndexes(), batch.ends(), batch.body(session.buffer()));
+			return session.queryRow(PLAIN, Appends::plainResult, timeout, append.writer(), append.generation(),
+					append.firstTicket(), append.lastTicket(), batch.channels(), batch.channelIndexes(), batch.ends(),
+					batch.body(session.buffer()));
 		}
 		return session.queryRow(FULL, (rows) -> result(rows, append), timeout, append.writer(), append.generation(),
 				append.firstTicket(), append.lastTicket(), batch.channels(), batch.channelIndexes(), batch.ends(),
@@ -69,6 +69,12 @@ final class Appends {
 	/** Returns a duration as milliseconds that SQL can add to or take from the time. */
 	static long intervalMillis(Duration duration) {
 		return ((duration.compareTo(LONGEST_INTERVAL) < 0) ? duration : LONGEST_INTERVAL).toMillis();
+	}
+
+	private static AppendResult plainResult(ResultSet row) throws SQLException {
+		Long[] answer = (Long[]) row.getArray(1).getArray();
+		return (answer.length == 1) ? new AppendResult.Fenced(answer[0])
+				: new AppendResult.Stored(answer[0], answer[1], Position.of(answer[2], answer[3]));
 	}
 
 	private static AppendResult result(ResultSet rows, Append append) throws SQLException {

@@ -85,7 +85,7 @@ class PostgresFaultTests {
 
 	@Test
 	void retryAfterALostReplyStoresOneCopy() {
-		this.proxy.cutAfterCommit(".append(");
+		this.proxy.cutAfterCommit(".append");
 		assertFails(Kind.UNANSWERED, () -> this.log.append(this.one, soon()));
 		assertThat(texts(this.log)).containsExactly("one");
 		assertThat(this.log.append(this.one, soon())).isInstanceOf(AppendResult.Stored.class);
@@ -94,7 +94,7 @@ class PostgresFaultTests {
 
 	@Test
 	void attemptThatArrivesAfterItsRetryStoresNothing() {
-		Held held = this.proxy.holdNext(".append(");
+		Held held = this.proxy.holdNext(".append");
 		assertFails(Kind.UNANSWERED, () -> this.log.append(this.one, soon()));
 		this.log.append(this.one, soon());
 		held.release();
@@ -103,7 +103,7 @@ class PostgresFaultTests {
 
 	@Test
 	void attemptThatArrivesAfterAFenceStoresNothing() {
-		Held held = this.proxy.holdNext(".append(");
+		Held held = this.proxy.holdNext(".append");
 		assertFails(Kind.UNANSWERED, () -> this.log.append(this.one, soon()));
 		assertThat(this.log.fence(this.writer, 0, false, soon()).lastStored()).isNull();
 		held.release();

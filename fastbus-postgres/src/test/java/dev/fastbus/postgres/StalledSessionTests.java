@@ -81,7 +81,7 @@ class StalledSessionTests {
 			other = new PostgresMessageLog(closeLater(TestLogs.open(this.database, this.database.url(port))));
 		}
 		PostgresMessageLog silenced = new PostgresMessageLog(throughProxy());
-		stallForGood(".append(", Partway.beforeLast('S'), () -> store(silenced, message("a", "lost")));
+		stallForGood(".append", Partway.beforeLast('S'), () -> store(silenced, message("a", "lost")));
 
 		other.append(batch(UUID.randomUUID(), 0, 1, message("a", "next")), after(15_000));
 
@@ -134,7 +134,7 @@ class StalledSessionTests {
 		String waiter = roleThatRunsTheBus();
 		PostgresMessageLog other = logAs(waiter, this.database.url());
 		PostgresMessageLog silenced = logAs(roleThatRunsTheBus(), this.database.url(this.proxy.port()));
-		stallForGood(".append(", Partway.beforeLast('S'), () -> store(silenced, message("a", "lost")));
+		stallForGood(".append", Partway.beforeLast('S'), () -> store(silenced, message("a", "lost")));
 
 		CompletableFuture<?> next = inBackground(
 				() -> other.append(batch(UUID.randomUUID(), 0, 1, message("a", "next")), after(30_000)));
@@ -153,7 +153,7 @@ class StalledSessionTests {
 		this.database.execute("GRANT " + role + " TO " + login + "; ALTER ROLE " + login + " SET role = " + role);
 		PostgresMessageLog own = logAs(login, this.database.url(this.proxy.port()));
 
-		stall(".append(", Partway.beforeLast('S'), () -> store(own, message("a", "lost")));
+		stall(".append", Partway.beforeLast('S'), () -> store(own, message("a", "lost")));
 
 		await().until(() -> sessions(this.database, WAITS_FOR_CLIENT) == 0);
 	}

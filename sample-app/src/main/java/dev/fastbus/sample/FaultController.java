@@ -29,7 +29,7 @@ final class FaultController {
 
 	private static final int MAX_SECONDS = 120;
 
-	private static final String WRITE = ".append(";
+	private static final String WRITE = ".append";
 
 	// Whether there is one is known only at run time, and AOT would freeze a condition.
 	private final @Nullable EmbeddedDatabase database;
