@@ -60,7 +60,9 @@ final class Rig implements AutoCloseable {
 					database.queryStrings("""
 							SELECT name || '=' || current_setting(name) FROM pg_settings
 							WHERE name IN ('server_version', 'fsync', 'synchronous_commit', 'full_page_writes',
-							               'shared_buffers', 'max_wal_size', 'wal_level')"""));
+							               'shared_buffers', 'max_wal_size', 'wal_level')
+							UNION ALL SELECT 'lz4=' || ('lz4' = ANY (enumvals)) FROM pg_settings
+							WHERE name = 'default_toast_compression'"""));
 		}
 	}
 

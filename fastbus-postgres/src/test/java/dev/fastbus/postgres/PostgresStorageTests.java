@@ -5,6 +5,7 @@ import java.time.InstantSource;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
@@ -162,7 +163,9 @@ class PostgresStorageTests {
 	@Test
 	void diskUseLevelsOff() {
 		Retention retention = retention(4 * MEGABYTE);
-		LogMessage[] megabyte = copies(1024, message("a", new byte[1024]));
+		byte[] incompressible = new byte[MEGABYTE];
+		new Random(1).nextBytes(incompressible);
+		LogMessage megabyte = message("a", incompressible);
 		// Autovacuum can take a round's vacuum away, so the bounds allow for a few.
 		long leastGrowth = Long.MAX_VALUE;
 		long size = 0;
