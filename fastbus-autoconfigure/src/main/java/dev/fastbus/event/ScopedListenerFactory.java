@@ -82,6 +82,11 @@ public final class ScopedListenerFactory implements EventListenerFactory, Ordere
 			ListenerScope.run(isBroadcast(event), () -> super.processEvent(event));
 		}
 
+		@Override
+		protected void handleResult(Object result) {
+			ReturnedEvents.publish(result, super::handleResult, this::handleAsyncError);
+		}
+
 	}
 
 	private static final class Phased extends TransactionalApplicationListenerMethodAdapter {
@@ -106,6 +111,11 @@ public final class ScopedListenerFactory implements EventListenerFactory, Ordere
 		public void processEvent(ApplicationEvent event) {
 			ListenerScope.run(this.publishedInScope.remove(event) || isBroadcast(event),
 					() -> super.processEvent(event));
+		}
+
+		@Override
+		protected void handleResult(Object result) {
+			ReturnedEvents.publish(result, super::handleResult, this::handleAsyncError);
 		}
 
 	}

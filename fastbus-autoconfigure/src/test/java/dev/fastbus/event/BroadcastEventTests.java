@@ -11,6 +11,7 @@ import dev.fastbus.Broadcaster;
 import dev.fastbus.DeliveryMode;
 import dev.fastbus.TestInstance;
 import dev.fastbus.event.shop.Shop;
+import dev.fastbus.event.shop.Shop.Asked;
 import dev.fastbus.event.shop.Shop.Card;
 import dev.fastbus.event.shop.Shop.Noted;
 import dev.fastbus.event.shop.Shop.Placed;
@@ -84,6 +85,17 @@ class BroadcastEventTests {
 
 		assertThat(heardByEach()).allSatisfy((heard) -> assertThat(heard).containsExactlyInAnyOrder("noted returned",
 				"noted published", "noted indirect"));
+	}
+
+	@Test
+	void eventsThatListenersReturnForLaterAreHeardOnceOnEachInstance() {
+		commit(sender(), new Asked());
+		assertThat(heardByEach()).containsOnly(List.of());
+
+		INSTANCES.values().forEach((instance) -> instance.bean(Shop.class).answer.complete("yes"));
+
+		assertThat(heardByEach())
+			.allSatisfy((heard) -> assertThat(heard).containsExactlyInAnyOrder("noted future yes", "noted mono yes"));
 	}
 
 	@Test

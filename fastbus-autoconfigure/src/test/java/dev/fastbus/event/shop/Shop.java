@@ -1,12 +1,14 @@
 package dev.fastbus.event.shop;
 
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 import com.fasterxml.jackson.annotation.JsonSubTypes;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import dev.fastbus.BroadcastEvent;
 import dev.fastbus.Gap;
+import reactor.core.publisher.Mono;
 
 import org.springframework.boot.autoconfigure.AutoConfigurationPackage;
 import org.springframework.context.ApplicationEventPublisher;
@@ -21,6 +23,8 @@ import org.springframework.transaction.event.TransactionalEventListener;
 public class Shop {
 
 	public final List<String> heard = new CopyOnWriteArrayList<>();
+
+	public final CompletableFuture<String> answer = new CompletableFuture<>();
 
 	private final ApplicationEventPublisher events;
 
@@ -68,6 +72,16 @@ public class Shop {
 	}
 
 	@EventListener
+	CompletableFuture<Noted> returnsAFuture(Asked event) {
+		return this.answer.thenApply((text) -> new Noted("future " + text));
+	}
+
+	@TransactionalEventListener
+	Mono<Noted> returnsAMono(Asked event) {
+		return Mono.fromFuture(this.answer).map((text) -> new Noted("mono " + text));
+	}
+
+	@EventListener
 	void noted(Noted event) {
 		this.heard.add("noted " + event.text);
 	}
@@ -88,6 +102,10 @@ public class Shop {
 
 	@BroadcastEvent("shop.placed")
 	public record Placed() {
+	}
+
+	@BroadcastEvent("shop.asked")
+	public record Asked() {
 	}
 
 	@BroadcastEvent("shop.notes.added")
