@@ -96,7 +96,7 @@ public final class FastbusStompAutoConfiguration {
 			}
 			SharedDestinations shared = new SharedDestinations(patterns,
 					context.getBean(Buses.class).defaultBus().internalChannel("stomp"), broker,
-					context.getBean(UserDestinationMessageHandler.class), userPrefix);
+					context.getBean(UserDestinationMessageHandler.class), userPrefix, context);
 			context.getBean("brokerChannel", InterceptableChannel.class).addInterceptor(shared);
 			return shared::start;
 		}

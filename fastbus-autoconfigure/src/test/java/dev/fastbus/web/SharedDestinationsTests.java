@@ -82,7 +82,7 @@ class SharedDestinationsTests {
 		database = PostgresServer.shared().createDatabase();
 		List<Class<?>> classes = List.of(Broker.class, Chat.class, Shop.class, JacksonAutoConfiguration.class);
 		String shared = "fastbus.stomp.shared-destinations=/topic/shared/**,/user/queue/mail,/queue/replies*";
-		a = WebInstance.start(database, classes, shared);
+		a = WebInstance.start(database, classes, shared, "fastbus.queue.max-size=1MB");
 		b = WebInstance.start(database, classes, shared, "spring.main.lazy-initialization=true");
 		annOnA = new Client(a, "ann");
 		annOnB = new Client(b, "ann");
@@ -170,6 +170,16 @@ class SharedDestinationsTests {
 		await().atMost(TIMEOUT).until(() -> !annOnB.frames.isEmpty());
 
 		assertThat(bodies()).containsOnly(List.of("1234"));
+	}
+
+	@Test
+	void lostMessageIsPublishedAsAGapOnEachInstance() {
+		template(a).convertAndSend("/queue/replies-too-large", new byte[2_000_000]);
+
+		await().atMost(TIMEOUT)
+			.untilAsserted(() -> assertThat(List.of(a, b))
+				.allSatisfy((instance) -> assertThat(instance.context().getBean(Shop.class).heard)
+					.containsOnlyOnce("gap DISCARDED_BY_SENDER")));
 	}
 
 	private static MessageHeaders forSession(String id) {

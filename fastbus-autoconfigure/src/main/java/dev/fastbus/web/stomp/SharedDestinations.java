@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
+import org.springframework.context.ApplicationEventPublisher;
 import org.springframework.messaging.Message;
 import org.springframework.messaging.MessageChannel;
 import org.springframework.messaging.MessageHeaders;
@@ -49,6 +50,8 @@ public final class SharedDestinations implements ChannelInterceptor, BroadcastHa
 
 	private final PathMatcher matcher;
 
+	private final ApplicationEventPublisher events;
+
 	/**
 	 * Creates an interceptor for the channel in front of the broker.
 	 * @param patterns the destinations to share
@@ -56,14 +59,16 @@ public final class SharedDestinations implements ChannelInterceptor, BroadcastHa
 	 * @param broker this instance's broker
 	 * @param users resolves user destinations
 	 * @param userPrefix what those begin with, up to the user's name
+	 * @param events publishes gaps
 	 */
 	public SharedDestinations(List<String> patterns, InternalChannel instances, SimpleBrokerMessageHandler broker,
-			UserDestinationMessageHandler users, String userPrefix) {
+			UserDestinationMessageHandler users, String userPrefix, ApplicationEventPublisher events) {
 		this.patterns = patterns;
 		this.instances = instances;
 		this.broker = broker;
 		this.users = users;
 		this.userPrefix = userPrefix;
+		this.events = events;
 		this.matcher = (broker.getSubscriptionRegistry() instanceof DefaultSubscriptionRegistry registry)
 				? registry.getPathMatcher() : new AntPathMatcher();
 	}
@@ -130,10 +135,12 @@ public final class SharedDestinations implements ChannelInterceptor, BroadcastHa
 		}
 	}
 
+	// The frames have the application's own format, so only it can tell its clients.
 	@Override
 	public void onGap(Gap gap) {
-		logger.warn("This instance's STOMP sessions may have missed messages that other instances sent to {}: {}",
-				this.patterns, gap);
+		logger.warn("This instance's STOMP sessions may have missed messages that other instances sent to {}: {}. "
+				+ "To tell them, add an @EventListener that takes a Gap.", this.patterns, gap);
+		this.events.publishEvent(gap);
 	}
 
 	private @Nullable UserDestinationResult resolve(Message<?> message) {
