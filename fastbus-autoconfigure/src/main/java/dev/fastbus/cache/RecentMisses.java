@@ -6,6 +6,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 
 import dev.fastbus.support.Deadline;
+import dev.fastbus.support.MonotonicClock;
 
 /**
  * When a thread last missed each of some keys. Code that gets, loads and puts by itself
@@ -17,15 +18,26 @@ final class RecentMisses {
 
 	private static final Duration LONGEST_LOAD = Duration.ofMinutes(1);
 
-	private static final ThreadLocal<RecentMisses> OF_THREAD = ThreadLocal.withInitial(RecentMisses::new);
+	private static final ThreadLocal<RecentMisses> OF_THREAD = ThreadLocal
+		.withInitial(() -> new RecentMisses(MonotonicClock.SYSTEM));
 
 	// By the cache's identity and the key's hash, which keep neither alive.
 	private final Map<Long, Long> times = new LinkedHashMap<>();
 
-	// The oldest miss that found no room stands for all of them.
+	private final MonotonicClock clock;
+
+	// The oldest miss that found no room stands for all those of its period, until the
+	// next period has ended too.
 	private long overflow = Long.MAX_VALUE;
 
-	private Deadline overflowEnds = Deadline.after(Duration.ZERO);
+	private long earlierOverflow = Long.MAX_VALUE;
+
+	private Deadline periodEnds;
+
+	RecentMisses(MonotonicClock clock) {
+		this.clock = clock;
+		this.periodEnds = clock.now();
+	}
 
 	static RecentMisses ofThread() {
 		return OF_THREAD.get();
@@ -35,10 +47,7 @@ final class RecentMisses {
 		this.times.put(tag(cache, key), time);
 		if (this.times.size() > MAX_MISSES) {
 			Iterator<Long> oldest = this.times.values().iterator();
-			if (this.overflowEnds.hasPassed()) {
-				this.overflow = Long.MAX_VALUE;
-				this.overflowEnds = Deadline.after(LONGEST_LOAD);
-			}
+			ageOverflow();
 			this.overflow = Math.min(this.overflow, oldest.next());
 			oldest.remove();
 		}
@@ -51,7 +60,19 @@ final class RecentMisses {
 	 */
 	long take(LocalCache cache, Object key, long now) {
 		Long time = this.times.remove(tag(cache, key));
-		return (time != null) ? time : this.overflowEnds.hasPassed() ? now : Math.min(this.overflow, now);
+		if (time != null) {
+			return time;
+		}
+		ageOverflow();
+		return Math.min(Math.min(this.overflow, this.earlierOverflow), now);
+	}
+
+	private void ageOverflow() {
+		if (this.periodEnds.hasPassed()) {
+			this.earlierOverflow = this.periodEnds.plus(LONGEST_LOAD).hasPassed() ? Long.MAX_VALUE : this.overflow;
+			this.overflow = Long.MAX_VALUE;
+			this.periodEnds = this.clock.after(LONGEST_LOAD);
+		}
 	}
 
 	void forget(LocalCache cache) {
