@@ -17,7 +17,7 @@ import org.springframework.cache.interceptor.AbstractCacheInvoker;
  * call. So each answer is a new object, which knows when that call began, and whether the
  * put follows its own miss. Any other put counts as a write.
  */
-public final class CoherentCache implements Cache {
+final class CoherentCache implements Cache {
 
 	private static final String INTERCEPTOR = AbstractCacheInvoker.class.getName();
 
@@ -38,11 +38,8 @@ public final class CoherentCache implements Cache {
 		this.createdAt = access.now();
 	}
 
-	/**
-	 * Returns the cache that holds the values.
-	 * @return the application's own cache
-	 */
-	public Cache target() {
+	/** Returns the application's own cache, which holds the values. */
+	Cache target() {
 		return this.access.cache().target();
 	}
 

@@ -6,7 +6,7 @@ import java.util.concurrent.atomic.AtomicLongArray;
 
 /**
  * When keys were last evicted, so that a value can be checked against the evictions since
- * its load began. Keys share a fixed number of slots, and a neighbour's eviction only
+ * its load began. Keys share a fixed number of stripes, and a neighbour's eviction only
  * costs a load.
  * <p>
  * Times follow {@link System#nanoTime()}, but no two evictions have the same.
@@ -16,7 +16,7 @@ final class EvictionTimes {
 	/** A time that every key has been evicted since. */
 	static final long NEVER_VALID = -1;
 
-	private static final int SLOTS = 1 << 14;
+	private static final int STRIPES = 1 << 14;
 
 	private final long start = System.nanoTime();
 
@@ -26,7 +26,7 @@ final class EvictionTimes {
 
 	private final AtomicInteger halfDone = new AtomicInteger();
 
-	private final AtomicLongArray slots = new AtomicLongArray(SLOTS);
+	private final AtomicLongArray stripes = new AtomicLongArray(STRIPES);
 
 	/** Returns a time after every eviction so far, and before all later ones. */
 	long now() {
@@ -40,7 +40,7 @@ final class EvictionTimes {
 
 	/** Notes the eviction of a key, or with {@link KeyForms#NONE} of a whole cache. */
 	void evicted(long cache, long form) {
-		this.slots.accumulateAndGet(slot(cache, form), next(), Math::max);
+		this.stripes.accumulateAndGet(stripe(cache, form), next(), Math::max);
 	}
 
 	void evictedEverything() {
@@ -67,7 +67,7 @@ final class EvictionTimes {
 	}
 
 	boolean isEvictedSince(long time, long cache, long form) {
-		return this.slots.get(slot(cache, form)) > time || this.slots.get(slot(cache, KeyForms.NONE)) > time
+		return this.stripes.get(stripe(cache, form)) > time || this.stripes.get(stripe(cache, KeyForms.NONE)) > time
 				|| this.everything.get() > time;
 	}
 
@@ -75,8 +75,8 @@ final class EvictionTimes {
 		return this.latest.updateAndGet((last) -> Math.max(last + 1, System.nanoTime() - this.start));
 	}
 
-	private static int slot(long cache, long form) {
-		return (int) ((cache + form) >>> Integer.SIZE) & (SLOTS - 1);
+	private static int stripe(long cache, long form) {
+		return (int) ((cache + form) >>> Integer.SIZE) & (STRIPES - 1);
 	}
 
 }

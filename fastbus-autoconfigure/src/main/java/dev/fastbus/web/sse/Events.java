@@ -17,7 +17,7 @@ final class Events {
 
 	private static final int RECENT_MESSAGES = 1024;
 
-	private final Slot[] recent = Stream.generate(Slot::new).limit(RECENT_MESSAGES).toArray(Slot[]::new);
+	private final Encoded[] recent = Stream.generate(Encoded::new).limit(RECENT_MESSAGES).toArray(Encoded[]::new);
 
 	private final PayloadCodec codec;
 
@@ -65,7 +65,7 @@ final class Events {
 
 	}
 
-	private static final class Slot {
+	private static final class Encoded {
 
 		private @Nullable Position position;
 

@@ -27,7 +27,7 @@ final class FluxConnection implements Connection {
 	// Leaves the thread to other connections now and then.
 	private static final int EVENTS_PER_TURN = 256;
 
-	private final Backlog backlog = new Backlog();
+	private final Unsent unsent = new Unsent();
 
 	private final AtomicBoolean drainDue = new AtomicBoolean();
 
@@ -69,11 +69,11 @@ final class FluxConnection implements Connection {
 	@Override
 	public void update(Change change) {
 		boolean waiting;
-		synchronized (this.backlog) {
+		synchronized (this.unsent) {
 			if (!this.ending) {
-				change.apply(this.backlog);
+				change.apply(this.unsent);
 			}
-			waiting = this.backlog.size() > 0;
+			waiting = this.unsent.size() > 0;
 		}
 		if (waiting) {
 			drainSoon();
@@ -82,7 +82,7 @@ final class FluxConnection implements Connection {
 
 	@Override
 	public void end() {
-		dropBacklog();
+		dropUnsent();
 		close();
 	}
 
@@ -137,7 +137,7 @@ final class FluxConnection implements Connection {
 			if (this.sink.requestedFromDownstream() == 0 || !this.transport.isWritable()) {
 				return;
 			}
-			Event event = this.backlog.poll();
+			Event event = this.unsent.poll();
 			if (event == null) {
 				if (!this.ending) {
 					this.listener.drained();
@@ -175,7 +175,7 @@ final class FluxConnection implements Connection {
 
 	// Closing a subscription may wait for a filter, which an event loop must not.
 	private void release() {
-		dropBacklog();
+		dropUnsent();
 		if (!this.released.getAndSet(true)) {
 			Schedulers.boundedElastic().schedule(() -> {
 				this.listener.ending();
@@ -184,13 +184,13 @@ final class FluxConnection implements Connection {
 		}
 	}
 
-	private void dropBacklog() {
+	private void dropUnsent() {
 		this.ending = true;
-		this.backlog.clear();
+		this.unsent.clear();
 	}
 
 	private boolean isEmpty() {
-		return this.backlog.size() == 0;
+		return this.unsent.size() == 0;
 	}
 
 	static ServerSentEvent<String> toSpring(Opening opening) {
@@ -213,7 +213,7 @@ final class FluxConnection implements Connection {
 		return (id != null) ? builder.id(id.toString()) : builder;
 	}
 
-	private static final class Backlog implements Buffer {
+	private static final class Unsent implements Buffer {
 
 		private final Deque<Event> events = new ArrayDeque<>();
 
