@@ -22,7 +22,8 @@ final class EventStreamsConfiguration {
 	@Bean
 	EventStreams fastbusEventStreams(FastbusSseProperties properties, Receiver receiver, Buses buses) {
 		DefaultBus bus = buses.defaultBus();
-		return new EventStreams(receiver, bus.store().log(), bus.codec(), properties.toSettings());
+		return new EventStreams(receiver, bus.store().log(), bus.codec(), bus.meters().receiving(),
+				properties.toSettings());
 	}
 
 	@Bean

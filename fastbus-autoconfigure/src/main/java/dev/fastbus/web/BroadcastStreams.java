@@ -40,7 +40,8 @@ public interface BroadcastStreams {
 	 * filter too. A client's id still moves past the others.
 	 * @param filter runs for each stream and message, in order, on a thread with no
 	 * request or security context: capture who the user is beforehand. If it throws, that
-	 * is logged, and the client gets a {@code FILTER_FAILED} gap in place of the message.
+	 * is logged and counted, and the client gets a {@code FILTER_FAILED} gap in place of
+	 * the message.
 	 * @return the streams; this object is unchanged
 	 * @since 0.2.0
 	 */

@@ -14,6 +14,9 @@ import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import dev.fastbus.web.SseClient.Event;
 import dev.fastbus.web.WebInstance.Stack;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
@@ -23,6 +26,8 @@ import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.EnumSource;
 import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.util.RawValue;
+
+import org.springframework.context.annotation.Bean;
 
 import static dev.fastbus.TestInstance.TIMEOUT;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -49,9 +54,10 @@ class EventStreamTests {
 	static void start(Stack stack) {
 		database = PostgresServer.shared().createDatabase();
 		proxy = FaultProxy.start(PostgresServer.shared().port());
-		web = WebInstance.start(stack, database, List.of(), "spring.datasource.url=" + database.url(proxy.port()),
-				"spring.main.lazy-initialization=true", "fastbus.sse.heartbeat-interval=20ms",
-				"fastbus.sse.stall-timeout=5m", "fastbus.sse.max-streams=" + MAX_STREAMS);
+		web = WebInstance.start(stack, database, List.of(Meters.class),
+				"spring.datasource.url=" + database.url(proxy.port()), "spring.main.lazy-initialization=true",
+				"fastbus.sse.heartbeat-interval=20ms", "fastbus.sse.stall-timeout=5m",
+				"fastbus.sse.max-streams=" + MAX_STREAMS);
 	}
 
 	@AfterParameterizedClassInvocation
@@ -344,7 +350,9 @@ class EventStreamTests {
 	}
 
 	@Test
-	void filterOrMapperThatThrowsGivesItsOwnStreamAGap() throws IOException {
+	void filterOrMapperThatThrowsGivesItsOwnStreamAGapAndIsCounted() throws IOException {
+		Counter failures = web.context().getBean(MeterRegistry.class).get("fastbus.receive.failures").counter();
+		double before = failures.count();
 		try (SseClient ann = new SseClient(web, "/users/ann/events");
 				SseClient all = new SseClient(web, "/events/mail")) {
 			Position unaddressed = web.send("mail", "1");
@@ -360,6 +368,7 @@ class EventStreamTests {
 				assertThat(all.nextButHeartbeats().text()).isEqualTo(text);
 			}
 		}
+		assertThat(failures.count() - before).isEqualTo(2);
 	}
 
 	@Test
@@ -397,6 +406,15 @@ class EventStreamTests {
 		assertThat(client.next()).isNull();
 		assertThat(client.retry()).isNotNull();
 		return (event != null) ? event.id() : null;
+	}
+
+	static class Meters {
+
+		@Bean
+		MeterRegistry meterRegistry() {
+			return new SimpleMeterRegistry();
+		}
+
 	}
 
 }

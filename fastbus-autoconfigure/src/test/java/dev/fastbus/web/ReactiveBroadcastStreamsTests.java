@@ -8,6 +8,7 @@ import dev.fastbus.DeliveryMode;
 import dev.fastbus.Outcome;
 import dev.fastbus.ReceivedMessage;
 import dev.fastbus.TestInstance;
+import dev.fastbus.receive.ReceiveObserver;
 import dev.fastbus.web.sse.EventStreams;
 import dev.fastbus.web.sse.FluxBroadcastStreams;
 import dev.fastbus.web.sse.SseSettings;
@@ -38,7 +39,7 @@ class ReactiveBroadcastStreamsTests {
 	private final TestInstance app = TestInstance.builder().with("fastbus.store=memory").start();
 
 	private final EventStreams all = new EventStreams(this.app.receiver(), this.app.bus().store().log(),
-			this.app.bus().codec(),
+			this.app.bus().codec(), ReceiveObserver.NONE,
 			new SseSettings(10, 1024, Duration.ofHours(1), Duration.ofHours(1), Duration.ofSeconds(1)));
 
 	private final ReactiveBroadcastStreams streams = new FluxBroadcastStreams(this.all);

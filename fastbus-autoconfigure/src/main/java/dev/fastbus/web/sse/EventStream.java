@@ -21,6 +21,7 @@ import dev.fastbus.ReceivedMessage;
 import dev.fastbus.Receiver;
 import dev.fastbus.StartPosition;
 import dev.fastbus.Subscription;
+import dev.fastbus.receive.ReceiveObserver;
 import dev.fastbus.receive.UnawaitedHandler;
 import dev.fastbus.web.sse.Events.StreamGap;
 import org.jspecify.annotations.Nullable;
@@ -204,6 +205,7 @@ final class EventStream implements Connection.Listener {
 	}
 
 	private List<Event> gapInPlaceOf(ReceivedMessage message, StreamGap reason, Exception cause) {
+		this.shared.observer().failure();
 		this.shared.warnings().replacedByGap(message, reason, cause);
 		return gapEndingAt(message.position(), (id) -> Events.gap(reason, id));
 	}
@@ -267,7 +269,7 @@ final class EventStream implements Connection.Listener {
 			closeIfDropped();
 		}
 
-		// Judged by the earlier backlog too, or each large message would cost a
+		// Judged by what was unsent before too, or each large message would cost a
 		// subscription.
 		private void queue(Connection.Buffer buffer, List<Event> events, Position position, boolean last) {
 			boolean behind = buffer.size() > 0;
@@ -295,7 +297,7 @@ final class EventStream implements Connection.Listener {
 	 * What all the streams of an instance share.
 	 */
 	record Shared(Receiver receiver, Events events, SseSettings settings, ScheduledExecutorService timer,
-			Executor subscriber, Warnings warnings, Consumer<EventStream> onClose) {
+			Executor subscriber, Warnings warnings, ReceiveObserver observer, Consumer<EventStream> onClose) {
 	}
 
 }

@@ -19,6 +19,7 @@ import java.util.function.Supplier;
 
 import dev.fastbus.Position;
 import dev.fastbus.Receiver;
+import dev.fastbus.receive.ReceiveObserver;
 import dev.fastbus.store.LogException;
 import dev.fastbus.store.LogReader;
 import dev.fastbus.support.Deadline;
@@ -58,7 +59,8 @@ public final class EventStreams {
 
 	private volatile boolean stopped;
 
-	public EventStreams(Receiver receiver, LogReader log, PayloadCodec codec, SseSettings settings) {
+	public EventStreams(Receiver receiver, LogReader log, PayloadCodec codec, ReceiveObserver observer,
+			SseSettings settings) {
 		this.log = log;
 		this.room = new Semaphore(settings.maxStreams());
 		// The threads of each pool come with the first stream and leave after the last.
@@ -68,7 +70,7 @@ public final class EventStreams {
 		timer.allowCoreThreadTimeOut(true);
 		this.opener = pool("sse-opener", OPENER_THREADS, settings);
 		this.shared = new EventStream.Shared(receiver, new Events(codec), settings, timer,
-				pool("sse-subscriber", SUBSCRIBER_THREADS, settings), new Warnings(), this::remove);
+				pool("sse-subscriber", SUBSCRIBER_THREADS, settings), new Warnings(), observer, this::remove);
 	}
 
 	private static Executor pool(String name, int threads, SseSettings settings) {

@@ -7,6 +7,7 @@ import java.time.Duration;
 
 import dev.fastbus.Position;
 import dev.fastbus.Receiver;
+import dev.fastbus.receive.ReceiveObserver;
 import dev.fastbus.store.LogRange;
 import dev.fastbus.store.LogReader;
 import jakarta.servlet.AsyncContext;
@@ -50,7 +51,7 @@ class ServletBroadcastStreamsTests {
 		given(request.startAsync()).willReturn(this.context);
 		given(this.context.getResponse()).willReturn(response);
 		given(response.getOutputStream()).willReturn(this.output);
-		this.streams = new EventStreams(this.receiver, log, null,
+		this.streams = new EventStreams(this.receiver, log, null, ReceiveObserver.NONE,
 				new SseSettings(1, 1024, Duration.ofMillis(10), Duration.ofHours(1), Duration.ofSeconds(1)));
 		new ServletBroadcastStreams(this.streams).open("a", request, response);
 	}
