@@ -78,10 +78,14 @@ final class CacheAccess {
 	/** Notes that a load begins. */
 	Start beginLoad() {
 		List<OpenTransaction> open = transactions();
-		OpenTransaction outermost = (open != null && !open.isEmpty()) ? open.get(0) : null;
+		OpenTransaction outermost = outermost(open);
 		long since = (open != null && open.isEmpty()) ? now() : since(outermost);
 		return new Start(this.times.isHalfDone() ? EvictionTimes.NEVER_VALID
 				: Math.min(since, sinceOfEntities(outermost != null)), outermost);
+	}
+
+	private static @Nullable OpenTransaction outermost(@Nullable List<OpenTransaction> open) {
+		return (open != null && !open.isEmpty()) ? open.get(0) : null;
 	}
 
 	// A persistence context answers from what it has read before, for as long as it
@@ -112,7 +116,7 @@ final class CacheAccess {
 	void keep(Object key, @Nullable Object value, Start start) {
 		requireAllowed(key, value);
 		List<OpenTransaction> open = transactions();
-		OpenTransaction outermost = (open != null && !open.isEmpty()) ? open.get(0) : null;
+		OpenTransaction outermost = outermost(open);
 		// A load that outlives its transaction's thread can't tell whether that commits.
 		if (open == null || (start.transaction() != null && !start.transaction().equals(outermost))) {
 			return;
@@ -130,8 +134,9 @@ final class CacheAccess {
 	}
 
 	/** Evicts a key everywhere, and keeps its new value here unless that is overtaken. */
-	void put(Object key, @Nullable Object value, long since) {
+	void put(Object key, @Nullable Object value, long began) {
 		List<OpenTransaction> open = transactions();
+		long since = Math.min(began, sinceOfEntities(outermost(open) != null));
 		if (open != null && open.isEmpty() && (value != null || this.cache.allowsNull())) {
 			long form = formToSend(key);
 			changeNow((changes) -> {
@@ -143,6 +148,18 @@ final class CacheAccess {
 			evict(key, false);
 			keep(key, value, new Start(since, null));
 		}
+	}
+
+	@Nullable ValueWrapper putIfAbsent(Object key, @Nullable Object value, long since) {
+		// Before the lock, which a thread that is making the link needs too.
+		var unused = this.link.get();
+		return this.cache.exclusively(() -> {
+			ValueWrapper found = get(key);
+			if (found == null) {
+				put(key, value, since);
+			}
+			return found;
+		});
 	}
 
 	void evict(Object key, boolean atOnce) {

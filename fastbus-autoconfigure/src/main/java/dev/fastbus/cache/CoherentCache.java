@@ -123,14 +123,7 @@ final class CoherentCache implements Cache {
 	@Override
 	public @Nullable ValueWrapper putIfAbsent(Object key, @Nullable Object value) {
 		nextCall();
-		long since = takeLastMiss(key);
-		return this.access.cache().exclusively(() -> {
-			ValueWrapper found = this.access.get(key);
-			if (found == null) {
-				this.access.put(key, value, since);
-			}
-			return found;
-		});
+		return this.access.putIfAbsent(key, value, takeLastMiss(key));
 	}
 
 	@Override

@@ -7,6 +7,10 @@ import java.util.concurrent.CompletableFuture;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+import org.springframework.util.ClassUtils;
 
 /**
  * Stands in for Spring's cache interceptor, and repeats a {@code beforeInvocation}
@@ -16,6 +20,9 @@ import org.jspecify.annotations.Nullable;
  * @param caching Spring's interceptor
  */
 record EarlyEvictions(MethodInterceptor caching) implements MethodInterceptor {
+
+	private static final boolean REACTOR = ClassUtils.isPresent("reactor.core.publisher.Flux",
+			EarlyEvictions.class.getClassLoader());
 
 	private static final ThreadLocal<Calls> CALLS = ThreadLocal.withInitial(Calls::new);
 
@@ -33,12 +40,11 @@ record EarlyEvictions(MethodInterceptor caching) implements MethodInterceptor {
 		calls.depth++;
 		try {
 			Object result = this.caching.invoke(call);
-			if (calls.evictions.size() > outer && result instanceof CompletableFuture<?> future
-					&& call.getMethod().getReturnType().isAssignableFrom(CompletableFuture.class)) {
-				List<Runnable> evictions = calls.takeFrom(outer);
-				return future.whenComplete((value, failure) -> evictions.forEach(Runnable::run));
+			if (result == null || calls.evictions.size() == outer) {
+				return result;
 			}
-			return result;
+			List<Runnable> evictions = calls.takeFrom(outer);
+			return runAtEnd(result, call.getMethod().getReturnType(), () -> evictions.forEach(Runnable::run));
 		}
 		finally {
 			calls.depth--;
@@ -46,6 +52,32 @@ record EarlyEvictions(MethodInterceptor caching) implements MethodInterceptor {
 				calls.takeFrom(outer).forEach(Runnable::run);
 			}
 		}
+	}
+
+	private static Object runAtEnd(Object result, Class<?> type, Runnable evictions) {
+		if (result instanceof CompletableFuture<?> future && type.isAssignableFrom(CompletableFuture.class)) {
+			return future.whenComplete((value, failure) -> evictions.run());
+		}
+		Object publisher = REACTOR ? Reactor.runAtEnd(result, type, evictions) : null;
+		if (publisher != null) {
+			return publisher;
+		}
+		evictions.run();
+		return result;
+	}
+
+	/** Loaded only if that library is present. */
+	private static final class Reactor {
+
+		// Not doFinally, which runs after the subscriber has gone on to read.
+		static @Nullable Object runAtEnd(Object result, Class<?> type, Runnable evictions) {
+			if (result instanceof Mono<?> mono && type.isAssignableFrom(Mono.class)) {
+				return mono.doOnTerminate(evictions).doOnCancel(evictions);
+			}
+			return (result instanceof Flux<?> flux && type.isAssignableFrom(Flux.class))
+					? flux.doOnTerminate(evictions).doOnCancel(evictions) : null;
+		}
+
 	}
 
 	/** One thread's calls of cached methods. */

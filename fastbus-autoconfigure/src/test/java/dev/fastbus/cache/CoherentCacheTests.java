@@ -29,6 +29,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 import org.springframework.cache.Cache;
 import org.springframework.cache.CacheManager;
+import org.springframework.cache.concurrent.ConcurrentMapCache;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.mock.web.MockHttpServletRequest;
 import org.springframework.mock.web.MockHttpServletResponse;
@@ -403,6 +404,48 @@ class CoherentCacheTests {
 
 		assertThat(Stream.of(1, 2, 3).filter((id) -> this.simple.cache().get(id) != null)).containsExactly(2);
 		this.simple.reach(this.caffeine);
+	}
+
+	@Test
+	void putThroughAnOpenPersistenceContextCountsAsBegunWithItsRequest() throws Exception {
+		TransactionSynchronizationManager.bindResource(this, new EntityManagerHolder(mock(EntityManager.class)));
+		try {
+			new PersistenceContexts.RequestFilter().doFilter(new MockHttpServletRequest(),
+					new MockHttpServletResponse(), (request, response) -> {
+						elsewhere(() -> this.simple.cache().evict(1));
+						Stream.of(1, 2).forEach((id) -> this.simple.prices().put(id, "new"));
+					});
+		}
+		finally {
+			TransactionSynchronizationManager.unbindResource(this);
+		}
+
+		assertThat(Stream.of(1, 2).filter((id) -> this.simple.cache().get(id) != null)).containsExactly(2);
+		this.simple.reach(this.caffeine);
+	}
+
+	@Test
+	void earlyEvictionIsRepeatedWhenItsMonoHasEnded() {
+		this.simple.prices().evictAndLater(1, () -> {
+			elsewhere(() -> this.simple.prices().get(1));
+			this.simple.prices().write(1, "new");
+		}).block();
+
+		assertThat(this.simple.prices().get(1)).isEqualTo("new");
+		this.simple.reach(this.caffeine);
+	}
+
+	// Another thread that is linking the caches clears them, and this one waits for it.
+	@Test
+	void putIfAbsentWaitsForTheLinkWithoutTheCachesLock() {
+		EvictionTimes times = new EvictionTimes();
+		LocalCache local = new LocalCache(new ConcurrentMapCache("early"), times);
+		CoherentCache cache = new CoherentCache(new CacheAccess(local, times, () -> {
+			elsewhere(() -> local.evict(KeyForms.NONE));
+			throw new IllegalStateException("Cleared");
+		}));
+
+		assertThatIllegalStateException().isThrownBy(() -> cache.putIfAbsent(1, "a")).withMessage("Cleared");
 	}
 
 	private static void elsewhere(Runnable work) {

@@ -5,6 +5,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 
+import reactor.core.publisher.Mono;
+
 import org.springframework.cache.annotation.CacheEvict;
 import org.springframework.cache.annotation.CachePut;
 import org.springframework.cache.annotation.Cacheable;
@@ -71,6 +73,11 @@ public class Prices {
 	@CacheEvict(value = "prices", key = "#p0", beforeInvocation = true)
 	public void evictAndThen(int id, Runnable work) {
 		work.run();
+	}
+
+	@CacheEvict(value = "prices", key = "#p0", beforeInvocation = true)
+	public Mono<Void> evictAndLater(int id, Runnable work) {
+		return Mono.fromRunnable(work);
 	}
 
 	public void write(int id, String price) {
