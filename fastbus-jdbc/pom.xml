@@ -22,6 +22,10 @@
 			<groupId>dev.fastbus</groupId>
 			<artifactId>fastbus-core</artifactId>
 		</dependency>
+		<dependency>
+			<groupId>org.flywaydb</groupId>
+			<artifactId>flyway-core</artifactId>
+		</dependency>
 	</dependencies>
 
 	<build>

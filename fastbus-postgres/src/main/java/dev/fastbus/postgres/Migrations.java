@@ -1,32 +1,25 @@
 package dev.fastbus.postgres;
 
-import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
-import java.net.URL;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.util.Collections;
-import java.util.Enumeration;
 import java.util.List;
 import java.util.Map;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 
+import dev.fastbus.jdbc.SchemaVersions;
 import dev.fastbus.store.DatabaseSetupException;
 import dev.fastbus.store.SchemaMode;
-import org.flywaydb.core.Flyway;
-import org.flywaydb.core.api.FlywayException;
 import org.flywaydb.core.api.MigrationVersion;
-import org.postgresql.ds.PGSimpleDataSource;
 
 /**
- * Checks the schema's version and migrates it, with a private Flyway that shares nothing
- * with the application's own.
+ * Readies the schema, as its mode says.
  */
 final class Migrations {
 
@@ -45,14 +38,13 @@ final class Migrations {
 	// The upper half of the advisory lock's key: "fbus".
 	private static final int LOCK_CLASS = 0x66627573;
 
-	private static final String IF_SELF_APPLIED = "If you apply the scripts yourself, set fastbus.schema.mode=none.";
-
 	private final Schema schema;
 
-	private final SortedSet<MigrationVersion> known = new TreeSet<>(VERSIONS);
+	private final SchemaVersions versions;
 
 	Migrations(Schema schema) {
 		this.schema = schema;
+		this.versions = new SchemaVersions(schema.name(), VERSIONS);
 	}
 
 	void apply(SchemaMode mode, Session session) throws SQLException {
@@ -66,26 +58,12 @@ final class Migrations {
 			return;
 		}
 		SortedSet<MigrationVersion> applied = appliedVersions(session);
-		if (mode == SchemaMode.MIGRATE && !applied.containsAll(this.known) && !isNewer(applied)) {
+		if (mode == SchemaMode.MIGRATE && this.versions.needsMigration(applied)) {
 			requireNotTheRolesDefault(session);
 			migrate(session.connection());
 			applied = appliedVersions(session);
 		}
-		if (isNewer(applied)) {
-			throw new DatabaseSetupException(
-					"The schema " + this.schema.name() + " is at version " + applied.last()
-							+ ", which is newer than this fastbus knows (" + this.known.last() + ").",
-					"Upgrade fastbus in this application, or give it another fastbus.schema.name.", null);
-		}
-		if (!applied.containsAll(this.known)) {
-			throw new DatabaseSetupException(
-					"The schema " + this.schema.name()
-							+ (applied.isEmpty() ? " is missing or has no history" : " is at version " + applied.last())
-							+ ", and this fastbus needs version " + this.known.last() + ".",
-					"Start once with fastbus.schema.mode=migrate as a role that may create it, "
-							+ "or correct fastbus.schema.name. " + IF_SELF_APPLIED,
-					null);
-		}
+		this.versions.requireUsable(applied);
 	}
 
 	private void requireNotTheRolesDefault(Session session) throws SQLException {
@@ -98,26 +76,15 @@ final class Migrations {
 		}
 	}
 
-	private boolean isNewer(SortedSet<MigrationVersion> applied) {
-		// A later minor version only adds, so that a rolling deploy can be rolled back.
-		return !applied.isEmpty() && applied.last().getMajor().compareTo(this.known.last().getMajor()) > 0;
-	}
-
 	private SortedSet<MigrationVersion> appliedVersions(Session session) throws SQLException {
-		SortedSet<MigrationVersion> versions = new TreeSet<>();
 		boolean exists = session.queryRow(
 				"SELECT EXISTS (SELECT FROM pg_catalog.pg_tables WHERE schemaname = ? AND tablename = ?)",
 				(row) -> row.getBoolean(1), this.schema.name(), HISTORY);
 		if (!exists) {
-			return versions;
+			return new TreeSet<>();
 		}
 		return session.query("SELECT version FROM ${schema}." + HISTORY + " WHERE success AND version IS NOT NULL",
-				(rows) -> {
-					while (rows.next()) {
-						versions.add(MigrationVersion.fromVersion(rows.getString(1)));
-					}
-					return versions;
-				});
+				SchemaVersions::read);
 	}
 
 	/**
@@ -142,7 +109,11 @@ final class Migrations {
 				restore.setString(2, row.getString(2));
 			}
 			createSchema(statement);
-			runFlyway(onSavepoints(connection, statement));
+			this.versions.migrate(onSavepoints(connection, statement),
+					(flyway) -> flyway.schemas(this.schema.name())
+						.table(HISTORY)
+						.locations("classpath:" + LOCATION)
+						.placeholders(Map.of("schema", this.schema.quoted())));
 			restore.execute();
 		}
 		connection.commit();
@@ -161,30 +132,6 @@ final class Migrations {
 				END $$"""));
 	}
 
-	private void runFlyway(Connection connection) throws SQLException {
-		try {
-			Flyway.configure(new WithoutCallbacks())
-				.dataSource(new OneConnection(connection))
-				.schemas(this.schema.name())
-				.table(HISTORY)
-				.locations("classpath:" + LOCATION)
-				.placeholders(Map.of("schema", this.schema.quoted()))
-				.skipDefaultCallbacks(true)
-				.load()
-				.migrate();
-		}
-		catch (FlywayException ex) {
-			for (Throwable cause = ex; cause != null; cause = cause.getCause()) {
-				if (cause instanceof SQLException sql) {
-					throw sql;
-				}
-			}
-			throw new DatabaseSetupException(
-					"The schema " + this.schema.name() + " cannot be migrated: " + ex.getMessage(),
-					"Set fastbus.schema.name to a schema that only fastbus uses. " + IF_SELF_APPLIED, ex);
-		}
-	}
-
 	/**
 	 * Returns a view of a connection whose transactions are savepoints in the current
 	 * one.
@@ -197,7 +144,7 @@ final class Migrations {
 						return switch (method.getName()) {
 							case "commit" -> control.execute("RELEASE flyway; SAVEPOINT flyway");
 							case "rollback" -> control.execute("ROLLBACK TO flyway");
-							case "setAutoCommit", "close" -> null;
+							case "setAutoCommit" -> null;
 							default -> method.invoke(connection, arguments);
 						};
 					}
@@ -205,42 +152,6 @@ final class Migrations {
 						throw ex.getTargetException();
 					}
 				});
-	}
-
-	/**
-	 * Lends Flyway the connection of the migration's transaction.
-	 */
-	@SuppressWarnings("serial")
-	private static final class OneConnection extends PGSimpleDataSource {
-
-		private final Connection connection;
-
-		OneConnection(Connection connection) {
-			this.connection = connection;
-		}
-
-		@Override
-		public Connection getConnection() {
-			return this.connection;
-		}
-
-	}
-
-	/**
-	 * Hides the application's callbacks, which Flyway loads from this package even when
-	 * told to skip the default ones.
-	 */
-	private static final class WithoutCallbacks extends ClassLoader {
-
-		WithoutCallbacks() {
-			super(Migrations.class.getClassLoader());
-		}
-
-		@Override
-		public Enumeration<URL> getResources(String name) throws IOException {
-			return name.startsWith("db/callback") ? Collections.emptyEnumeration() : super.getResources(name);
-		}
-
 	}
 
 }

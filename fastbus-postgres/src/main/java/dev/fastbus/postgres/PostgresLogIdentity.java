@@ -1,10 +1,9 @@
 package dev.fastbus.postgres;
 
-import java.nio.charset.StandardCharsets;
-import java.util.UUID;
 import java.util.regex.Pattern;
 
 import dev.fastbus.jdbc.ConnectionPurpose;
+import dev.fastbus.jdbc.JdbcUrl;
 import dev.fastbus.store.LogIdentity;
 import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
@@ -16,8 +15,6 @@ public final class PostgresLogIdentity implements LogIdentity {
 
 	// A copy of the database or the schema has the same id, but is another bus.
 	private static final String ID = "SELECT id || '/' || current_database() FROM ${schema}.identity";
-
-	private static final Pattern PASSWORDS = Pattern.compile("(?i)(?<=password=)[^&]*");
 
 	private static final Pattern CONTROLS = Pattern.compile("\\p{Cntrl}");
 
@@ -37,12 +34,7 @@ public final class PostgresLogIdentity implements LogIdentity {
 	@Override
 	public @Nullable String address() {
 		String url = this.database.url();
-		if (url == null) {
-			return null;
-		}
-		// Parameters count, since some of them choose the server.
-		byte[] place = PASSWORDS.matcher(url).replaceAll("").getBytes(StandardCharsets.UTF_8);
-		return UUID.nameUUIDFromBytes(place) + "/" + this.database.schema().name();
+		return (url != null) ? new JdbcUrl(url).digest() + "/" + this.database.schema().name() : null;
 	}
 
 }

@@ -5,6 +5,7 @@ import java.util.function.Supplier;
 
 import javax.sql.DataSource;
 
+import dev.fastbus.jdbc.BorrowingConnectionSource;
 import dev.fastbus.jdbc.ConnectionSource;
 import dev.fastbus.jdbc.ConnectionSource.Pool;
 
@@ -41,7 +42,7 @@ public final class PostgresSources {
 	}
 
 	public static ConnectionSource of(DataSource dataSource) {
-		return new BorrowingConnectionSource(dataSource);
+		return new BorrowingConnectionSource(dataSource, DriverSettings::reset);
 	}
 
 }

@@ -13,6 +13,7 @@ import dev.fastbus.jdbc.ConnectionSource;
 import dev.fastbus.jdbc.JdbcPositions;
 import dev.fastbus.jdbc.JdbcStaging;
 import dev.fastbus.jdbc.JdbcStore;
+import dev.fastbus.jdbc.StoreSettings;
 import dev.fastbus.store.DurableStore;
 import dev.fastbus.store.LogHistory;
 import dev.fastbus.store.LogIdentity;
@@ -67,16 +68,8 @@ public final class PostgresStore implements JdbcStore {
 	 * @return the builder
 	 */
 	public static Builder at(String url, String username, @Nullable String password) {
-		Properties properties = new Properties();
-		properties.setProperty("user", given("datasource.username", username));
-		if (password != null) {
-			properties.setProperty("password", password);
-		}
-		// The value is left out, because a URL can hold a password.
-		if (!given("datasource.url", url).startsWith("jdbc:")) {
-			throw new InvalidSettingException("datasource.url", "(hidden)",
-					"It must be a JDBC URL, such as jdbc:postgresql://host/database.");
-		}
+		Properties properties = StoreSettings.login(username, password);
+		StoreSettings.requireUrl(url, "jdbc:postgresql://host/database");
 		return with(
 				(schema) -> PostgresSources.driver(() -> url, () -> properties, ConnectionSource.Pool.NONE, schema));
 	}
@@ -87,7 +80,7 @@ public final class PostgresStore implements JdbcStore {
 	 * @return the builder
 	 */
 	public static Builder at(DataSource dataSource) {
-		given("datasource", dataSource);
+		StoreSettings.given("datasource", dataSource);
 		return with((schema) -> PostgresSources.of(dataSource));
 	}
 
@@ -162,13 +155,6 @@ public final class PostgresStore implements JdbcStore {
 		this.source.close();
 	}
 
-	private static <T> T given(String setting, @Nullable T value) {
-		if (value == null) {
-			throw new InvalidSettingException(setting, null, "It must have a value.");
-		}
-		return value;
-	}
-
 	/**
 	 * Collects a store's settings. Each means what its Spring Boot property does.
 	 */
@@ -191,7 +177,7 @@ public final class PostgresStore implements JdbcStore {
 		}
 
 		public Builder schema(String name) {
-			if (!Schema.isName(given("schema.name", name))) {
+			if (!Schema.isName(StoreSettings.given("schema.name", name))) {
 				throw new InvalidSettingException("schema.name", name,
 						"It must be 1 to 63 lower-case letters, digits and underscores, "
 								+ "and start with neither a digit nor pg_.");
@@ -201,26 +187,22 @@ public final class PostgresStore implements JdbcStore {
 		}
 
 		public Builder schemaMode(SchemaMode mode) {
-			this.schemaMode = given("schema.mode", mode);
+			this.schemaMode = StoreSettings.given("schema.mode", mode);
 			return this;
 		}
 
 		public Builder startupMode(StartupMode mode) {
-			this.startupMode = given("startup.mode", mode);
+			this.startupMode = StoreSettings.given("startup.mode", mode);
 			return this;
 		}
 
 		public Builder startupTimeout(Duration timeout) {
-			if (given("startup.timeout", timeout).compareTo(Duration.ofMillis(1)) < 0
-					|| timeout.compareTo(Duration.ofDays(7)) > 0) {
-				throw new InvalidSettingException("startup.timeout", timeout, "It must be from 1ms to 7d.");
-			}
-			this.startupTimeout = timeout;
+			this.startupTimeout = StoreSettings.startupTimeout(timeout);
 			return this;
 		}
 
 		public Builder listen(ListenMode mode) {
-			this.listenMode = given("listen", mode);
+			this.listenMode = StoreSettings.given("listen", mode);
 			return this;
 		}
 

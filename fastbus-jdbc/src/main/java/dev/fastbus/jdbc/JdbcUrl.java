@@ -1,4 +1,4 @@
-package dev.fastbus.postgres;
+package dev.fastbus.jdbc;
 
 import java.net.URLDecoder;
 import java.nio.charset.StandardCharsets;
@@ -6,56 +6,62 @@ import java.util.List;
 import java.util.Properties;
 import java.util.Set;
 import java.util.StringJoiner;
+import java.util.UUID;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * The URL of PostgreSQL's driver, or of one that wraps it. It is edited as text, since
+ * The URL of a database's driver, or of one that wraps it. It is edited as text, since
  * only the wrapping driver could parse all of it.
  */
-final class JdbcUrl {
+public final class JdbcUrl {
 
 	private static final Pattern HOSTS = Pattern.compile("(?s)([^/?]*//)([^/?]*)(.*)");
 
+	// One host may be written as (host=a,port=1).
+	private static final Pattern BETWEEN_HOSTS = Pattern.compile(",(?![^(]*\\))");
+
+	private static final Pattern PASSWORDS = Pattern.compile("(?i)(?<=password=)[^&]*");
+
 	private final String text;
 
-	JdbcUrl(String text) {
+	public JdbcUrl(String text) {
 		this.text = text;
 	}
 
-	String text() {
+	public String text() {
 		return this.text;
-	}
-
-	boolean isNative() {
-		return this.text.startsWith("jdbc:postgresql:");
-	}
-
-	boolean mentionsPostgres() {
-		return this.text.contains("postg");
 	}
 
 	/**
 	 * Tells whether this is a URL of Testcontainers, which starts a server for each
 	 * distinct one and stops it with its last connection.
 	 */
-	boolean namesAContainer() {
+	public boolean namesAContainer() {
 		return this.text.startsWith("jdbc:tc:");
 	}
 
 	/** Returns the start of the URL, without the rest, which can hold a password. */
-	String scheme() {
+	public String scheme() {
 		return this.text.replaceFirst("(?s)^((?:jdbc:)?[\\w-]*).*", "$1");
 	}
 
+	/**
+	 * Returns a hash of all but the passwords. Parameters count, since some choose the
+	 * server.
+	 */
+	public UUID digest() {
+		return UUID.nameUUIDFromBytes(PASSWORDS.matcher(this.text).replaceAll("").getBytes(StandardCharsets.UTF_8));
+	}
+
 	/** Returns one URL for each host. */
-	List<JdbcUrl> perHost() {
+	public List<JdbcUrl> perHost() {
 		Matcher parts = HOSTS.matcher(this.text);
 		if (namesAContainer() || !parts.matches()) {
 			return List.of(this);
 		}
-		return Stream.of(parts.group(2).split(",", -1))
+		return Stream.of(BETWEEN_HOSTS.split(parts.group(2), -1))
 			.map((host) -> new JdbcUrl(parts.group(1) + host.strip() + parts.group(3)))
 			.toList();
 	}
@@ -64,7 +70,7 @@ final class JdbcUrl {
 	 * Moves parameters into properties, where they can be overridden.
 	 * @return the URL without them
 	 */
-	JdbcUrl moveTo(Properties properties, Set<String> names) {
+	public JdbcUrl moveTo(Properties properties, Set<String> names) {
 		int query = this.text.indexOf('?');
 		if (query < 0 || namesAContainer()) {
 			return this;
