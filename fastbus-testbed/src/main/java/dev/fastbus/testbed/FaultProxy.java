@@ -47,6 +47,11 @@ public final class FaultProxy implements AutoCloseable {
 		return start(targetPort, PostgresDialogue::new);
 	}
 
+	/** Starts a proxy in front of MySQL or MariaDB on a loopback port. */
+	public static FaultProxy startForMySql(int targetPort) {
+		return start(targetPort, MySqlDialogue::new);
+	}
+
 	static FaultProxy start(int targetPort, Dialogue.Protocol protocol) {
 		try {
 			FaultProxy proxy = new FaultProxy(targetPort, protocol);
