@@ -22,6 +22,7 @@
 		<module>fastbus-testbed</module>
 		<module>fastbus-jdbc</module>
 		<module>fastbus-postgres</module>
+		<module>fastbus-mysql</module>
 		<module>fastbus-autoconfigure</module>
 		<module>fastbus-starter</module>
 		<module>embedded-tests</module>
@@ -69,6 +70,11 @@
 			<dependency>
 				<groupId>dev.fastbus</groupId>
 				<artifactId>fastbus-jdbc</artifactId>
+				<version>${project.version}</version>
+			</dependency>
+			<dependency>
+				<groupId>dev.fastbus</groupId>
+				<artifactId>fastbus-mysql</artifactId>
 				<version>${project.version}</version>
 			</dependency>
 			<dependency>

@@ -47,8 +47,7 @@ final class InternalStaging {
 		if (transaction.isReadOnly() || !transaction.mayStage() || !isHere(transaction)) {
 			return false;
 		}
-		this.staging.stageInternal(caller, message.withOrigin(this.origin.current()));
-		return true;
+		return this.staging.stageInternal(caller, message.withOrigin(this.origin.current()));
 	}
 
 	/** Hears that a transaction that staged a message has ended. */

@@ -43,7 +43,7 @@ final class TransactionConnection {
 			BroadcastSettings settings) {
 		this.caller = caller;
 		this.readOnly = readOnly;
-		this.staging = staging;
+		this.staging = (staging != null && caller != null && staging.accepts(caller)) ? staging : null;
 		this.settings = settings;
 	}
 

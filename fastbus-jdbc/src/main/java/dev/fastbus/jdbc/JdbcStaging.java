@@ -15,6 +15,13 @@ import org.jspecify.annotations.Nullable;
 public interface JdbcStaging extends Staging {
 
 	/**
+	 * Tells whether a connection leads to this kind of database. No other is passed on.
+	 * @param caller the connection
+	 * @return whether it does
+	 */
+	boolean accepts(CallerConnection caller);
+
+	/**
 	 * Asks the server about the caller's transaction.
 	 * @param caller its connection
 	 * @return the answer
@@ -45,9 +52,10 @@ public interface JdbcStaging extends Staging {
 	 * Inserts an internal message in the caller's transaction. It gets no result.
 	 * @param caller its connection
 	 * @param message the message
+	 * @return {@code false} if that was refused and the transaction is as it was
 	 * @throws LogException if the statement fails, which aborts the transaction
 	 */
-	void stageInternal(CallerConnection caller, LogMessage message);
+	boolean stageInternal(CallerConnection caller, LogMessage message);
 
 	/**
 	 * Asks, on one of fastbus's connections, how a transaction ended.

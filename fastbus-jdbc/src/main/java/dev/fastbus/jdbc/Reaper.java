@@ -11,6 +11,31 @@ import dev.fastbus.support.Deadline;
  */
 public interface Reaper<S extends JdbcSession> {
 
+	/**
+	 * Returns a reaper for a database whose sessions need none.
+	 * @param <S> its sessions
+	 * @return one that does nothing
+	 */
+	static <S extends JdbcSession> Reaper<S> none() {
+		return new Reaper<>() {
+			@Override
+			public void start() {
+			}
+
+			@Override
+			public void stop(Deadline deadline) {
+			}
+
+			@Override
+			public void suspectStall() {
+			}
+
+			@Override
+			public void cleanUpAfter(LogException failure, ConnectionPurpose purpose, S session) {
+			}
+		};
+	}
+
 	void start();
 
 	void stop(Deadline deadline);

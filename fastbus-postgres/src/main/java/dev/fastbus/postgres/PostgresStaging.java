@@ -83,6 +83,11 @@ public final class PostgresStaging implements JdbcStaging {
 	}
 
 	@Override
+	public boolean accepts(CallerConnection caller) {
+		return caller instanceof PostgresCallerConnection;
+	}
+
+	@Override
 	public ServerTransaction describe(CallerConnection caller) {
 		return queryRow(caller, DESCRIBE,
 				(row) -> new ServerTransaction(row.getString(1), row.getString(2), row.getLong(3), row.getBoolean(4)),
@@ -118,9 +123,9 @@ public final class PostgresStaging implements JdbcStaging {
 	}
 
 	@Override
-	public void stageInternal(CallerConnection caller, LogMessage message) {
+	public boolean stageInternal(CallerConnection caller, LogMessage message) {
 		EncodedBatch batch = new EncodedBatch(List.of(OriginHeader.add(message)));
-		queryRow(caller, STAGE_INTERNAL, (row) -> true, message.channel(), batch.ends(), message.payload(),
+		return queryRow(caller, STAGE_INTERNAL, (row) -> true, message.channel(), batch.ends(), message.payload(),
 				batch.headers(), batch.lifetimes());
 	}
 

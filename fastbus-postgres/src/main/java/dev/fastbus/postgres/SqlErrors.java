@@ -36,7 +36,7 @@ final class SqlErrors {
 	static DatabaseSetupException notPostgres(String found, @Nullable Throwable cause) {
 		return new DatabaseSetupException("fastbus needs PostgreSQL, but its data source is " + found + ".",
 				"Point fastbus.datasource.url or spring.datasource.url at PostgreSQL, or set fastbus.enabled=false. "
-						+ "A test can use fastbus.store=memory.",
+						+ "For MySQL or MariaDB, add fastbus-mysql and set fastbus.store=mysql. A test can use fastbus.store=memory.",
 				cause);
 	}
 
