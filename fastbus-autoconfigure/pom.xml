@@ -27,6 +27,11 @@
 			<artifactId>fastbus-postgres</artifactId>
 		</dependency>
 		<dependency>
+			<groupId>dev.fastbus</groupId>
+			<artifactId>fastbus-mysql</artifactId>
+			<optional>true</optional>
+		</dependency>
+		<dependency>
 			<groupId>org.springframework.boot</groupId>
 			<artifactId>spring-boot-autoconfigure</artifactId>
 		</dependency>
@@ -126,6 +131,16 @@
 		<dependency>
 			<groupId>dev.fastbus</groupId>
 			<artifactId>fastbus-testbed</artifactId>
+			<scope>test</scope>
+		</dependency>
+		<dependency>
+			<groupId>org.mariadb.jdbc</groupId>
+			<artifactId>mariadb-java-client</artifactId>
+			<scope>test</scope>
+		</dependency>
+		<dependency>
+			<groupId>com.mysql</groupId>
+			<artifactId>mysql-connector-j</artifactId>
 			<scope>test</scope>
 		</dependency>
 		<dependency>

@@ -76,6 +76,14 @@ class StoreChoiceTests {
 		}
 	}
 
+	@ParameterizedTest
+	@ValueSource(strings = { "mysql", "mariadb:sequential", "p6spy:mysql" })
+	void mySqlWithoutItsModuleStopsStartUp(String driver) {
+		this.application
+			.withPropertyValues("fastbus.datasource.url=jdbc:" + driver + "://" + DownServer.address() + "/shop")
+			.run((context) -> assertThat(context).getFailure().hasMessageContaining("dev.fastbus:fastbus-mysql"));
+	}
+
 	@Test
 	void namedStoreIsNeverReplaced() {
 		this.application.withPropertyValues("fastbus.store=postgres").run(StoreChoiceTests::asksForPostgres);

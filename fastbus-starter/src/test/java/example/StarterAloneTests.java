@@ -69,7 +69,7 @@ class StarterAloneTests {
 	void missingUrlAsksForPostgresAndNotForAnEmbeddedDatabase(CapturedOutput output) {
 		assertThatException().isThrownBy(() -> SpringApplication.run(Shop.class));
 
-		assertThat(output).contains("fastbus needs a PostgreSQL database", "spring.datasource.url")
+		assertThat(output).contains("fastbus needs a database", "spring.datasource.url")
 			.doesNotContain("H2, HSQL or Derby");
 	}
 

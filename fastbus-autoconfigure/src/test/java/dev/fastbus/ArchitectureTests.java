@@ -62,10 +62,10 @@ class ArchitectureTests {
 	@Test
 	void onlyTheWiringNamesADatabase() {
 		check(noClasses().that()
-			.resideOutsideOfPackages("dev.fastbus.postgres..", "dev.fastbus.autoconfigure..")
+			.resideOutsideOfPackages("dev.fastbus.postgres..", "dev.fastbus.mysql..", "dev.fastbus.autoconfigure..")
 			.should()
 			.dependOnClassesThat()
-			.resideInAnyPackage("dev.fastbus.postgres..", "org.postgresql.."));
+			.resideInAnyPackage("dev.fastbus.postgres..", "dev.fastbus.mysql..", "org.postgresql.."));
 	}
 
 	@Test
@@ -74,7 +74,8 @@ class ArchitectureTests {
 			.resideInAPackage("dev.fastbus.jdbc..")
 			.should()
 			.dependOnClassesThat()
-			.resideInAnyPackage("org.springframework..", "dev.fastbus.postgres..", "org.postgresql.."));
+			.resideInAnyPackage("org.springframework..", "dev.fastbus.postgres..", "dev.fastbus.mysql..",
+					"org.postgresql.."));
 	}
 
 	@Test

@@ -31,15 +31,15 @@ final class BusFactory {
 
 	private final Framework framework;
 
-	private final PostgresStores postgres;
+	private final JdbcStores jdbc;
 
 	private final StoreChoice choice;
 
-	BusFactory(ConfigurableApplicationContext context, Framework framework, PostgresStores postgres) {
+	BusFactory(ConfigurableApplicationContext context, Framework framework, StoreChoice choice) {
 		this.context = context;
 		this.framework = framework;
-		this.postgres = postgres;
-		this.choice = new StoreChoice(postgres.dedicated(), postgres.beans());
+		this.jdbc = new JdbcStores(choice);
+		this.choice = choice;
 	}
 
 	/** Makes and opens every bus, or leaves none open. */
@@ -79,7 +79,8 @@ final class BusFactory {
 	private Store store(String name, FastbusProperties properties) {
 		boolean named = StoreChoice.named(name, this.context.getEnvironment()).isPresent();
 		return switch (named ? properties.store() : this.choice.forDatabase(name, properties.datasource())) {
-			case POSTGRES -> this.postgres.create(name, properties);
+			case POSTGRES -> this.jdbc.postgres(name, properties);
+			case MYSQL -> this.jdbc.mysql(name, properties);
 			case MEMORY -> {
 				logger.warn(
 						"{}.store is {}, which is for tests: messages reach no other instance "

@@ -3,6 +3,7 @@ package dev.fastbus.autoconfigure;
 import java.util.Collection;
 import java.util.List;
 import java.util.Properties;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -15,8 +16,6 @@ import com.zaxxer.hikari.util.Credentials;
 import dev.fastbus.autoconfigure.FastbusProperties.Datasource;
 import dev.fastbus.jdbc.ConnectionSource;
 import dev.fastbus.jdbc.ConnectionSource.Pool;
-import dev.fastbus.postgres.PostgresSources;
-import dev.fastbus.postgres.Schema;
 import dev.fastbus.store.DatabaseSetupException;
 import org.jspecify.annotations.Nullable;
 
@@ -39,7 +38,7 @@ final class ConnectionSources {
 	private ConnectionSources() {
 	}
 
-	static ConnectionSource choose(@Nullable DataSource dedicated, Datasource own, Schema schema,
+	static ConnectionSource choose(@Nullable DataSource dedicated, Datasource own, SourceFactory factory,
 			ConfigurableListableBeanFactory beans) {
 		if (dedicated != null) {
 			if (own.isSet()) {
@@ -48,23 +47,23 @@ final class ConnectionSources {
 						"Remove one of them.", null);
 			}
 			Target pool = poolSettings(dedicated);
-			return (pool != null) ? pool.toSource(schema) : PostgresSources.of(dedicated);
+			return (pool != null) ? pool.toSource(factory) : factory.borrowing().apply(dedicated);
 		}
 		String url = own.url();
 		if (url != null && own.username() != null) {
-			return new Target(() -> url, Properties::new, Pool.NONE).with(own).toSource(schema);
+			return new Target(() -> url, Properties::new, Pool.NONE).with(own).toSource(factory);
 		}
 		DataSource dataSource = beans.getBeanProvider(DataSource.class).getIfUnique();
 		Target application = applicationSettings(dataSource, beans);
 		if (application != null) {
-			return application.with(own).toSource(schema);
+			return application.with(own).toSource(factory);
 		}
 		if (url != null) {
-			return new Target(() -> url, Properties::new, Pool.NONE).with(own).toSource(schema);
+			return new Target(() -> url, Properties::new, Pool.NONE).with(own).toSource(factory);
 		}
 		if (dataSource == null) {
 			throw new DatabaseSetupException(
-					"fastbus needs a PostgreSQL database, but the application has no data source, "
+					"fastbus needs a database, but the application has no data source, "
 							+ "or several and no primary one.",
 					"Set spring.datasource.url or fastbus.datasource.url, mark a DataSource bean with "
 							+ "@FastbusDataSource, or set fastbus.enabled=false.",
@@ -74,7 +73,7 @@ final class ConnectionSources {
 			throw new DatabaseSetupException("fastbus.datasource has settings but no URL, and none can be read from "
 					+ dataSource.getClass().getName() + ".", "Set fastbus.datasource.url.", null);
 		}
-		return PostgresSources.of(dataSource);
+		return factory.borrowing().apply(dataSource);
 	}
 
 	private static @Nullable Target applicationSettings(@Nullable DataSource dataSource,
@@ -113,6 +112,12 @@ final class ConnectionSources {
 		return List.of(beans.getDependenciesForBean(dataSource)).contains(details);
 	}
 
+	/** Returns the URL in the settings that would be copied from the application. */
+	static @Nullable String applicationUrl(@Nullable DataSource dataSource, ConfigurableListableBeanFactory beans) {
+		Target application = applicationSettings(dataSource, beans);
+		return (application != null) ? application.url().get() : null;
+	}
+
 	/** Returns the URL of a Hikari pool, which may be behind wrappers. */
 	static @Nullable String poolUrl(DataSource dataSource) {
 		Target pool = poolSettings(dataSource);
@@ -134,6 +139,21 @@ final class ConnectionSources {
 		return properties;
 	}
 
+	/**
+	 * Makes one store's sources.
+	 *
+	 * @param driver makes one that opens its own connections
+	 * @param borrowing makes one that takes them from a data source
+	 */
+	record SourceFactory(DriverSources driver, Function<DataSource, ConnectionSource> borrowing) {
+	}
+
+	interface DriverSources {
+
+		ConnectionSource source(Supplier<String> url, Supplier<Properties> properties, Pool pool);
+
+	}
+
 	private record Target(Supplier<String> url, Supplier<Properties> properties, Pool pool) {
 
 		Target with(Datasource own) {
@@ -148,8 +168,8 @@ final class ConnectionSources {
 			}, (own.username() != null) ? new Pool(this.pool.driverClassName(), List.of()) : this.pool);
 		}
 
-		ConnectionSource toSource(Schema schema) {
-			return PostgresSources.driver(this.url, this.properties, this.pool, schema);
+		ConnectionSource toSource(SourceFactory factory) {
+			return factory.driver().source(this.url, this.properties, this.pool);
 		}
 
 	}

@@ -60,7 +60,7 @@ final class EmbeddedDatabases {
 		return url != null && isEmbedded(url);
 	}
 
-	private static @Nullable String configuredUrl(DataSource dataSource) {
+	static @Nullable String configuredUrl(DataSource dataSource) {
 		String pooled = ConnectionSources.poolUrl(dataSource);
 		if (pooled != null) {
 			return pooled;
@@ -73,7 +73,7 @@ final class EmbeddedDatabases {
 	}
 
 	// On a thread of its own, because a server that is down must not hold up start-up.
-	private static @Nullable String connectedUrl(DataSource dataSource) {
+	static @Nullable String connectedUrl(DataSource dataSource) {
 		FutureTask<String> url = new FutureTask<>(() -> {
 			try (Connection connection = dataSource.getConnection()) {
 				return connection.getMetaData().getURL();

@@ -82,7 +82,7 @@ public final class FastbusAutoConfiguration {
 	@Bean
 	Buses fastbusBuses(FastbusProperties properties, SpringFramework framework,
 			@FastbusDataSource ObjectProvider<DataSource> dedicated, ConfigurableApplicationContext context) {
-		return new BusFactory(context, framework, new PostgresStores(dedicated, context.getBeanFactory()))
+		return new BusFactory(context, framework, new StoreChoice(dedicated, context.getBeanFactory()))
 			.openAll(properties);
 	}
 

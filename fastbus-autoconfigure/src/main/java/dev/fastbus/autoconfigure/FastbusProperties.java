@@ -101,6 +101,9 @@ public record FastbusProperties(@DefaultValue("true") boolean enabled, @DefaultV
 		/** In PostgreSQL. */
 		POSTGRES,
 
+		/** In MySQL or MariaDB. It needs the module fastbus-mysql. */
+		MYSQL,
+
 		/** In this process's memory, for tests. */
 		MEMORY
 
@@ -403,7 +406,7 @@ public record FastbusProperties(@DefaultValue("true") boolean enabled, @DefaultV
 	 * @param username Login user. Defaults to the application's.
 	 * @param password Login password. Defaults to the application's, unless a username is
 	 * set.
-	 * @param properties Properties for the PostgreSQL driver, such as sslmode.
+	 * @param properties Properties for the JDBC driver, such as sslmode.
 	 */
 	public record Datasource(@Nullable String url, @Nullable String username, @Nullable String password,
 			@DefaultValue Map<String, String> properties) {

@@ -33,7 +33,7 @@ final class MissingUrlFailureAnalyzer extends AbstractFailureAnalyzer<BeanCreati
 				|| !new EarlyProperties(this.environment).isEnabled()) {
 			return null;
 		}
-		return new FailureAnalysis("fastbus needs a PostgreSQL database, but spring.datasource.url is not set.",
+		return new FailureAnalysis("fastbus needs a database, but spring.datasource.url is not set.",
 				"Set it to a URL such as jdbc:postgresql://localhost/shop, or activate the profile that does. "
 						+ "A test can run without a database under fastbus.store=memory.",
 				cause);

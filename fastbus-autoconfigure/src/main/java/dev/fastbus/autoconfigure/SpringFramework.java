@@ -63,7 +63,7 @@ final class SpringFramework implements Framework, SmartInitializingSingleton {
 	@Override
 	public Transactions transactions(Store store, SendContext sending, Outboxes outboxes,
 			@Nullable StagingOutbox staging) {
-		SpringTransactions transactions = new SpringTransactions(sending, outboxes, PostgresStores.CONNECTIONS,
+		SpringTransactions transactions = new SpringTransactions(sending, outboxes, JdbcStores::inspect,
 				(store instanceof JdbcStore jdbc) ? jdbc.jdbcStaging() : null, staging);
 		this.watcher.reportTo(transactions);
 		return transactions;

@@ -2,6 +2,7 @@ package dev.fastbus.autoconfigure;
 
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Pattern;
 
 import javax.sql.DataSource;
 
@@ -24,6 +25,9 @@ import org.springframework.core.env.Environment;
  */
 record StoreChoice(ObjectProvider<DataSource> dedicated, ConfigurableListableBeanFactory beans) {
 
+	// A wrapping driver puts its own name first.
+	private static final Pattern MYSQL_URL = Pattern.compile("(?i)jdbc:(?:[\\w-]+:)??(?:mysql|mariadb)[\\w-]*:");
+
 	/** Returns the store that a bus's properties name. */
 	static Optional<Store> named(String bus, Environment environment) {
 		return new NamedBuses(environment).find(bus, "store", Store.class);
@@ -35,9 +39,46 @@ record StoreChoice(ObjectProvider<DataSource> dedicated, ConfigurableListableBea
 			.orElseGet(() -> EmbeddedDatabases.isOnClassPath(classLoader));
 	}
 
+	/** Tells, before any bean exists, whether a bus could get the MySQL store. */
+	static boolean mayBeMySql(String bus, Environment environment) {
+		String url = new NamedBuses(environment).find(bus, "datasource.url", String.class)
+			.orElseGet(() -> environment.getProperty("spring.datasource.url", ""));
+		return JdbcStores.HAS_MYSQL && named(bus, environment).map((store) -> store == Store.MYSQL)
+			.orElseGet(() -> url.isBlank() || isMySql(url));
+	}
+
+	private static boolean isMySql(@Nullable String url) {
+		return url != null && MYSQL_URL.matcher(url.strip()).lookingAt();
+	}
+
 	/** Returns the store for the database that a bus would connect to. */
 	Store forDatabase(String bus, Datasource own) {
-		return isEmbedded(bus, own) ? Store.MEMORY : Store.POSTGRES;
+		if (isEmbedded(bus, own)) {
+			return Store.MEMORY;
+		}
+		return isMySql(url(bus, own)) ? Store.MYSQL : Store.POSTGRES;
+	}
+
+	private @Nullable String url(String bus, Datasource own) {
+		if (own.url() != null) {
+			return own.url();
+		}
+		DataSource dataSource = dedicated(bus, own);
+		if (dataSource == null) {
+			dataSource = this.beans.getBeanProvider(DataSource.class).getIfUnique();
+			String url = ConnectionSources.applicationUrl(dataSource, this.beans);
+			if (url != null || dataSource == null) {
+				return url;
+			}
+		}
+		String url = EmbeddedDatabases.configuredUrl(dataSource);
+		// Without the module, the answer could only change the text of an error.
+		return (url == null && JdbcStores.HAS_MYSQL) ? EmbeddedDatabases.connectedUrl(dataSource) : url;
+	}
+
+	/** A named bus inherits the dedicated data source as it does any other setting. */
+	@Nullable DataSource dedicated(String bus, Datasource own) {
+		return (!bus.equals(Bus.DEFAULT_NAME) && own.isSet()) ? null : this.dedicated.getIfAvailable();
 	}
 
 	private boolean isEmbedded(String bus, Datasource own) {
@@ -46,8 +87,7 @@ record StoreChoice(ObjectProvider<DataSource> dedicated, ConfigurableListableBea
 			return false;
 		}
 		String url = own.url();
-		boolean overrides = !bus.equals(Bus.DEFAULT_NAME) && own.isSet();
-		DataSource dedicated = overrides ? null : this.dedicated.getIfAvailable();
+		DataSource dedicated = dedicated(bus, own);
 		if (dedicated != null) {
 			return url == null && EmbeddedDatabases.isEmbedded(dedicated, classLoader);
 		}

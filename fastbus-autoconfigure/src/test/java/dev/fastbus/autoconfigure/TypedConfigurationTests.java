@@ -117,7 +117,8 @@ class TypedConfigurationTests {
 	@ValueSource(strings = { "", "migrate " })
 	void emptyOrPaddedSchemaModeDoesNotWaitForTheApplicationsMigrations(String mode) {
 		StandardEnvironment environment = new StandardEnvironment();
-		environment.getPropertySources().addFirst(new MapPropertySource("test", Map.of("fastbus.schema.mode", mode)));
+		environment.getPropertySources()
+			.addFirst(new MapPropertySource("test", Map.of("fastbus.store", "postgres", "fastbus.schema.mode", mode)));
 
 		assertThat(new UnmigratedSchemaDetector(environment).getDependsOnDatabaseInitializationBeanTypes()).isEmpty();
 	}
