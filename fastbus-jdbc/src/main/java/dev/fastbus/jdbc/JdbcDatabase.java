@@ -4,17 +4,17 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
-import dev.fastbus.FastbusException;
 import dev.fastbus.Position;
+import dev.fastbus.store.ConnectionMonitor;
+import dev.fastbus.store.ConnectionState;
 import dev.fastbus.store.DatabaseSetupException;
 import dev.fastbus.store.LogException;
+import dev.fastbus.store.Startup;
 import dev.fastbus.store.StartupMode;
 import dev.fastbus.support.Deadline;
-import dev.fastbus.support.FailureTracker;
 import dev.fastbus.support.Loop;
 import org.jspecify.annotations.Nullable;
 
@@ -34,11 +34,9 @@ public final class JdbcDatabase<S extends JdbcSession> implements AutoCloseable 
 
 	private final Dialect<S> dialect;
 
-	private final Function<Connections<S>, Startup<S>> startups;
+	private final Function<Connections<S>, Startup> startups;
 
-	private final StartupMode startupMode;
-
-	private final ConnectionMonitor<S> monitor;
+	private final ConnectionMonitor monitor;
 
 	private final Companion<S> companion;
 
@@ -62,9 +60,8 @@ public final class JdbcDatabase<S extends JdbcSession> implements AutoCloseable 
 			Duration startupTimeout, Companion<S> companion, Consumer<Object> events) {
 		this.source = source;
 		this.dialect = dialect;
-		this.startups = (opened) -> new Startup<>(startupMode, startupTimeout, setup, opened);
-		this.startupMode = startupMode;
-		this.monitor = new ConnectionMonitor<>(events, this::probe, companion::opened);
+		this.startups = (opened) -> new Startup(startupMode, startupTimeout, new StartupTarget<>(startupMode, startupTimeout, setup, opened));
+		this.monitor = new ConnectionMonitor(events, this::probe);
 		this.companion = companion;
 	}
 
@@ -77,20 +74,14 @@ public final class JdbcDatabase<S extends JdbcSession> implements AutoCloseable 
 		if (this.connections != null) {
 			return;
 		}
-		Connections<S> opened = new Connections<>(this.source, this.dialect, this.monitor);
+		Connections<S> opened = new Connections<>(this.source, this.dialect, new Observer());
 		this.connections = opened;
 		try {
 			opened.start();
 			this.monitor.start();
 			this.companion.start(opened);
-			if (this.ready.isDone()) {
-				return;
-			}
-			if (this.startupMode == StartupMode.BACKGROUND) {
-				startInBackground(opened);
-			}
-			else {
-				becomeReady(this.startups.apply(opened).runInForeground());
+			if (!this.ready.isDone()) {
+				this.starter = this.startups.apply(opened).run(this.monitor, this::becomeReady);
 			}
 		}
 		catch (RuntimeException | Error ex) {
@@ -139,13 +130,7 @@ public final class JdbcDatabase<S extends JdbcSession> implements AutoCloseable 
 
 	/** Says what start-up is waiting for, if it has yet to succeed. */
 	public Optional<String> whyNotReady() {
-		ConnectionState state = state();
-		if (state.status() != ConnectionState.Status.STARTING) {
-			return Optional.empty();
-		}
-		Throwable failure = state.failure();
-		return Optional
-			.of("The database is not ready yet" + ((failure != null) ? " (" + failure.getMessage() + ")" : ""));
+		return this.monitor.whyNotReady();
 	}
 
 	/**
@@ -158,12 +143,7 @@ public final class JdbcDatabase<S extends JdbcSession> implements AutoCloseable 
 		if (current == null) {
 			throw Connections.stopped();
 		}
-		ConnectionState state = state();
-		if (state.status() == ConnectionState.Status.STARTING) {
-			FastbusException failure = state.failure();
-			throw new LogException(LogException.Kind.TRANSIENT,
-					"the database is not ready yet" + ((failure != null) ? ": " + failure.getMessage() : ""), failure);
-		}
+		this.monitor.requireReady();
 		return current.call(purpose, deadline, work);
 	}
 
@@ -188,21 +168,7 @@ public final class JdbcDatabase<S extends JdbcSession> implements AutoCloseable 
 		return this.ready.minimalCompletionStage();
 	}
 
-	private void startInBackground(Connections<S> opened) {
-		Startup<S> startup = this.startups.apply(opened);
-		AtomicInteger failures = new AtomicInteger();
-		this.starter = new Loop("startup", new FailureTracker("Starting fastbus"), Startup.BACKOFF, () -> {
-			Position head = startup.tryInBackground(this.monitor::startupFailed);
-			if (head == null) {
-				return Startup.BACKOFF.after(failures.incrementAndGet());
-			}
-			becomeReady(head);
-			return null;
-		}).start();
-	}
-
 	private void becomeReady(Position head) {
-		this.monitor.startupSucceeded();
 		this.companion.ready();
 		this.ready.complete(head);
 	}
@@ -212,6 +178,25 @@ public final class JdbcDatabase<S extends JdbcSession> implements AutoCloseable 
 			session.verify();
 			return true;
 		});
+	}
+
+	private final class Observer implements Connections.Observer<S> {
+
+		@Override
+		public void opened(S session) {
+			JdbcDatabase.this.companion.opened(session);
+		}
+
+		@Override
+		public void answered() {
+			JdbcDatabase.this.monitor.answered();
+		}
+
+		@Override
+		public void failed(LogException failure) {
+			JdbcDatabase.this.monitor.failed(failure);
+		}
+
 	}
 
 	/**

@@ -7,8 +7,8 @@ import java.time.Instant;
 import java.util.List;
 
 import dev.fastbus.Position;
-import dev.fastbus.jdbc.ConnectionState;
 import dev.fastbus.store.ChannelPattern;
+import dev.fastbus.store.ConnectionState;
 import dev.fastbus.store.LogException;
 import dev.fastbus.store.LogException.Kind;
 import dev.fastbus.store.LogHistory.Query;

@@ -1,16 +1,16 @@
-package dev.fastbus.jdbc;
+package dev.fastbus.store;
 
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 import dev.fastbus.ConnectionLostEvent;
 import dev.fastbus.ConnectionRestoredEvent;
 import dev.fastbus.FastbusException;
-import dev.fastbus.jdbc.ConnectionState.Status;
-import dev.fastbus.store.LogException;
+import dev.fastbus.store.ConnectionState.Status;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.FailureTracker;
@@ -22,10 +22,8 @@ import org.slf4j.LoggerFactory;
 /**
  * Keeps the {@link ConnectionState} and publishes its changes. While the database is lost
  * it also probes, so that an idle application learns of the recovery.
- *
- * @param <S> the database's sessions
  */
-final class ConnectionMonitor<S> implements Connections.Observer<S> {
+public final class ConnectionMonitor {
 
 	private static final Logger logger = LoggerFactory.getLogger(ConnectionMonitor.class);
 
@@ -39,8 +37,6 @@ final class ConnectionMonitor<S> implements Connections.Observer<S> {
 
 	private final Runnable probe;
 
-	private final Consumer<S> onOpen;
-
 	private final Deque<Object> events = new ArrayDeque<>(MAX_EVENTS + 1);
 
 	// Not a FailureTracker: a change of status and its event must be one step, and one
@@ -51,24 +47,44 @@ final class ConnectionMonitor<S> implements Connections.Observer<S> {
 
 	private volatile @Nullable Loop loop;
 
-	ConnectionMonitor(Consumer<Object> publisher, Runnable probe, Consumer<S> onOpen) {
+	public ConnectionMonitor(Consumer<Object> publisher, Runnable probe) {
 		this.publisher = publisher;
 		this.probe = probe;
-		this.onOpen = onOpen;
 	}
 
-	ConnectionState state() {
+	public ConnectionState state() {
 		return this.state;
 	}
 
-	void start() {
+	/** Says what start-up is waiting for, if it has yet to succeed. */
+	public Optional<String> whyNotReady() {
+		ConnectionState state = state();
+		if (state.status() != Status.STARTING) {
+			return Optional.empty();
+		}
+		Throwable failure = state.failure();
+		return Optional
+			.of("The database is not ready yet" + ((failure != null) ? " (" + failure.getMessage() + ")" : ""));
+	}
+
+	/** Fails a call as transient until start-up has succeeded. */
+	public void requireReady() {
+		ConnectionState state = state();
+		if (state.status() == Status.STARTING) {
+			FastbusException failure = state.failure();
+			throw new LogException(LogException.Kind.TRANSIENT,
+					"the database is not ready yet" + ((failure != null) ? ": " + failure.getMessage() : ""), failure);
+		}
+	}
+
+	public void start() {
 		Loop starting = new Loop("connection-events", new FailureTracker("Publishing connection events"),
 				new Backoff(PROBE_INTERVAL, PROBE_INTERVAL), this::step);
 		this.loop = starting;
 		starting.start();
 	}
 
-	void stop(Deadline deadline) {
+	public void stop(Deadline deadline) {
 		Loop stopping = this.loop;
 		this.loop = null;
 		if (stopping != null) {
@@ -85,19 +101,13 @@ final class ConnectionMonitor<S> implements Connections.Observer<S> {
 		this.state = new ConnectionState(Status.CONNECTED, Instant.now(), null);
 	}
 
-	@Override
-	public void opened(S session) {
-		this.onOpen.accept(session);
-	}
-
-	@Override
 	public void answered() {
 		if (this.state.status() == Status.LOST) {
 			restored();
 		}
 	}
 
-	@Override
+	/** Hears that a connection broke or could not be opened. */
 	public synchronized void failed(LogException failure) {
 		if (this.state.status() == Status.CONNECTED) {
 			ConnectionState lost = new ConnectionState(Status.LOST, Instant.now(), failure);

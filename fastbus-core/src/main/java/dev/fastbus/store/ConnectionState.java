@@ -1,4 +1,4 @@
-package dev.fastbus.jdbc;
+package dev.fastbus.store;
 
 import java.time.Instant;
 

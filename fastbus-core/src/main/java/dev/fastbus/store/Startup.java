@@ -1,58 +1,74 @@
-package dev.fastbus.jdbc;
+package dev.fastbus.store;
 
 import java.time.Duration;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
 import dev.fastbus.Position;
-import dev.fastbus.store.DatabaseSetupException;
-import dev.fastbus.store.LogException;
-import dev.fastbus.store.StartupMode;
 import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
+import dev.fastbus.support.FailureTracker;
+import dev.fastbus.support.Loop;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Reaches the database for the first time, readies the schema and finds the head.
- *
- * @param <S> the database's sessions
+ * Reaches a store's database for the first time, as the {@link StartupMode} says.
  */
-final class Startup<S extends JdbcSession> {
+public final class Startup {
 
 	private static final Logger logger = LoggerFactory.getLogger(Startup.class);
 
-	private static final Duration FIRST_CONNECT_TIMEOUT = Duration.ofSeconds(10);
-
-	static final Backoff BACKOFF = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(2));
+	private static final Backoff BACKOFF = new Backoff(Duration.ofMillis(100), Duration.ofSeconds(2));
 
 	private final StartupMode mode;
 
 	private final Duration timeout;
 
-	private final SchemaSetup<S> setup;
-
-	private final Connections<S> connections;
-
-	private Duration connectTimeout;
+	private final Target target;
 
 	private @Nullable String lastLogged;
 
-	Startup(StartupMode mode, Duration timeout, SchemaSetup<S> setup, Connections<S> connections) {
+	public Startup(StartupMode mode, Duration timeout, Target target) {
 		this.mode = mode;
 		this.timeout = timeout;
-		this.setup = setup;
-		this.connections = connections;
-		this.connectTimeout = (mode == StartupMode.FAIL) ? timeout : FIRST_CONNECT_TIMEOUT;
+		this.target = target;
 	}
 
-	/** Returns the head, or throws a {@link DatabaseSetupException}. */
-	Position runInForeground() {
+	/**
+	 * Readies the log, or begins to.
+	 * @param monitor hears of failures in the background, and of the success
+	 * @param onReady gets the head after that
+	 * @return the loop that goes on in the background, if any does
+	 * @throws DatabaseSetupException if the database cannot be used
+	 */
+	public @Nullable Loop run(ConnectionMonitor monitor, Consumer<Position> onReady) {
+		Consumer<Position> succeed = (head) -> {
+			monitor.startupSucceeded();
+			onReady.accept(head);
+		};
+		if (this.mode != StartupMode.BACKGROUND) {
+			succeed.accept(runInForeground());
+			return null;
+		}
+		AtomicInteger failures = new AtomicInteger();
+		return new Loop("startup", new FailureTracker("Starting fastbus"), BACKOFF, () -> {
+			Position head = tryInBackground(monitor::startupFailed);
+			if (head == null) {
+				return BACKOFF.after(failures.incrementAndGet());
+			}
+			succeed.accept(head);
+			return null;
+		}).start();
+	}
+
+	private Position runInForeground() {
 		Deadline deadline = Deadline.after(this.timeout);
 		for (int failures = 1;; failures++) {
 			try {
-				return attempt(deadline);
+				return this.target.attempt(deadline);
 			}
 			catch (LogException ex) {
 				if (this.mode != StartupMode.WAIT || !ex.kind().isRetryable()) {
@@ -73,9 +89,9 @@ final class Startup<S extends JdbcSession> {
 	 * that.
 	 * @return the head, or {@code null} if it failed
 	 */
-	@Nullable Position tryInBackground(Consumer<DatabaseSetupException> onFailure) {
+	private @Nullable Position tryInBackground(Consumer<DatabaseSetupException> onFailure) {
 		try {
-			return attempt(Deadline.after(this.timeout));
+			return this.target.attempt(Deadline.after(this.timeout));
 		}
 		catch (Throwable ex) {
 			if (!Thread.currentThread().isInterrupted()) {
@@ -84,30 +100,6 @@ final class Startup<S extends JdbcSession> {
 				logOnce(failure.problem() + " fastbus keeps trying in the background.");
 			}
 			return null;
-		}
-	}
-
-	private Position attempt(Deadline deadline) {
-		Link<S> link = connect(deadline);
-		try {
-			return this.connections.run(link, deadline, this.setup::prepare);
-		}
-		finally {
-			this.connections.discard(link);
-		}
-	}
-
-	// A lost connection attempt should be repeated soon, and a slow server waited for.
-	private Link<S> connect(Deadline deadline) {
-		Deadline limit = Deadline.after(this.connectTimeout);
-		try {
-			return this.connections.open(deadline.earlier(limit));
-		}
-		catch (LogException ex) {
-			if (limit.hasPassed()) {
-				this.connectTimeout = this.connectTimeout.multipliedBy(2);
-			}
-			throw ex;
 		}
 	}
 
@@ -123,17 +115,17 @@ final class Startup<S extends JdbcSession> {
 		if (failure.getCause() instanceof DatabaseSetupException explained) {
 			return explained;
 		}
-		DatabaseSetupException known = this.setup.explain(failure);
+		DatabaseSetupException known = this.target.explain(failure);
 		return (known != null) ? known : new DatabaseSetupException(
 				"fastbus cannot use its database (" + failure.getMessage() + ").", advice(failure), failure);
 	}
 
 	private String advice(LogException failure) {
-		String settings = "Check the URL, user name and password under spring.datasource or fastbus.datasource";
+		String settings = "Check " + this.target.settings();
 		if (!failure.kind().isRetryable()) {
 			return settings + ".";
 		}
-		return settings + ", and that " + this.setup.product() + " is running. "
+		return settings + ", and that " + this.target.product() + " is running. "
 				+ ((this.mode == StartupMode.FAIL)
 						? "To start while it is away, set fastbus.startup.mode to wait or background."
 						: "To wait longer, raise fastbus.startup.timeout.");
@@ -152,6 +144,39 @@ final class Startup<S extends JdbcSession> {
 		while (!until.hasPassed() && !Thread.currentThread().isInterrupted()) {
 			LockSupport.parkNanos(until.remainingNanos());
 		}
+	}
+
+	/**
+	 * A store's own part of start-up.
+	 */
+	public interface Target {
+
+		/**
+		 * Connects, and readies what the log is kept in.
+		 * @param deadline when to give up
+		 * @return the head of the log
+		 */
+		Position attempt(Deadline deadline);
+
+		/**
+		 * Says what to do about a failed attempt.
+		 * @param failure the failure
+		 * @return {@code null} if there is only general advice
+		 */
+		@Nullable DatabaseSetupException explain(LogException failure);
+
+		/**
+		 * Names the database, for messages.
+		 * @return a name such as "PostgreSQL"
+		 */
+		String product();
+
+		/**
+		 * Names the settings that lead to the database.
+		 * @return words that can follow "Check"
+		 */
+		String settings();
+
 	}
 
 }
