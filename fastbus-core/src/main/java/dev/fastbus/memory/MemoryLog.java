@@ -52,6 +52,10 @@ public final class MemoryLog implements MessageLog, LogHistory, LogTrimmer {
 
 	private final Position initialHead;
 
+	private final Instant epoch = Instant.now();
+
+	private final long epochNanos = System.nanoTime();
+
 	private Batches batches = new Batches(InstantSource.system());
 
 	private StoredLimits limits = StoredLimits.UNSET;
@@ -259,6 +263,11 @@ public final class MemoryLog implements MessageLog, LogHistory, LogTrimmer {
 		this.batches = new Batches(InstantSource.system());
 		this.keys.clear();
 		hint();
+	}
+
+	/** Reads a clock that never jumps. */
+	Instant steadyTime() {
+		return this.epoch.plusNanos(System.nanoTime() - this.epochNanos);
 	}
 
 	void requireUsable(Deadline deadline) {
