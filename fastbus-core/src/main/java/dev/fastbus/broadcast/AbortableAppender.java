@@ -36,6 +36,11 @@ final class AbortableAppender implements LogAppender {
 	}
 
 	@Override
+	public long capacity() {
+		return this.log.capacity();
+	}
+
+	@Override
 	public AppendResult append(Append append, Deadline deadline) {
 		AppendResult result = call(() -> this.log.append(append, deadline));
 		this.failures.succeeded();

@@ -47,6 +47,18 @@ final class BatchPlanner {
 		return units.subList(0, end);
 	}
 
+	/** Returns the leading units that fit a log's capacity, and at least one. */
+	static List<Unit> cutTo(long capacity, List<Unit> units) {
+		long room = capacity;
+		for (int end = 0; end < units.size() && capacity != Long.MAX_VALUE; end++) {
+			room -= units.get(end).sizeInBatch();
+			if (room < 0) {
+				return units.subList(0, Math.max(1, end));
+			}
+		}
+		return units;
+	}
+
 	/**
 	 * Returns what has to be sent of a batch: not the units whose key is in the log, or
 	 * earlier in the batch.

@@ -66,6 +66,10 @@ public final class BatchedBroadcaster implements Broadcaster {
 			this.observer.rejected(this.modes.defaultMode(), null, 1);
 			throw ex;
 		}
+		catch (BroadcastRejectedException ex) {
+			this.observer.rejected(this.modes.modeOf(channel), ex.reason(), 1);
+			throw ex;
+		}
 		return send(unit, this.modes.modeOf(unit));
 	}
 

@@ -8,6 +8,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.LongSupplier;
 
 import dev.fastbus.OutgoingMessage;
 import dev.fastbus.broadcast.BroadcastSettings.Limits;
@@ -34,11 +35,14 @@ public final class MessageEncoder {
 
 	private final @Nullable SendTracer tracer;
 
+	private final LongSupplier capacity;
+
 	public MessageEncoder(PayloadCodec codec, long maxMessageSize) {
-		this(codec, maxMessageSize, null);
+		this(codec, maxMessageSize, () -> Long.MAX_VALUE, null);
 	}
 
-	public MessageEncoder(PayloadCodec codec, long maxMessageSize, @Nullable SendTracer tracer) {
+	public MessageEncoder(PayloadCodec codec, long maxMessageSize, LongSupplier capacity, @Nullable SendTracer tracer) {
+		this.capacity = capacity;
 		this.codec = codec;
 		this.maxMessageSize = maxMessageSize;
 		this.tracer = tracer;
@@ -54,7 +58,7 @@ public final class MessageEncoder {
 		}
 		byte[] bytes = (payload instanceof byte[] given) ? given.clone() : encodeText(name, payload);
 		LogMessage message = checkSize(new LogMessage(name, bytes, Map.of(), LogMessage.NEVER));
-		return new Unit(traced(List.of(message)), !(payload instanceof byte[]), Conditions.NONE);
+		return fitting(new Unit(traced(List.of(message)), !(payload instanceof byte[]), Conditions.NONE));
 	}
 
 	public Unit encode(@Nullable List<? extends @Nullable OutgoingMessage> messages) {
@@ -93,7 +97,11 @@ public final class MessageEncoder {
 							expected.sequence())));
 		}
 		boolean plain = key == null && expectations.isEmpty();
-		return new Unit(traced(encoded), text, plain ? Conditions.NONE : new Conditions(key, expectations));
+		return fitting(new Unit(traced(encoded), text, plain ? Conditions.NONE : new Conditions(key, expectations)));
+	}
+
+	private Unit fitting(Unit unit) {
+		return Rejections.requireCapacity(unit, this.capacity.getAsLong());
 	}
 
 	private LogMessage encode(OutgoingMessage message, byte[] payload) {

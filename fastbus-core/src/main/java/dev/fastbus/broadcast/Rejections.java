@@ -36,6 +36,16 @@ public final class Rejections {
 		requireFit(unit.count(), unit.size(), limits);
 	}
 
+	static Unit requireCapacity(Unit unit, long capacity) {
+		if (capacity != Long.MAX_VALUE && unit.sizeInBatch() > capacity) {
+			throw new BroadcastRejectedException(Reason.TOO_LARGE, String.format(Locale.ROOT,
+					"A unit of %,d messages takes %,d bytes, and the store holds at most %,d in one batch. Nothing was "
+							+ "accepted. Send less at once, or raise the server's limit, such as JetStream's max_payload.",
+					unit.count(), unit.sizeInBatch(), capacity), null);
+		}
+		return unit;
+	}
+
 	static void requireFit(int count, long size, Limits limits) {
 		if (!limits.allow(count, size)) {
 			throw new BroadcastRejectedException(Reason.TOO_LARGE, String.format(Locale.ROOT,

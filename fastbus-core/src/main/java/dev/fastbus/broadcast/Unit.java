@@ -9,6 +9,7 @@ import java.util.Map;
 import dev.fastbus.ExpectedSequence;
 import dev.fastbus.OutgoingMessage;
 import dev.fastbus.store.Expectation;
+import dev.fastbus.store.LogAppender;
 import dev.fastbus.store.LogMessage;
 import org.jspecify.annotations.Nullable;
 
@@ -116,6 +117,10 @@ public final class Unit {
 	 */
 	public long weight() {
 		return this.weight;
+	}
+
+	long sizeInBatch() {
+		return LogAppender.sizeInBatch(messages(), this.conditions.key() != null);
 	}
 
 	/**

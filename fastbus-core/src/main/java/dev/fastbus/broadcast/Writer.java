@@ -178,7 +178,8 @@ final class Writer {
 	}
 
 	private void attempt() {
-		List<Unit> batch = this.session.unanswered().isEmpty() ? this.planner.nextBatch(this.inFlight.all())
+		List<Unit> batch = this.session.unanswered().isEmpty()
+				? BatchPlanner.cutTo(this.log.capacity(), this.planner.nextBatch(this.inFlight.all()))
 				: this.session.unanswered();
 		Deadline deadline = attemptDeadline();
 		try {

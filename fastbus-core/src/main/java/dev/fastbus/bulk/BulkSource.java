@@ -107,6 +107,11 @@ final class BulkSource implements BatchSource {
 		}
 
 		@Override
+		public long capacity() {
+			return this.log.capacity();
+		}
+
+		@Override
 		public AppendResult append(Append append, Deadline deadline) {
 			return this.connection.call(deadline,
 					() -> (append.notice() != null) ? this.log.append(append, deadline) : timed(append, deadline));

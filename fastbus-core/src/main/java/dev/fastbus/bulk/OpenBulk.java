@@ -5,6 +5,7 @@ import java.util.Collections;
 import java.util.Locale;
 import java.util.function.Supplier;
 
+import dev.fastbus.BroadcastRejectedException;
 import dev.fastbus.BroadcastRejectedException.Reason;
 import dev.fastbus.Bulk;
 import dev.fastbus.BulkClosedException;
@@ -88,6 +89,10 @@ final class OpenBulk implements Bulk {
 		}
 		catch (IllegalArgumentException ex) {
 			this.observer.rejected(BulkOutbox.MODE, null, 1);
+			throw ex;
+		}
+		catch (BroadcastRejectedException ex) {
+			this.observer.rejected(BulkOutbox.MODE, ex.reason(), 1);
 			throw ex;
 		}
 	}

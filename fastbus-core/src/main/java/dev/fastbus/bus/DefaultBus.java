@@ -116,7 +116,7 @@ public final class DefaultBus implements Bus {
 				new Outcomes(name, application.errorHandlers(), meters.sending(), sending.queue()),
 				new ReceiptCallbacks());
 		MessageEncoder encoder = new MessageEncoder(application.codec(), settings.get(BusSetting.MAX_MESSAGE_SIZE),
-				framework.sendTracer(name));
+				store.log()::capacity, framework.sendTracer(name));
 		BulkOutbox bulks = new BulkOutbox(context, encoder, settings.get(BusSetting.BULK_MAX_OPEN));
 		StagingOutbox staging = store.staging()
 			.map((staged) -> new StagingOutbox(staged, context, settings.get(BusSetting.POLL_INTERVAL)))

@@ -89,6 +89,11 @@ final class RecordingAppender implements LogAppender {
 	}
 
 	@Override
+	public long capacity() {
+		return this.log.capacity();
+	}
+
+	@Override
 	public AppendResult append(Append append, Deadline deadline) {
 		return (append.notice() != null) ? appendNotice(append, deadline) : appendMessages(append, deadline);
 	}

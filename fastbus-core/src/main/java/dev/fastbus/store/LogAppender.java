@@ -1,5 +1,6 @@
 package dev.fastbus.store;
 
+import java.util.List;
 import java.util.UUID;
 
 import dev.fastbus.support.Deadline;
@@ -36,5 +37,30 @@ public interface LogAppender {
 	 * stored
 	 */
 	Fence fence(UUID writer, long generation, boolean permanent, Deadline deadline);
+
+	/**
+	 * Says how large a batch may be, without asking the database. Writers cut their
+	 * batches to it, and a unit that is larger is rejected at the call.
+	 * @return the most bytes, as {@link #sizeInBatch} counts them
+	 */
+	default long capacity() {
+		return Long.MAX_VALUE;
+	}
+
+	/**
+	 * Counts what a unit takes of the {@link #capacity()}, which is never less than a
+	 * plain encoding of it needs.
+	 * @param messages its messages
+	 * @param keyed whether it has an idempotency key
+	 * @return the bytes
+	 */
+	static long sizeInBatch(List<LogMessage> messages, boolean keyed) {
+		long bytes = keyed ? 80 : 0;
+		for (int i = 0; i < messages.size(); i++) {
+			LogMessage message = messages.get(i);
+			bytes += 24 + 3L * message.channel().length() + 8L * message.headers().size() + message.size();
+		}
+		return bytes;
+	}
 
 }

@@ -29,6 +29,16 @@ class BatchPlannerTests {
 		assertThat(drained.writes()).isLessThan(25);
 	}
 
+	@Test
+	void batchIsCutToTheLogsCapacityButNeverToNothing() {
+		List<Unit> units = List.of(Units.of("a"), Units.of("b"), Units.of("c"));
+		long one = units.get(0).sizeInBatch();
+
+		assertThat(BatchPlanner.cutTo(3 * one, units)).hasSize(3);
+		assertThat(BatchPlanner.cutTo(3 * one - 1, units)).hasSize(2);
+		assertThat(BatchPlanner.cutTo(1, units)).hasSize(1);
+	}
+
 	private static Drained drain(List<Unit> units) {
 		BatchPlanner planner = new BatchPlanner();
 		planner.taken(units.size());
