@@ -110,7 +110,7 @@ final class Daemon {
 		}
 	}
 
-	private void signal(String signal) {
+	void signal(String signal) {
 		if (isAlive()) {
 			Commands.run("sh", "-c", "kill -s " + signal + " " + pid() + " || true");
 		}
