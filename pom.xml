@@ -23,6 +23,7 @@
 		<module>fastbus-jdbc</module>
 		<module>fastbus-postgres</module>
 		<module>fastbus-mysql</module>
+		<module>fastbus-jetstream</module>
 		<module>fastbus-autoconfigure</module>
 		<module>fastbus-starter</module>
 		<module>embedded-tests</module>
@@ -51,6 +52,7 @@
 		<postgres-binaries.version>17.11.0</postgres-binaries.version>
 		<archunit.version>1.5.1</archunit.version>
 		<jqwik.version>1.9.3</jqwik.version>
+		<jnats.version>2.25.1</jnats.version>
 	</properties>
 
 	<dependencyManagement>
@@ -86,6 +88,16 @@
 				<groupId>dev.fastbus</groupId>
 				<artifactId>fastbus-autoconfigure</artifactId>
 				<version>${project.version}</version>
+			</dependency>
+			<dependency>
+				<groupId>dev.fastbus</groupId>
+				<artifactId>fastbus-jetstream</artifactId>
+				<version>${project.version}</version>
+			</dependency>
+			<dependency>
+				<groupId>io.nats</groupId>
+				<artifactId>jnats</artifactId>
+				<version>${jnats.version}</version>
 			</dependency>
 			<dependency>
 				<groupId>dev.fastbus</groupId>
