@@ -64,7 +64,7 @@ final class SpringFramework implements Framework, SmartInitializingSingleton {
 	public Transactions transactions(Store store, SendContext sending, Outboxes outboxes,
 			@Nullable StagingOutbox staging) {
 		SpringTransactions transactions = new SpringTransactions(sending, outboxes, JdbcStores::inspect,
-				(store instanceof JdbcStore jdbc) ? jdbc.jdbcStaging() : null, staging);
+				(store instanceof JdbcStore jdbc) ? jdbc.jdbcStaging() : null, staging, store instanceof MemoryStore);
 		this.watcher.reportTo(transactions);
 		return transactions;
 	}

@@ -28,21 +28,26 @@ public final class SpringTransactions implements Transactions {
 
 	private final @Nullable StagingOutbox stagingOutbox;
 
+	private final boolean holdsSync;
+
 	/**
 	 * Creates the transactions of one broadcaster.
 	 * @param context the shared parts
 	 * @param outboxes its outboxes
 	 * @param inspector looks inside the transactions' connections
-	 * @param staging the staging table; without one {@code sync} is held in memory too
+	 * @param staging the staging table, if the store has one
 	 * @param stagingOutbox moves what that table holds into the log
+	 * @param holdsSync whether, without staging, {@code sync} is held in memory and not
+	 * rejected. Only a store that ends with the process can afford that
 	 */
 	public SpringTransactions(SendContext context, Outboxes outboxes, CallerConnection.Inspector inspector,
-			@Nullable JdbcStaging staging, @Nullable StagingOutbox stagingOutbox) {
+			@Nullable JdbcStaging staging, @Nullable StagingOutbox stagingOutbox, boolean holdsSync) {
 		InternalStaging internal = (staging != null && stagingOutbox != null)
 				? new InternalStaging(staging, stagingOutbox, context.origin()) : null;
 		this.stack = new TransactionStack(new HeldBroadcasts.Parts(context, inspector, staging, internal,
 				new HeldUnitDispatcher(context, stagingOutbox)));
 		this.outboxes = outboxes;
+		this.holdsSync = holdsSync;
 		this.stagingOutbox = stagingOutbox;
 	}
 
@@ -62,7 +67,13 @@ public final class SpringTransactions implements Transactions {
 		}
 		// One that was not watched may be over already. A row staged then might never be
 		// committed, whereas a unit held in memory is right either way.
-		if (stagingOutbox == null || (!transaction.isWatched() && TransactionStack.isInCompletionCallback())) {
+		boolean sync = outbox.mode() == DeliveryMode.SYNC;
+		boolean mayBeOver = sync && !transaction.isWatched() && TransactionStack.isInCompletionCallback();
+		if (sync && stagingOutbox == null && !this.holdsSync && !mayBeOver) {
+			throw TransactionConnection.rejected("this bus's store cannot take part in one",
+					"Use store-and-forward or retry, which send after the commit, or a bus in the database.", null);
+		}
+		if (stagingOutbox == null || mayBeOver) {
 			return transaction.hold(unit, outbox, false);
 		}
 		stagingOutbox.awaitRoom(unit);

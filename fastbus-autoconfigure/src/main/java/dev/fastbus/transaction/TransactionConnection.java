@@ -187,7 +187,7 @@ final class TransactionConnection {
 		}
 	}
 
-	private static BroadcastRejectedException rejected(String why, String advice, @Nullable Throwable cause) {
+	static BroadcastRejectedException rejected(String why, String advice, @Nullable Throwable cause) {
 		return new BroadcastRejectedException(BroadcastRejectedException.Reason.TRANSACTION,
 				"A sync broadcast is written in the caller's transaction, but " + why + ". Nothing was accepted. "
 						+ advice,
