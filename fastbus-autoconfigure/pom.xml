@@ -32,6 +32,11 @@
 			<optional>true</optional>
 		</dependency>
 		<dependency>
+			<groupId>dev.fastbus</groupId>
+			<artifactId>fastbus-jetstream</artifactId>
+			<optional>true</optional>
+		</dependency>
+		<dependency>
 			<groupId>org.springframework.boot</groupId>
 			<artifactId>spring-boot-autoconfigure</artifactId>
 		</dependency>

@@ -69,6 +69,17 @@ class ArchitectureTests {
 	}
 
 	@Test
+	void oneClassOfTheWiringNamesJetStream() {
+		check(noClasses().that()
+			.resideOutsideOfPackage("dev.fastbus.jetstream..")
+			.and()
+			.doNotHaveSimpleName("JetStreamStores")
+			.should()
+			.dependOnClassesThat()
+			.resideInAnyPackage("dev.fastbus.jetstream..", "io.nats.."));
+	}
+
+	@Test
 	void jdbcPortsKnowNeitherSpringNorADatabase() {
 		check(noClasses().that()
 			.resideInAPackage("dev.fastbus.jdbc..")

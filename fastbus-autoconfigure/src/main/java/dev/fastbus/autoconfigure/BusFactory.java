@@ -1,5 +1,7 @@
 package dev.fastbus.autoconfigure;
 
+import java.util.Optional;
+
 import dev.fastbus.Bus;
 import dev.fastbus.BusSetting;
 import dev.fastbus.InvalidSettingException;
@@ -18,6 +20,7 @@ import org.springframework.boot.context.properties.source.InvalidConfigurationPr
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.core.env.Environment;
+import org.springframework.util.ClassUtils;
 
 /**
  * Maps properties and the application's beans to {@link BusBuilder}, and its refusals
@@ -77,19 +80,30 @@ final class BusFactory {
 	}
 
 	private Store store(String name, FastbusProperties properties) {
-		boolean named = StoreChoice.named(name, this.context.getEnvironment()).isPresent();
-		return switch (named ? properties.store() : this.choice.forDatabase(name, properties.datasource())) {
+		Optional<FastbusProperties.Store> named = StoreChoice.named(name, this.context.getEnvironment());
+		return switch (named.orElseGet(() -> this.choice.forDatabase(name, properties.datasource()))) {
 			case POSTGRES -> this.jdbc.postgres(name, properties);
 			case MYSQL -> this.jdbc.mysql(name, properties);
+			case JETSTREAM -> {
+				requireJetStreamModule();
+				yield new JetStreamStores(this.context).create(properties);
+			}
 			case MEMORY -> {
 				logger.warn(
 						"{}.store is {}, which is for tests: messages reach no other instance "
 								+ "and end with this process",
-						NamedBuses.prefixOf(name),
-						named ? "memory" : "not set and the database is an embedded one, so the store is memory");
+						NamedBuses.prefixOf(name), named.isPresent() ? "memory"
+								: "not set and the database is an embedded one, so the store is memory");
 				yield new MemoryStore(properties.memory().maxSize().toBytes());
 			}
 		};
+	}
+
+	private void requireJetStreamModule() {
+		if (!ClassUtils.isPresent("dev.fastbus.jetstream.JetStreamStore", this.context.getClassLoader())) {
+			throw new DatabaseSetupException("The store is JetStream, but the module for that is missing.",
+					"Add the dependency dev.fastbus:fastbus-jetstream.", null);
+		}
 	}
 
 	private BusBuilder configure(BusBuilder bus, String name, FastbusProperties properties) {

@@ -5,6 +5,8 @@ import java.util.stream.Stream;
 import javax.sql.DataSource;
 import javax.sql.XADataSource;
 
+import dev.fastbus.Bus;
+
 import org.springframework.beans.factory.support.BeanDefinitionRegistryPostProcessor;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionOutcome;
@@ -19,9 +21,9 @@ import org.springframework.context.annotation.Conditional;
 import org.springframework.core.type.AnnotatedTypeMetadata;
 
 /**
- * Lets an application with no database of its own start on the memory store, or with only
- * {@code fastbus.datasource.url}. The starter brings JDBC, so Spring Boot would otherwise
- * insist on {@code spring.datasource.url}.
+ * Lets an application with no database of its own start on the memory store, on
+ * JetStream, or with only {@code fastbus.datasource.url}. The starter brings JDBC, so
+ * Spring Boot would otherwise insist on {@code spring.datasource.url}.
  * <p>
  * An import filter could exclude Boot's data source, but would run too early to see the
  * beans that describe one, such as a service connection's. So a placeholder definition
@@ -58,6 +60,10 @@ public final class FastbusNoDataSourceAutoConfiguration {
 			EarlyProperties properties = new EarlyProperties(context.getEnvironment());
 			if (properties.text("store").equalsIgnoreCase("memory")) {
 				return ConditionOutcome.match("fastbus.store is memory");
+			}
+			if (properties.isEnabled() && StoreChoice.named(Bus.DEFAULT_NAME, context.getEnvironment())
+				.orElse(null) == FastbusProperties.Store.JETSTREAM) {
+				return ConditionOutcome.match("the store is jetstream");
 			}
 			return properties.text("datasource.url").isEmpty()
 					? ConditionOutcome.noMatch("fastbus uses the application's database")

@@ -50,6 +50,7 @@ import org.springframework.util.unit.DataSize;
  * @param cluster How this instance stays a member.
  * @param retention How much the log keeps.
  * @param memory The limits of the memory store.
+ * @param jetstream The servers of the JetStream store.
  * @param schema The schema that holds the log.
  * @param datasource A database other than the application's, or a direct way to it.
  * @param startup What to do when the database is away at start-up.
@@ -63,8 +64,9 @@ public record FastbusProperties(@DefaultValue("true") boolean enabled, @DefaultV
 		@DefaultValue("250ms") Duration pollInterval, @DefaultValue("10m") Duration idempotencyWindow,
 		@DefaultValue Spool spool, @DefaultValue Bulk bulk, @DefaultValue Receive receive,
 		@DefaultValue History history, @DefaultValue Durable durable, @DefaultValue Cluster cluster,
-		@DefaultValue Retention retention, @DefaultValue Memory memory, @DefaultValue LogSchema schema,
-		@DefaultValue Datasource datasource, @DefaultValue Startup startup, @DefaultValue("auto") ListenMode listen) {
+		@DefaultValue Retention retention, @DefaultValue Memory memory, @DefaultValue JetStream jetstream,
+		@DefaultValue LogSchema schema, @DefaultValue Datasource datasource, @DefaultValue Startup startup,
+		@DefaultValue("auto") ListenMode listen) {
 
 	public FastbusProperties {
 		PropertyChecks.check(enabled, "enabled", false,
@@ -103,6 +105,9 @@ public record FastbusProperties(@DefaultValue("true") boolean enabled, @DefaultV
 
 		/** In MySQL or MariaDB. It needs the module fastbus-mysql. */
 		MYSQL,
+
+		/** On NATS JetStream. It needs the module fastbus-jetstream. */
+		JETSTREAM,
 
 		/** In this process's memory, for tests. */
 		MEMORY
@@ -379,6 +384,48 @@ public record FastbusProperties(@DefaultValue("true") boolean enabled, @DefaultV
 
 		public Memory {
 			PropertyChecks.positive("memory.await-timeout", awaitTimeout);
+		}
+
+	}
+
+	/**
+	 * The servers of the JetStream store, and the way in.
+	 *
+	 * @param servers Addresses of all NATS servers to use, such as nats://host:4222.
+	 * @param username Login user.
+	 * @param password Login password.
+	 * @param token Login token, instead of a user.
+	 * @param credentials Location of a NATS credentials file, instead of a user.
+	 * @param ssl How connections are encrypted.
+	 */
+	public record JetStream(@DefaultValue List<String> servers, @Nullable String username, @Nullable String password,
+			@Nullable String token, @Nullable String credentials, @DefaultValue Ssl ssl) {
+
+		public JetStream {
+			servers = PropertyChecks.tidy(servers);
+			username = PropertyChecks.tidy(username);
+			password = (password == null || password.isEmpty()) ? null : password;
+			token = PropertyChecks.tidy(token);
+			credentials = PropertyChecks.tidy(credentials);
+		}
+
+		@Override
+		public String toString() {
+			return "JetStream[username=" + this.username + "]";
+		}
+
+		/**
+		 * How connections are encrypted.
+		 *
+		 * @param enabled Whether to use TLS. On if a bundle is named.
+		 * @param bundle Name of the SSL bundle to use.
+		 */
+		public record Ssl(@Nullable Boolean enabled, @Nullable String bundle) {
+
+			public Ssl {
+				bundle = PropertyChecks.tidy(bundle);
+			}
+
 		}
 
 	}

@@ -47,6 +47,9 @@ final class NamedBuses {
 	private static final List<String> NOT_INHERITED = List.of("channels", "retention", "schema.name",
 			"spool.directory");
 
+	private static final List<String> JETSTREAM_LOGINS = List.of("jetstream.username", "jetstream.token",
+			"jetstream.credentials");
+
 	private static final Pattern WORD = Pattern.compile("[A-Za-z][\\w-]*");
 
 	private final List<ConfigurationPropertySource> sources = new ArrayList<>();
@@ -99,14 +102,23 @@ final class NamedBuses {
 			.orElseGet(Optional::empty);
 	}
 
+	/** Tells whether a bus has a value of its own for a property, and not a blank one. */
+	boolean sets(String name, String property) {
+		return new Binder(this.sources, new PropertySourcesPlaceholdersResolver(this.environment))
+			.bind(ConfigurationPropertyName.adapt(prefixOf(name), '.').append(property), Bindable.listOf(String.class))
+			.map((values) -> !PropertyChecks.tidy(values).isEmpty())
+			.orElseGet(() -> false);
+	}
+
 	private Binder binder(String name, ConfigurationPropertyName prefix) {
 		List<String> own = new ArrayList<>(NOT_INHERITED);
 		// A password belongs to its user.
-		if (new Binder(this.sources, new PropertySourcesPlaceholdersResolver(this.environment))
-			.bind(prefix.append("datasource.username"), Bindable.of(String.class))
-			.map(PropertyChecks::tidy)
-			.isBound()) {
+		if (sets(name, "datasource.username")) {
 			own.add("datasource.password");
+		}
+		if (JETSTREAM_LOGINS.stream().anyMatch((login) -> sets(name, login))) {
+			own.addAll(JETSTREAM_LOGINS);
+			own.add("jetstream.password");
 		}
 		List<ConfigurationPropertyName> excluded = own.stream().map(ConfigurationPropertyName::of).toList();
 		Predicate<ConfigurationPropertyName> inherits = (key) -> excluded.stream()

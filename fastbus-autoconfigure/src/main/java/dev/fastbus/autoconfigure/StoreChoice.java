@@ -28,9 +28,26 @@ record StoreChoice(ObjectProvider<DataSource> dedicated, ConfigurableListableBea
 	// A wrapping driver puts its own name first.
 	private static final Pattern MYSQL_URL = Pattern.compile("(?i)jdbc:(?:[\\w-]+:)??(?:mysql|mariadb)[\\w-]*:");
 
-	/** Returns the store that a bus's properties name. */
+	/**
+	 * Returns the store that a bus's properties name, outright or by giving it servers.
+	 */
 	static Optional<Store> named(String bus, Environment environment) {
-		return new NamedBuses(environment).find(bus, "store", Store.class);
+		NamedBuses buses = new NamedBuses(environment);
+		return buses.find(bus, "store", Store.class)
+			.or(() -> hasServers(bus, buses) ? Optional.of(Store.JETSTREAM) : Optional.empty());
+	}
+
+	private static boolean hasServers(String bus, NamedBuses buses) {
+		String servers = "jetstream.servers";
+		if (!bus.equals(Bus.DEFAULT_NAME)) {
+			return buses.sets(bus, servers)
+					|| (!buses.sets(bus, "datasource.url") && hasServers(Bus.DEFAULT_NAME, buses));
+		}
+		// They may be there only for a named bus to inherit.
+		return buses.sets(bus, servers) && buses.names()
+			.stream()
+			.noneMatch((other) -> buses.find(other, "store", Store.class).orElse(null) == Store.JETSTREAM
+					&& !buses.sets(other, servers));
 	}
 
 	/** Tells, before any bean exists, whether a bus could get the memory store. */
