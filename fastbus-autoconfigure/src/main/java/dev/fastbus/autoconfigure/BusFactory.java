@@ -53,6 +53,8 @@ final class BusFactory {
 			open(buses, Bus.DEFAULT_NAME, defaults);
 			named.names().forEach((name) -> open(buses, name, named.bind(name)));
 			buses.requireDistinctLogs();
+			move(buses, Bus.DEFAULT_NAME, defaults);
+			named.names().forEach((name) -> move(buses, name, named.bind(name)));
 			return buses;
 		}
 		catch (RuntimeException | Error ex) {
@@ -76,6 +78,17 @@ final class BusFactory {
 			throw name.equals(Bus.DEFAULT_NAME) ? ex
 					: new DatabaseSetupException("The bus '" + name + "' cannot start. " + ex.problem(),
 							ex.action() + " This bus's own properties are under " + prefix + ".", ex.getCause());
+		}
+	}
+
+	private static void move(Buses buses, String name, FastbusProperties properties) {
+		String from = properties.movingFrom();
+		if (from != null) {
+			if (from.equals(name) || !buses.names().contains(from)) {
+				throw new InvalidConfigurationPropertyValueException(NamedBuses.prefixOf(name) + ".moving-from", from,
+						"It must name another bus, which is on the old store. The buses are " + buses.names() + ".");
+			}
+			buses.move(from, name);
 		}
 	}
 

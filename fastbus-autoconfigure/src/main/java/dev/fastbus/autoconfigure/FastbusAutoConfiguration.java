@@ -16,6 +16,7 @@ import dev.fastbus.broadcast.BatchedBroadcaster;
 import dev.fastbus.broadcast.LoggingErrorHandler;
 import dev.fastbus.bus.Buses;
 import dev.fastbus.bus.DefaultBus;
+import dev.fastbus.bus.StoreMove;
 import dev.fastbus.listener.ListenerRegistrar;
 import dev.fastbus.test.TestBus;
 import dev.fastbus.transaction.TransactionWatcher;
@@ -99,8 +100,10 @@ public final class FastbusAutoConfiguration {
 
 	@Bean
 	PhasedLifecycle fastbusJoiningLifecycle(Buses buses) {
-		return new PhasedLifecycle(JOINING_PHASE, () -> buses.all().forEach(DefaultBus::join), () -> {
-		});
+		return new PhasedLifecycle(JOINING_PHASE, () -> {
+			buses.all().forEach(DefaultBus::join);
+			buses.moves().forEach(StoreMove::start);
+		}, () -> buses.moves().forEach(StoreMove::stop));
 	}
 
 	// All buses are closed together.

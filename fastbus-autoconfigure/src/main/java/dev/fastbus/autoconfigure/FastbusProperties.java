@@ -28,6 +28,8 @@ import org.springframework.util.unit.DataSize;
  * @param enabled Whether to set up fastbus.
  * @param store Where messages are stored. The memory store is for tests. If this is not
  * set, an embedded database such as H2 gives the memory store.
+ * @param movingFrom Name of the bus that is on the store which this one is leaving. While
+ * it is set, receivers on each store get a gap for what is sent to the other.
  * @param mode What a return from a broadcast proves, unless a channel rule or withMode
  * says otherwise.
  * @param channels Modes for channel patterns. The first match wins.
@@ -58,17 +60,18 @@ import org.springframework.util.unit.DataSize;
  */
 @ConfigurationProperties("fastbus")
 public record FastbusProperties(@DefaultValue("true") boolean enabled, @DefaultValue("postgres") Store store,
-		@DefaultValue("retry") DeliveryMode mode, @DefaultValue List<Channel> channels, @DefaultValue Batch batch,
-		@DefaultValue Queue queue, @DefaultValue Retry retry, @Nullable DataSize maxMessageSize,
-		@DefaultValue("10s") Duration writeTimeout, @DefaultValue("20s") Duration shutdownTimeout,
-		@DefaultValue("250ms") Duration pollInterval, @DefaultValue("10m") Duration idempotencyWindow,
-		@DefaultValue Spool spool, @DefaultValue Bulk bulk, @DefaultValue Receive receive,
-		@DefaultValue History history, @DefaultValue Durable durable, @DefaultValue Cluster cluster,
-		@DefaultValue Retention retention, @DefaultValue Memory memory, @DefaultValue JetStream jetstream,
-		@DefaultValue LogSchema schema, @DefaultValue Datasource datasource, @DefaultValue Startup startup,
-		@DefaultValue("auto") ListenMode listen) {
+		@Nullable String movingFrom, @DefaultValue("retry") DeliveryMode mode, @DefaultValue List<Channel> channels,
+		@DefaultValue Batch batch, @DefaultValue Queue queue, @DefaultValue Retry retry,
+		@Nullable DataSize maxMessageSize, @DefaultValue("10s") Duration writeTimeout,
+		@DefaultValue("20s") Duration shutdownTimeout, @DefaultValue("250ms") Duration pollInterval,
+		@DefaultValue("10m") Duration idempotencyWindow, @DefaultValue Spool spool, @DefaultValue Bulk bulk,
+		@DefaultValue Receive receive, @DefaultValue History history, @DefaultValue Durable durable,
+		@DefaultValue Cluster cluster, @DefaultValue Retention retention, @DefaultValue Memory memory,
+		@DefaultValue JetStream jetstream, @DefaultValue LogSchema schema, @DefaultValue Datasource datasource,
+		@DefaultValue Startup startup, @DefaultValue("auto") ListenMode listen) {
 
 	public FastbusProperties {
+		movingFrom = PropertyChecks.tidy(movingFrom);
 		PropertyChecks.check(enabled, "enabled", false,
 				"To turn fastbus off, spell it 'false'. A named bus cannot be turned off.");
 	}

@@ -44,7 +44,7 @@ final class NamedBuses {
 
 	private static final ConfigurationPropertyName BUSES = ROOT.append("buses");
 
-	private static final List<String> NOT_INHERITED = List.of("channels", "retention", "schema.name",
+	private static final List<String> NOT_INHERITED = List.of("moving-from", "channels", "retention", "schema.name",
 			"spool.directory");
 
 	private static final List<String> JETSTREAM_LOGINS = List.of("jetstream.username", "jetstream.token",

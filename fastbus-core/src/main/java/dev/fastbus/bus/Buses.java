@@ -30,6 +30,8 @@ public final class Buses implements AutoCloseable {
 
 	private final Map<String, DefaultBus> buses = new LinkedHashMap<>();
 
+	private final List<StoreMove> moves = new ArrayList<>();
+
 	private final Map<String, String> namesByAddress = new HashMap<>();
 
 	private final Map<String, String> namesById = new ConcurrentHashMap<>();
@@ -79,6 +81,19 @@ public final class Buses implements AutoCloseable {
 							+ "' are on one schema of one database, so each would get " + "the other's messages.",
 					"Give one of them another schema.name.", null);
 		}
+	}
+
+	/**
+	 * Notes that one bus is taking the place of another.
+	 * @param from the bus on the old store
+	 * @param to the bus on the new one
+	 */
+	public void move(String from, String to) {
+		this.moves.add(new StoreMove(get(from).store(), get(to).store()));
+	}
+
+	public List<StoreMove> moves() {
+		return List.copyOf(this.moves);
 	}
 
 	public DefaultBus defaultBus() {
