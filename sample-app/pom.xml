@@ -18,6 +18,12 @@
 			<groupId>dev.fastbus</groupId>
 			<artifactId>fastbus-starter</artifactId>
 		</dependency>
+		<!-- Only for a run with fastbus.jetstream.servers. -->
+		<dependency>
+			<groupId>dev.fastbus</groupId>
+			<artifactId>fastbus-jetstream</artifactId>
+			<scope>runtime</scope>
+		</dependency>
 		<dependency>
 			<groupId>org.springframework.boot</groupId>
 			<artifactId>spring-boot-starter-webmvc</artifactId>

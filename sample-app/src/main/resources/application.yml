@@ -23,7 +23,7 @@ fastbus:
   mode: retry
   channels:
     - pattern: "shop.*"
-      mode: sync
+      mode: ${sample.shop-mode:sync} # On JetStream, store-and-forward.
   cache:
     enabled: true
   durable:

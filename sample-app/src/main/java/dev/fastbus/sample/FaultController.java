@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.context.event.ContextClosedEvent;
 import org.springframework.context.event.EventListener;
+import org.springframework.core.env.Environment;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.bind.annotation.DeleteMapping;
 import org.springframework.web.bind.annotation.PostMapping;
@@ -38,8 +39,8 @@ final class FaultController {
 
 	private @Nullable Fault lostReply;
 
-	FaultController(ObjectProvider<EmbeddedDatabase> database) {
-		this.database = database.getIfAvailable();
+	FaultController(ObjectProvider<EmbeddedDatabase> database, Environment environment) {
+		this.database = StorageInitializer.jetStreamServers(environment).isEmpty() ? database.getIfAvailable() : null;
 	}
 
 	/** Cuts every connection and refuses new ones. */
@@ -98,7 +99,7 @@ final class FaultController {
 
 	private FaultProxy link(Instance instance) {
 		if (this.database == null) {
-			throw new ResponseStatusException(HttpStatus.NOT_FOUND, "Only the embedded database has switches");
+			throw new ResponseStatusException(HttpStatus.NOT_FOUND, "Only a bus in the embedded database has switches");
 		}
 		return this.database.link(instance);
 	}

@@ -9,6 +9,7 @@ import org.springframework.beans.factory.support.DefaultListableBeanFactory;
 import org.springframework.context.ApplicationContextInitializer;
 import org.springframework.context.aot.AbstractAotProcessor;
 import org.springframework.context.support.GenericApplicationContext;
+import org.springframework.core.env.Environment;
 import org.springframework.core.env.MapPropertySource;
 import org.springframework.core.env.MutablePropertySources;
 import org.springframework.util.StringUtils;
@@ -42,6 +43,11 @@ final class StorageInitializer implements ApplicationContextInitializer<GenericA
 			return;
 		}
 		MutablePropertySources sources = context.getEnvironment().getPropertySources();
+		String servers = jetStreamServers(context.getEnvironment());
+		if (!servers.isEmpty()) {
+			// There, no message can commit with an order.
+			sources.addLast(new MapPropertySource("jetStream", Map.of("sample.shop-mode", "store-and-forward")));
+		}
 		if (this.shared != null) {
 			connect(sources, this.shared, Instance.B);
 			return;
@@ -50,7 +56,7 @@ final class StorageInitializer implements ApplicationContextInitializer<GenericA
 		if (StringUtils.hasText(url)) {
 			// What is left in a spool must not be forwarded to a different database.
 			Path spool = Path.of(System.getProperty("java.io.tmpdir"),
-					"fastbus-sample-spool-" + Integer.toHexString(url.hashCode()));
+					"fastbus-sample-spool-" + Integer.toHexString((url + servers).hashCode()));
 			sources.addLast(new MapPropertySource("spool", Map.of("fastbus.spool.directory", spool.toString())));
 			return;
 		}
@@ -60,6 +66,10 @@ final class StorageInitializer implements ApplicationContextInitializer<GenericA
 		beans.registerSingleton("embeddedDatabase", database);
 		// Beans are destroyed after the queues have drained, and the first one last.
 		beans.registerDisposableBean("embeddedDatabase", database::close);
+	}
+
+	static String jetStreamServers(Environment environment) {
+		return environment.getProperty("fastbus.jetstream.servers", "").strip();
 	}
 
 	private static void connect(MutablePropertySources sources, EmbeddedDatabase database, Instance instance) {
