@@ -4,10 +4,11 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
@@ -30,6 +31,8 @@ import org.jspecify.annotations.Nullable;
  * round trip. A refusal rests on a fresh read.
  */
 final class Appends implements LogAppender {
+
+	private static final int MAX_LOSSES = 3;
 
 	private static final int MAX_WRITERS = 1000;
 
@@ -54,10 +57,7 @@ final class Appends implements LogAppender {
 	// Guards the keys and the channels.
 	private final ReentrantLock conditions = new ReentrantLock(true);
 
-	// Guarded by the turn.
-	private final Map<UUID, Known> recentWriters = new LinkedHashMap<>(16, 0.75f, true);
-
-	private boolean inDoubt;
+	private final Map<UUID, Known> recentWriters = new ConcurrentHashMap<>();
 
 	Appends(RecordLog log, RemoteStream stream, ServerClock clock, Writers writers, KeyTable keys) {
 		this.log = log;
@@ -174,35 +174,54 @@ final class Appends implements LogAppender {
 	}
 
 	private <T> T write(UUID id, Deadline deadline, BiFunction<LogRecord, WriterState, Plan<T>> planner) {
-		return this.log.inTurn(deadline, () -> this.log.mending(deadline, () -> {
-			Known writer = this.recentWriters.get(id);
-			for (boolean reread = writer == null || this.inDoubt;; reread = true) {
-				LogRecord tip = reread ? this.log.tip(deadline) : this.log.likelyTip(deadline);
-				if (reread || writer == null) {
-					writer = this.writers.load(id, writer, deadline);
-				}
-				Plan<T> plan = planner.apply(tip, writer.state());
-				Header header = plan.header();
-				if (header == null ? reread : store(tip, writer, header, plan.bytes(), deadline)) {
-					return plan.result();
-				}
+		Known writer = this.recentWriters.get(id);
+		for (boolean fresh = writer == null;; fresh = true) {
+			if (fresh || writer == null) {
+				writer = this.writers.load(id, this.log.tip(deadline).offset(), writer, deadline);
 			}
-		}));
-	}
-
-	private boolean store(LogRecord tip, Known writer, Header header, byte[] bytes, Deadline deadline) {
-		// Without an answer, what is remembered of the writer may no longer be all.
-		this.inDoubt = true;
-		LogRecord record = this.log.append(tip.offset(), this.writers.subjectOf(header.writer()), writer.offset(),
-				header, bytes, deadline);
-		this.inDoubt = false;
-		if (record != null) {
-			this.recentWriters.put(header.writer(), new Known(record.offset(), header.state()));
-			if (this.recentWriters.size() > MAX_WRITERS) {
-				this.recentWriters.remove(this.recentWriters.keySet().iterator().next());
+			Known known = writer;
+			boolean read = fresh;
+			Optional<T> result = this.log.inTurn(deadline,
+					() -> this.log.mending(deadline, () -> attempt(known, read, planner, deadline)));
+			if (result.isPresent()) {
+				return result.get();
 			}
 		}
-		return record != null;
+	}
+
+	/** Returns nothing if the writer's state has to be read. */
+	private <T> Optional<T> attempt(Known writer, boolean fresh, BiFunction<LogRecord, WriterState, Plan<T>> planner,
+			Deadline deadline) {
+		int losses = 0;
+		for (LogRecord tip = this.log.likelyTip(deadline); writer.isCheckableAt(tip);) {
+			Plan<T> plan = planner.apply(tip, writer.state());
+			Header header = plan.header();
+			if (header == null) {
+				return fresh ? Optional.of(plan.result()) : Optional.empty();
+			}
+			// Without an answer, what is remembered of the writer may not be all.
+			this.recentWriters.remove(header.writer());
+			LogRecord record = this.log.append(tip.offset(), this.writers.subjectOf(header.writer()), writer.offset(),
+					header, plan.bytes(), deadline);
+			if (record != null) {
+				remember(header.writer(), new Known(record.offset(), header.state(), record.offset()));
+				return Optional.of(plan.result());
+			}
+			// Unless others have appended, it was the writer's own condition that failed.
+			long refused = tip.offset();
+			tip = this.log.tip(deadline);
+			if (tip.offset() == refused || ++losses == MAX_LOSSES) {
+				break;
+			}
+		}
+		return Optional.empty();
+	}
+
+	private void remember(UUID id, Known writer) {
+		if (this.recentWriters.size() >= MAX_WRITERS) {
+			this.recentWriters.clear();
+		}
+		this.recentWriters.put(id, writer);
 	}
 
 	/** An answer, and the record that must be stored for it to be true, if any. */

@@ -5,12 +5,9 @@ import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.locks.Lock;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 
 import dev.fastbus.jetstream.RemoteStream.Stored;
 import dev.fastbus.support.Backoff;
@@ -23,20 +20,18 @@ import org.jspecify.annotations.Nullable;
  */
 final class Bucket {
 
-	private static final Backoff CONFLICT_BACKOFF = new Backoff(Duration.ofMillis(4), Duration.ofMillis(50));
+	private static final Backoff CONFLICT_BACKOFF = new Backoff(Duration.ofMillis(1), Duration.ofMillis(50));
 
 	private static final byte[] NONE = {};
-
-	private static final int LOCKS = 64;
-
-	// So that this process's own changes to a key don't refuse each other.
-	private final List<Lock> locks = Stream.<Lock>generate(() -> new ReentrantLock(true)).limit(LOCKS).toList();
 
 	private final RemoteStream stream;
 
 	private final Names names;
 
-	Bucket(RemoteStream stream, Names names) {
+	private final News news;
+
+	Bucket(RemoteStream stream, Names names, News news) {
+		this.news = news;
 		this.stream = stream;
 		this.names = names;
 	}
@@ -62,21 +57,32 @@ final class Bucket {
 	 * @return the result of its last run
 	 */
 	<T, R> R change(String key, Format<T> format, Deadline deadline, Function<Slot<T>, R> change) {
-		return Failures.holding(this.locks.get(Math.floorMod(key.hashCode(), LOCKS)), deadline, () -> {
-			String subject = this.names.key(key);
-			for (int conflicts = 1;; conflicts++) {
-				Stored stored = this.stream.fetchLast(subject, deadline);
-				byte[] before = (stored != null) ? stored.bytes() : NONE;
-				Slot<T> slot = new Slot<>((before.length > 0) ? format.fromBytes(before) : null);
-				R result = change.apply(slot);
-				byte[] after = (slot.value != null) ? format.toBytes(slot.value) : NONE;
-				if ((!slot.confirming && Arrays.equals(before, after))
-						|| replace(subject, (stored != null) ? stored.offset() : 0, after, deadline)) {
-					return result;
-				}
-				Failures.pause(CONFLICT_BACKOFF.after(conflicts), deadline);
-			}
+		return change(key, format, deadline, change, () -> {
 		});
+	}
+
+	/** Changes a value that many change often. */
+	<T, R> R changeInTurn(String key, Format<T> format, Deadline deadline, Function<Slot<T>, R> change) {
+		WriteQueue queue = this.news.queue(key);
+		return queue.inTurn(deadline, () -> change(key, format, deadline, change, () -> queue.lost(deadline)));
+	}
+
+	private <T, R> R change(String key, Format<T> format, Deadline deadline, Function<Slot<T>, R> change,
+			Runnable onConflict) {
+		String subject = this.names.key(key);
+		for (int conflicts = 1;; conflicts++) {
+			Stored stored = this.stream.fetchLast(subject, deadline);
+			byte[] before = (stored != null) ? stored.bytes() : NONE;
+			Slot<T> slot = new Slot<>((before.length > 0) ? format.fromBytes(before) : null);
+			R result = change.apply(slot);
+			byte[] after = (slot.value != null) ? format.toBytes(slot.value) : NONE;
+			if ((!slot.confirming && Arrays.equals(before, after))
+					|| replace(subject, (stored != null) ? stored.offset() : 0, after, deadline)) {
+				return result;
+			}
+			onConflict.run();
+			Failures.pause(CONFLICT_BACKOFF.after(conflicts), deadline);
+		}
 	}
 
 	<T> void put(String key, Format<T> format, @Nullable T value, Deadline deadline) {

@@ -16,6 +16,7 @@ import dev.fastbus.store.ListenerState;
 import dev.fastbus.store.ListenerState.Seat;
 import dev.fastbus.store.WholeListenerStore;
 import dev.fastbus.support.Deadline;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Durable listeners, each as one value of the bucket.
@@ -53,7 +54,13 @@ final class JetStreamListeners extends WholeListenerStore {
 
 	@Override
 	protected <T> Optional<T> change(String name, Deadline deadline, Function<ListenerState, T> change) {
-		return this.bucket.change(keyOf(name), FORMAT, deadline, (slot) -> slot.get().map(change));
+		return this.bucket.changeInTurn(keyOf(name), FORMAT, deadline, (slot) -> slot.get().map(change));
+	}
+
+	@Override
+	public @Nullable Entry find(String name, Deadline deadline) {
+		ListenerState state = this.bucket.read(keyOf(name), FORMAT, deadline);
+		return (state != null) ? toEntry(name, state, deadline) : null;
 	}
 
 	@Override

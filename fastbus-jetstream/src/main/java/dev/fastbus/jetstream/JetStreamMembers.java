@@ -58,7 +58,7 @@ final class JetStreamMembers implements MemberStore {
 	}
 
 	private <T> T change(Deadline deadline, Function<MemberTable, T> change) {
-		return this.bucket.change(KEY, FORMAT, deadline, (slot) -> {
+		return this.bucket.changeInTurn(KEY, FORMAT, deadline, (slot) -> {
 			Value value = slot.confirm().orSet(() -> new Value(0, new MemberTable(List.of())));
 			slot.set(new Value(this.log.reach(value.logOffset(), deadline), value.table()));
 			return change.apply(value.table());

@@ -62,7 +62,7 @@ public final class JetStreamStore implements Store {
 
 	private final Dialer dialer;
 
-	private final AppendQueue queue;
+	private final News news;
 
 	private final RecordLog records;
 
@@ -93,12 +93,12 @@ public final class JetStreamStore implements Store {
 		Requests requests = new Requests(this.dialer, this.monitor);
 		RemoteStream stream = new RemoteStream(requests, names.stream());
 		RemoteStream values = new RemoteStream(requests, names.bucketStream());
-		Bucket bucket = new Bucket(values, names);
+		this.news = new News((bytes) -> requests.tell(names.news(), bytes));
+		Bucket bucket = new Bucket(values, names, this.news);
 		ServerClock clock = new ServerClock(bucket);
 		this.clock = clock;
 		Map<Object, Runnable> hints = new ConcurrentHashMap<>();
-		this.queue = new AppendQueue(new News((news) -> requests.tell(names.news(), news)));
-		this.records = new RecordLog(stream, names, this.queue, () -> hints.values().forEach(Runnable::run));
+		this.records = new RecordLog(stream, names, this.news.queue(""), () -> hints.values().forEach(Runnable::run));
 		Writers writers = new Writers(stream, names, bucket);
 		KeyTable keys = new KeyTable(this.records, bucket, clock);
 		Reads reads = new Reads(this.records, clock);
@@ -204,7 +204,7 @@ public final class JetStreamStore implements Store {
 	}
 
 	private void hear(byte[] news) {
-		News.hear(news, this.queue, this.records::heard);
+		this.news.hear(news, this.records::heard);
 	}
 
 	private void publish(Object event) {

@@ -1,7 +1,9 @@
 package dev.fastbus.jetstream;
 
 import java.time.Duration;
+import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
 import dev.fastbus.support.Ids;
@@ -10,7 +12,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What instances tell each other beside the stream: who wants to append, and what was
+ * What instances tell each other beside the stream: who wants to write, and what was
  * appended. It only saves time. Whatever is lost or late, a read or a condition notices.
  */
 final class News {
@@ -26,6 +28,8 @@ final class News {
 
 	private final long self = Ids.fresh().getLeastSignificantBits();
 
+	private final Map<String, WriteQueue> queues = new ConcurrentHashMap<>();
+
 	private final Consumer<byte[]> publisher;
 
 	News(Consumer<byte[]> publisher) {
@@ -36,26 +40,35 @@ final class News {
 		return this.self;
 	}
 
-	void tellWant(long ticket, Duration patience) {
-		this.publisher.accept(start(WANT).number(ticket).duration(patience).toBytes());
+	/** Returns the queue for the log, whose topic is empty, or for a key. */
+	WriteQueue queue(String topic) {
+		return this.queues.computeIfAbsent(topic, (key) -> new WriteQueue(this, key));
 	}
 
-	void tellDone(@Nullable LogRecord last) {
-		Encoder out = start(DONE);
+	void tellWant(String topic, long ticket, Duration patience) {
+		this.publisher.accept(start(WANT, topic).number(ticket).duration(patience).toBytes());
+	}
+
+	void tellDone(String topic, @Nullable LogRecord last) {
+		Encoder out = start(DONE, topic);
 		out.optional(last, (record) -> out.number(record.offset())
 			.bytes((record.bytes().length <= MAX_WHOLE) ? record.bytes() : record.header().toBytes()));
 		this.publisher.accept(out.toBytes());
 	}
 
-	private Encoder start(int kind) {
-		return Encoder.versioned().length(kind).number(this.self);
+	private Encoder start(int kind, String topic) {
+		return Encoder.versioned().length(kind).number(this.self).text(topic);
 	}
 
-	static void hear(byte[] bytes, AppendQueue queue, Consumer<LogRecord> records) {
+	void hear(byte[] bytes, Consumer<LogRecord> records) {
 		try {
 			Decoder in = Decoder.versioned(bytes);
 			int kind = in.length();
 			long sender = in.number();
+			WriteQueue queue = this.queues.get(in.text());
+			if (queue == null) {
+				return;
+			}
 			if (kind == WANT) {
 				queue.wants(sender, in.number(), in.duration());
 			}

@@ -3,7 +3,6 @@ package dev.fastbus.jetstream;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
@@ -33,17 +32,15 @@ final class RecordLog {
 
 	private static final Duration ELECTING = Duration.ofMillis(200);
 
-	private static final Duration HEARSAY_LASTS = Duration.ofMillis(50);
+	private static final Duration HEARSAY_LASTS = Duration.ofMillis(500);
 
 	private final RemoteStream stream;
 
 	private final String floorSubject;
 
-	private final AppendQueue queue;
+	private final WriteQueue queue;
 
 	private final Runnable onGrowth;
-
-	private final ReentrantLock appending = new ReentrantLock(true);
 
 	private final AtomicReference<@Nullable LogRecord> tip = new AtomicReference<>();
 
@@ -51,10 +48,7 @@ final class RecordLog {
 
 	private volatile Deadline likelyUntil = Deadline.after(Duration.ZERO);
 
-	// What the holder of the lock has appended in its turn.
-	private @Nullable LogRecord appended;
-
-	RecordLog(RemoteStream stream, Names names, AppendQueue queue, Runnable onGrowth) {
+	RecordLog(RemoteStream stream, Names names, WriteQueue queue, Runnable onGrowth) {
 		this.stream = stream;
 		this.floorSubject = names.log("floor");
 		this.queue = queue;
@@ -130,22 +124,8 @@ final class RecordLog {
 		this.tip.updateAndGet((known) -> (known == null || known.offset() < record.offset()) ? record : known);
 	}
 
-	/** Runs appends while nobody else in this process does, and in its turn. */
 	<T extends @Nullable Object> T inTurn(Deadline deadline, Supplier<T> work) {
-		if (this.appending.isHeldByCurrentThread()) {
-			return work.get();
-		}
-		return Failures.holding(this.appending, deadline, () -> {
-			try {
-				this.queue.await(false, deadline);
-				return work.get();
-			}
-			finally {
-				LogRecord last = this.appended;
-				this.appended = null;
-				this.queue.leave(last);
-			}
-		});
+		return this.queue.inTurn(deadline, work);
 	}
 
 	/**
@@ -158,7 +138,7 @@ final class RecordLog {
 		long known = this.reached.get();
 		long offset = this.stream.append(subject, after, lastOnSubject, bytes, deadline);
 		if (offset == 0) {
-			this.queue.await(true, deadline);
+			this.queue.lost(deadline);
 			return null;
 		}
 		if (offset <= known) {
@@ -167,7 +147,7 @@ final class RecordLog {
 			forgetTip();
 		}
 		LogRecord record = new LogRecord(offset, header, bytes);
-		this.appended = record;
+		this.queue.announce(record);
 		heard(record);
 		return record;
 	}

@@ -45,22 +45,23 @@ final class Writers {
 
 	/**
 	 * Reads a writer's state.
+	 * @param tip the offset of a tip that was read before
 	 * @param known what this process last knew, which counts even if the server has lost
 	 * it
 	 */
-	Known load(UUID writer, @Nullable Known known, Deadline deadline) {
+	Known load(UUID writer, long tip, @Nullable Known known, Deadline deadline) {
 		WriterState least = (known != null) ? known.state() : WriterState.NEW;
 		Stored last = this.stream.fetchLast(subjectOf(writer), deadline);
 		if (last != null) {
 			Header header = Header.read(last.bytes());
 			if (header != null) {
-				return new Known(last.offset(), header.state().merge(least));
+				return new Known(last.offset(), header.state().merge(least), tip);
 			}
 		}
 		// No append can confirm what the bucket says, so a write to it must.
 		WriterState archived = this.bucket.change(PREFIX + writer, FORMAT, deadline,
 				(slot) -> slot.confirm().orSet(() -> WriterState.NEW));
-		return new Known((last != null) ? last.offset() : 0, archived.merge(least));
+		return new Known((last != null) ? last.offset() : 0, archived.merge(least), tip);
 	}
 
 	void archive(UUID writer, WriterState state, Deadline deadline) {
@@ -88,8 +89,15 @@ final class Writers {
 	 *
 	 * @param offset that of the writer's last record, or 0 if it has none
 	 * @param state the state
+	 * @param asOf an offset after which any further record of the writer lies
 	 */
-	record Known(long offset, WriterState state) {
+	record Known(long offset, WriterState state, long asOf) {
+
+		/** Tells whether an append after a tip would notice such a record. */
+		boolean isCheckableAt(LogRecord tip) {
+			return this.offset > 0 || tip.header().floor().offset() <= this.asOf;
+		}
+
 	}
 
 }

@@ -7,23 +7,26 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
 
 import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lets instances append in turn. Left to compare-and-set alone, the last winner would win
- * again, since it is the first to know the new offset, and each loser would send its
- * batch in vain. So while others write, an instance draws a ticket above all that it has
- * heard of, and waits for the lower ones. Two that go at once are still safe.
+ * Lets instances write to the log, or to one key, in turn. Left to compare-and-set alone,
+ * the last winner would win again, since it is the first to know the new offset, and each
+ * loser would send its write in vain. So while others write, an instance draws a ticket
+ * above all that it has heard of, and waits for the lower ones. Two that go at once are
+ * still safe.
  */
-final class AppendQueue {
+final class WriteQueue {
 
-	private static final Duration LEAST_PATIENCE = Duration.ofMillis(100);
+	private static final Duration LEAST_PATIENCE = Duration.ofMillis(250);
 
 	private static final Duration MOST_PATIENCE = Duration.ofSeconds(1);
 
-	private static final Duration COMPANY_LASTS = Duration.ofSeconds(1);
+	private static final Duration COMPANY_LASTS = Duration.ofSeconds(3);
 
 	private static final int MAX_WAITING = 10_000;
 
@@ -31,6 +34,10 @@ final class AppendQueue {
 		.thenComparingLong(Waiter::instance);
 
 	private final News news;
+
+	private final String topic;
+
+	private final ReentrantLock threads = new ReentrantLock(true);
 
 	private final Map<Long, Waiter> waiting = new HashMap<>();
 
@@ -43,34 +50,70 @@ final class AppendQueue {
 	// When the queue last moved.
 	private long movedAt = System.nanoTime();
 
+	private boolean hadTurn;
+
 	private long turnBeganAt;
 
 	private Duration patience = LEAST_PATIENCE;
 
-	AppendQueue(News news) {
+	private @Nullable LogRecord appended;
+
+	WriteQueue(News news, String topic) {
 		this.news = news;
+		this.topic = topic;
 	}
 
-	/**
-	 * Waits for this instance's turn, for at most half of the time that is left.
-	 * @param lost whether another has just got in first
-	 */
-	synchronized void await(boolean lost, Deadline deadline) {
+	/** Runs writes while nobody else in this process does, and in its turn. */
+	<T extends @Nullable Object> T inTurn(Deadline deadline, Supplier<T> work) {
+		if (this.threads.isHeldByCurrentThread()) {
+			return work.get();
+		}
+		Deadline latestStart = latestStart(deadline);
+		return Failures.holding(this.threads, latestStart, () -> {
+			try {
+				await(false, latestStart);
+				return work.get();
+			}
+			finally {
+				leave();
+			}
+		});
+	}
+
+	// A write that is sent with no time left for its answer ends in doubt.
+	private static Deadline latestStart(Deadline deadline) {
+		return Deadline.after(deadline.remaining().multipliedBy(2).dividedBy(3));
+	}
+
+	/** Waits for a turn after all, since another instance has just got in first. */
+	void lost(Deadline deadline) {
+		await(true, latestStart(deadline));
+	}
+
+	/** Has the end of the turn tell the others of a record. */
+	synchronized void announce(LogRecord record) {
+		this.appended = record;
+	}
+
+	private synchronized void await(boolean lost, Deadline end) {
 		if (this.own == null && (lost || !this.companyUntil.hasPassed())) {
 			this.own = new Waiter(this.news.self(), ++this.highestTicket, this.patience, System.nanoTime());
-			this.news.tellWant(this.highestTicket, this.patience);
+			this.news.tellWant(this.topic, this.highestTicket, this.patience);
 		}
 		Waiter own = this.own;
-		Deadline end = Deadline.after(deadline.remaining().dividedBy(2));
-		while (own != null && !this.waiting.isEmpty() && !end.hasPassed()) {
+		while (own != null && !this.waiting.isEmpty()) {
 			Waiter first = Collections.min(this.waiting.values(), ORDER);
 			if (ORDER.compare(own, first) < 0) {
 				break;
+			}
+			if (end.hasPassed()) {
+				throw Failures.unsent("timed out behind other instances' writes to JetStream");
 			}
 			waitFor(first, end);
 		}
 		if (!lost) {
 			this.turnBeganAt = System.nanoTime();
+			this.hadTurn = true;
 		}
 	}
 
@@ -91,15 +134,18 @@ final class AppendQueue {
 		}
 	}
 
-	/** Ends the turn, and tells of the record that it appended. */
-	synchronized void leave(@Nullable LogRecord appended) {
-		if (this.own != null || appended != null) {
-			this.news.tellDone(appended);
+	private synchronized void leave() {
+		if (this.own != null || this.appended != null) {
+			this.news.tellDone(this.topic, this.appended);
 		}
+		this.appended = null;
 		this.own = null;
 		this.movedAt = System.nanoTime();
 		// An instance that is far from the server asks the others to wait longer.
-		this.patience = bounded(Duration.ofNanos(this.movedAt - this.turnBeganAt).multipliedBy(4));
+		if (this.hadTurn) {
+			this.patience = bounded(Duration.ofNanos(this.movedAt - this.turnBeganAt).multipliedBy(2));
+		}
+		this.hadTurn = false;
 	}
 
 	synchronized void wants(long instance, long ticket, Duration patience) {
