@@ -27,6 +27,15 @@
 			<artifactId>fastbus-testbed</artifactId>
 		</dependency>
 		<dependency>
+			<groupId>dev.fastbus</groupId>
+			<artifactId>fastbus-mysql</artifactId>
+		</dependency>
+		<dependency>
+			<groupId>org.mariadb.jdbc</groupId>
+			<artifactId>mariadb-java-client</artifactId>
+			<scope>runtime</scope>
+		</dependency>
+		<dependency>
 			<groupId>org.springframework</groupId>
 			<artifactId>spring-context-support</artifactId>
 		</dependency>

@@ -22,6 +22,15 @@
 			<groupId>dev.fastbus</groupId>
 			<artifactId>fastbus-testbed</artifactId>
 		</dependency>
+		<dependency>
+			<groupId>dev.fastbus</groupId>
+			<artifactId>fastbus-mysql</artifactId>
+		</dependency>
+		<dependency>
+			<groupId>org.mariadb.jdbc</groupId>
+			<artifactId>mariadb-java-client</artifactId>
+			<scope>runtime</scope>
+		</dependency>
 
 		<dependency>
 			<groupId>org.junit.jupiter</groupId>

@@ -9,17 +9,23 @@ import java.util.Set;
  */
 enum StoreKind {
 
-	POSTGRES;
+	MARIADB, POSTGRES;
 
 	/** Returns the faults that can befall it. */
 	Set<FaultKind> faults() {
 		return Collections.unmodifiableSet(switch (this) {
+			case MARIADB -> {
+				Set<FaultKind> faults = EnumSet.range(FaultKind.CUT, FaultKind.LAGGING_FAILOVER);
+				faults.remove(FaultKind.BACKEND_CRASH);
+				yield faults;
+			}
 			case POSTGRES -> EnumSet.range(FaultKind.CUT, FaultKind.LAGGING_FAILOVER);
 		});
 	}
 
 	Cluster start() {
 		return switch (this) {
+			case MARIADB -> new MySqlCluster();
 			case POSTGRES -> PostgresCluster.start();
 		};
 	}

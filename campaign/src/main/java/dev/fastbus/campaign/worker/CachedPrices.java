@@ -21,9 +21,20 @@ class CachedPrices {
 			WITH changed AS (UPDATE campaign.price SET value = ?, version = version + 1 WHERE key = ? RETURNING *)
 			INSERT INTO campaign.price_history SELECT value, version FROM changed""";
 
+	private static final String MARIADB_READ = "SELECT value FROM price WHERE `key` = ? AND NOT @@read_only";
+
+	// A trigger keeps the history.
+	private static final String MARIADB_WRITE = "UPDATE price SET value = ?, version = version + 1 WHERE `key` = ?";
+
 	private final JdbcTemplate jdbc;
 
-	CachedPrices(JdbcTemplate jdbc) {
+	private final String read;
+
+	private final String write;
+
+	CachedPrices(JdbcTemplate jdbc, boolean mariaDb) {
+		this.read = mariaDb ? MARIADB_READ : READ;
+		this.write = mariaDb ? MARIADB_WRITE : WRITE;
 		this.jdbc = jdbc;
 	}
 
@@ -38,19 +49,19 @@ class CachedPrices {
 	}
 
 	public long read(int key, Runnable afterRead) {
-		long value = Objects.requireNonNull(this.jdbc.queryForObject(READ, Long.class, key));
+		long value = Objects.requireNonNull(this.jdbc.queryForObject(this.read, Long.class, key));
 		afterRead.run();
 		return value;
 	}
 
 	@CacheEvict(value = CACHE, key = "#p0")
 	public void set(int key, long value) {
-		this.jdbc.update(WRITE, value, key);
+		this.jdbc.update(this.write, value, key);
 	}
 
 	@CachePut(value = CACHE, key = "#p0")
 	public long put(int key, long value) {
-		this.jdbc.update(WRITE, value, key);
+		this.jdbc.update(this.write, value, key);
 		return value;
 	}
 

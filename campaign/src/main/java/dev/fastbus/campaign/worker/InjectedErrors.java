@@ -33,7 +33,7 @@ public final class InjectedErrors {
 
 	InjectedErrors() {
 		driver.setFilter((record) -> {
-			pass(Thread.currentThread().getName().equals(Replayer.THREAD) ? Site.REPLAY : Site.DRIVER);
+			passDriver();
 			return false;
 		});
 		((LoggerContext) LoggerFactory.getILoggerFactory()).addTurboFilter(new TurboFilter() {
@@ -43,6 +43,10 @@ public final class InjectedErrors {
 					Object[] arguments, Throwable failure) {
 				if (logger.getName().startsWith("dev.fastbus.")) {
 					pass(Site.LOGGER);
+				}
+				else if (logger.getName().startsWith("org.mariadb.jdbc.client.socket.")) {
+					// It asks before each packet whether to log it.
+					passDriver();
 				}
 				return FilterReply.NEUTRAL;
 			}
@@ -93,6 +97,10 @@ public final class InjectedErrors {
 
 	static boolean isOnFastbusThread() {
 		return Thread.currentThread().getName().startsWith("fastbus-");
+	}
+
+	private void passDriver() {
+		pass(Thread.currentThread().getName().equals(Replayer.THREAD) ? Site.REPLAY : Site.DRIVER);
 	}
 
 	private void pass(Site site) {

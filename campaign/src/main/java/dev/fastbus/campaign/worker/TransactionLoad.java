@@ -43,7 +43,7 @@ final class TransactionLoad extends ReceiptLoad {
 		Event.Kind kind = commits ? Event.Kind.ACCEPTED : Event.Kind.HELD;
 		try {
 			this.transactions.executeWithoutResult((transaction) -> {
-				this.jdbc.update("INSERT INTO campaign.business SELECT generate_series(?, ?)", id, id + count - 1);
+				this.jdbc.update("INSERT INTO campaign.business SELECT ? UNION SELECT ?", id, id + count - 1);
 				sent.add(new Sent(id, count, this.broadcaster.broadcastAll(messages(id, count))));
 				if (!commits) {
 					transaction.setRollbackOnly();

@@ -95,8 +95,8 @@ final class WorkerConfiguration {
 		}
 
 		@Bean
-		CachedPrices prices(JdbcTemplate jdbc) {
-			return new CachedPrices(jdbc);
+		CachedPrices prices(JdbcTemplate jdbc, Environment environment) {
+			return new CachedPrices(jdbc, environment.getRequiredProperty("spring.datasource.url").startsWith("jdbc:mariadb:"));
 		}
 
 		@Bean
