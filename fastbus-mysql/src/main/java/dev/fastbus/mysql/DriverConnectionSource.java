@@ -37,8 +37,13 @@ final class DriverConnectionSource extends DriverSource {
 	/** What the application sets for its own queries. These get the driver's defaults. */
 	private static final Set<String> DROPPED = ignoringCase("autocommit", "autoReconnect", "autoReconnectForPools",
 			"connectTimeout", "defaultFetchSize", "dumpQueriesOnException", "logSlowQueries", "maxAllowedPacket",
-			"maxRows", "pool", "profileSQL", "socketTimeout", "tcpNoDelay", "transactionReplay", "useCursorFetch",
-			"useServerPrepStmts");
+			"maxRows", "pool", "profileSQL", "socketTimeout", "tcpNoDelay", "transactionReplay", "useCursorFetch");
+
+	/**
+	 * These are on unless the application says otherwise. As text, a batch has to be escaped and
+	 * parsed, which takes three times as long. Preparing happens once, and not every proxy can pipeline it.
+	 */
+	private static final Set<String> PREFERRED = ignoringCase("useServerPrepStmts", "cachePrepStmts", "disablePipeline");
 
 	/** Each of these chooses the socket. */
 	private static final Set<String> TRANSPORTS = ignoringCase("socketFactory", "localSocket", "pipe",
@@ -59,10 +64,12 @@ final class DriverConnectionSource extends DriverSource {
 			throws SQLException {
 		Driver driver = findDriver(given);
 		JdbcUrl url = new JdbcUrl(FAILOVER_MODE.matcher(given.text()).replaceFirst("")).moveTo(properties, DROPPED)
-			.moveTo(properties, TRANSPORTS);
+			.moveTo(properties, PREFERRED).moveTo(properties, TRANSPORTS);
 		properties.keySet().removeIf((name) -> DROPPED.contains(name.toString()));
+		Set<String> named = ignoringCase(properties.stringPropertyNames().toArray(String[]::new));
+		PREFERRED.stream().filter((name) -> !named.contains(name)).forEach((name) -> properties.setProperty(name, "true"));
 		Class<?> factory = socketFactory(driver);
-		if (factory != null && properties.stringPropertyNames().stream().noneMatch(TRANSPORTS::contains)) {
+		if (factory != null && named.stream().noneMatch(TRANSPORTS::contains)) {
 			properties.putAll(capture);
 			properties.setProperty("socketFactory", factory.getName());
 		}

@@ -54,7 +54,7 @@ final class LatestSearch {
 	static Latest run(Sql sql, Query query) throws SQLException {
 		sql.call("snapshot", Results.IGNORED);
 		Latest latest = new LatestSearch(sql, query).search();
-		sql.run("COMMIT", Results.IGNORED);
+		sql.command("COMMIT");
 		return latest;
 	}
 

@@ -108,18 +108,18 @@ record MySqlSetup(String prefix, SchemaMode mode) implements SchemaSetup<Session
 	// The session is discarded afterwards, which frees the lock and ends its settings.
 	private void migrate(Sql sql, SchemaVersions versions) throws SQLException {
 		// An instance that falls silent must not keep the lock for hours.
-		sql.run("SET SESSION wait_timeout = 60", Results.IGNORED);
+		sql.command("SET SESSION wait_timeout = 60");
 		if (!sql.run("SELECT GET_LOCK(" + LOCK + ", 3600) AS locked", (results) -> results.row().flag("locked"))) {
 			throw new SQLException("another instance is still migrating");
 		}
 		List<String> tables = tables(sql);
 		if (tables.contains(HISTORY)) {
-			sql.run("DELETE FROM ${prefix}_" + HISTORY + " WHERE NOT success", Results.IGNORED);
+			sql.command("DELETE FROM ${prefix}_" + HISTORY + " WHERE NOT success");
 		}
 		else {
 			requireNoneOfOurs(tables);
 			// Flyway would meet a missing privilege with ten seconds of retries.
-			sql.run("PREPARE may_create FROM 'CREATE TABLE ${prefix}_" + HISTORY + " (id INT)'", Results.IGNORED);
+			sql.command("PREPARE may_create FROM 'CREATE TABLE ${prefix}_" + HISTORY + " (id INT)'");
 		}
 		// The database is the application's, and need not be empty.
 		versions.migrate(sql.connection(),

@@ -5,6 +5,7 @@ import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.sql.Types;
 import java.time.Duration;
 import java.time.Instant;
@@ -39,7 +40,8 @@ record Sql(Connection connection, String prefix, long maxPacket) {
 
 	<T extends @Nullable Object> T call(String procedure, Results.Reader<T> reader, @Nullable Object... parameters)
 			throws SQLException {
-		return run("CALL ${prefix}_" + procedure + "(" + String.join(", ", Collections.nCopies(parameters.length, "?"))
+		// MySQL's driver prepares no statement on the server that begins with CALL.
+		return run("/* fastbus */ CALL ${prefix}_" + procedure + "(" + String.join(", ", Collections.nCopies(parameters.length, "?"))
 				+ ")", reader, parameters);
 	}
 
@@ -58,6 +60,13 @@ record Sql(Connection connection, String prefix, long maxPacket) {
 			T value = reader.read(results);
 			results.drain();
 			return value;
+		}
+	}
+
+	/** Runs a statement that cannot be prepared, or is not worth it. */
+	void command(String sql) throws SQLException {
+		try (Statement statement = this.connection.createStatement()) {
+			statement.execute(sql.replace("${prefix}", this.prefix));
 		}
 	}
 

@@ -34,8 +34,8 @@ final class SqlErrors {
 
 	private static final int READ_ONLY_SERVER = 1290;
 
-	// A lock timeout, a deadlock, and a full table.
-	private static final Set<Integer> PASSING = Set.of(1205, 1213, 1114, READ_ONLY_TRANSACTION);
+	// A lock timeout, a deadlock, a full table, and too many prepared statements.
+	private static final Set<Integer> PASSING = Set.of(1205, 1213, 1114, 1461, READ_ONLY_TRANSACTION);
 
 	// These have the general SQLSTATE: a value that doesn't fit, and MySQL's CHECK.
 	private static final Set<Integer> REFUSED_VALUE = Set.of(1300, 1366, 3819);

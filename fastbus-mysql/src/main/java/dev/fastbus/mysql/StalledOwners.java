@@ -41,7 +41,7 @@ final class StalledOwners {
 	void end(Sql sql, List<Long> sessions) throws SQLException {
 		for (long session : sessions) {
 			try {
-				sql.run("KILL CONNECTION " + session, Results.IGNORED);
+				sql.command("KILL CONNECTION " + session);
 				logger.warn("fastbus ended the database session {}, which had saved a durable listener's position "
 						+ "and not committed within the lease", session);
 			}

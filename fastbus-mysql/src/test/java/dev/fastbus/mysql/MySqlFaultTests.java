@@ -125,6 +125,17 @@ class MySqlFaultTests {
 	}
 
 	@Test
+	void batchTravelsAsBytesAndNotAsText() {
+		String executions = "SHOW GLOBAL STATUS LIKE 'Com_stmt_execute'";
+		append("opens the connection", soon());
+		long before = this.database.query(executions, (row) -> row.getLong(2)).get(0);
+
+		LogFixtures.store(this.store.log(), message("a", "1"));
+
+		assertThat(this.database.query(executions, (row) -> row.getLong(2))).containsExactly(before + 1);
+	}
+
+	@Test
 	void batchBeyondThePacketLimitIsRefusedByNameAndIsNoOutage() {
 		int half = (int) this.database.queryLong("SELECT @@max_allowed_packet DIV 2");
 
@@ -132,7 +143,6 @@ class MySqlFaultTests {
 
 		assertThat(failure.kind()).isEqualTo(Kind.CONTENT);
 		assertThat(failure).hasMessageContaining("max_allowed_packet");
-		// Every one of these bytes has to be escaped.
 		LogFixtures.store(this.store.log(), message("a", new byte[half - 2048]));
 		assertThat(batches(this.store.log()).get(0).messages().get(0).payload()).hasSize(half - 2048);
 	}

@@ -15,7 +15,7 @@ class OddSettingsContractTests extends MySqlStoreContractTests {
 		return database.url("mysql", database.server().port())
 				+ "?characterEncoding=SJIS&connectionTimeZone=+13:00&forceConnectionTimeZoneToSession=true&useAffectedRows=true"
 					.replace("+", "%2B")
-				+ "&useServerPrepStmts=true&useCursorFetch=true&defaultFetchSize=1&maxRows=1&sessionVariables="
+				+ "&useServerPrepStmts=false&useCursorFetch=true&defaultFetchSize=1&maxRows=1&sessionVariables="
 				+ (database.server().isMariaDb() ? "tx_isolation" : "transaction_isolation") + "='SERIALIZABLE',"
 				+ "sql_mode='ANSI,NO_BACKSLASH_ESCAPES',sql_safe_updates=1,sql_select_limit=1,completion_type='CHAIN'";
 	}

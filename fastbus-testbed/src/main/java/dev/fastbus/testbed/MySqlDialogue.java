@@ -8,11 +8,14 @@ import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+
+import org.jspecify.annotations.Nullable;
 
 /**
- * Follows the text protocol of MySQL and MariaDB, without TLS or compression. A statement
- * that was prepared on the server meets no fault.
+ * Follows the protocol of MySQL and MariaDB, without TLS, compression or pipelining.
  */
 final class MySqlDialogue implements Dialogue {
 
@@ -24,6 +27,10 @@ final class MySqlDialogue implements Dialogue {
 	private static final int CHUNK = 64 * 1024;
 
 	private static final int QUERY = 3;
+
+	private static final int PREPARE = 0x16;
+
+	private static final int EXECUTE = 0x17;
 
 	private static final int LONGEST_TEXT = 200;
 
@@ -37,6 +44,11 @@ final class MySqlDialogue implements Dialogue {
 
 	// The header of the server's current packet, and enough of it for any status.
 	private final ByteBuffer reply = ByteBuffer.allocate(HEADER + 24).order(ByteOrder.LITTLE_ENDIAN);
+
+	// Once a statement is prepared on the server, only its number crosses the wire.
+	private final Map<Integer, String> prepared = new HashMap<>();
+
+	private @Nullable String preparing;
 
 	private int replyBytes;
 
@@ -65,19 +77,23 @@ final class MySqlDialogue implements Dialogue {
 		}
 		while (length == FULL);
 		byte[] bytes = packets.toByteArray();
-		noteCapabilities(bytes);
-		boolean query = bytes.length > HEADER && bytes[3] == 0 && bytes[HEADER] == QUERY;
-		return new Request(ByteBuffer.wrap(bytes), query ? List
-			.of(new String(bytes, HEADER, Math.min(LONGEST_TEXT, bytes.length - HEADER), StandardCharsets.ISO_8859_1))
-				: List.of());
+		return new Request(ByteBuffer.wrap(bytes), List.of(statement(bytes)));
 	}
 
-	// They begin the client's first packet.
-	private synchronized void noteCapabilities(byte[] packet) {
+	private synchronized String statement(byte[] request) {
+		ByteBuffer numbers = ByteBuffer.wrap(request).order(ByteOrder.LITTLE_ENDIAN);
 		if (this.endsPerResult == 0) {
-			this.endsPerResult = ((ByteBuffer.wrap(packet).order(ByteOrder.LITTLE_ENDIAN).getInt(HEADER)
-					& DEPRECATE_EOF) != 0) ? 1 : 2;
+			// The client's first packet begins with its capabilities.
+			this.endsPerResult = ((numbers.getInt(HEADER) & DEPRECATE_EOF) != 0) ? 1 : 2;
 		}
+		int command = (request.length > HEADER && request[3] == 0) ? request[HEADER] : -1;
+		String text = new String(request, HEADER, Math.min(LONGEST_TEXT, request.length - HEADER), StandardCharsets.ISO_8859_1);
+		this.preparing = (command == PREPARE) ? text : null;
+		return switch (command) {
+			case QUERY -> text;
+			case EXECUTE -> this.prepared.getOrDefault(numbers.getInt(HEADER + 1), "");
+			default -> "";
+		};
 	}
 
 	private byte[] read(int count, ByteArrayOutputStream copy) throws IOException {
@@ -118,7 +134,11 @@ final class MySqlDialogue implements Dialogue {
 	}
 
 	private void follow(int type, boolean full) {
-		if (type == 0xFF) {
+		if (this.preparing != null && type == 0) {
+			this.prepared.put(this.reply.getInt(HEADER + 1), this.preparing);
+			this.preparing = null;
+		}
+		else if (type == 0xFF) {
 			this.answered = true;
 		}
 		else if (this.endsLeft == 0 && type == 0) {
