@@ -77,7 +77,7 @@ class StoreChoiceTests {
 	}
 
 	@ParameterizedTest
-	@ValueSource(strings = { "mysql", "mariadb:sequential", "p6spy:mysql" })
+	@ValueSource(strings = { "mysql", "mariadb:sequential", "p6spy:mysql", "mysql+srv" })
 	void mySqlWithoutItsModuleStopsStartUp(String driver) {
 		this.application
 			.withPropertyValues("fastbus.datasource.url=jdbc:" + driver + "://" + DownServer.address() + "/shop")

@@ -26,7 +26,7 @@ import org.springframework.core.env.Environment;
 record StoreChoice(ObjectProvider<DataSource> dedicated, ConfigurableListableBeanFactory beans) {
 
 	// A wrapping driver puts its own name first.
-	private static final Pattern MYSQL_URL = Pattern.compile("(?i)jdbc:(?:[\\w-]+:)??(?:mysql|mariadb)[\\w-]*:");
+	private static final Pattern MYSQL_URL = Pattern.compile("(?i)jdbc:(?:[\\w-]+:)??(?:mysql|mariadb)[\\w+-]*:");
 
 	/**
 	 * Returns the store that a bus's properties name, outright or by giving it servers.
