@@ -55,7 +55,7 @@ export function showState(stats) {
   if (!fault) {
     show($('#link'), 'Your own database: no switches');
   } else if (fault.name === 'none') {
-    show($('#link'), 'PostgreSQL is reachable', 'stored');
+    show($('#link'), 'The store is reachable', 'stored');
   } else if (fault.name === 'lost-reply') {
     show($('#link'), 'The next reply will be lost', 'rejected');
   } else {
