@@ -38,6 +38,7 @@ public final class Benchmarks {
 		suites.put("large-log", AgedLogs::large);
 		suites.put("open-transaction", AgedLogs::openTransaction);
 		suites.put("costs", Costs::measure);
+		suites.put("mariadb", MariaDb::compare);
 		suites.put("caches", Caches::compare);
 		suites.put("enqueue", (rig) -> EnqueueBenchmark.run());
 		suites.put("long-run", (rig) -> LongRun.run(rig, minutes));

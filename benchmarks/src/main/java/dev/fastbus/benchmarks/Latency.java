@@ -12,6 +12,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 import dev.fastbus.testbed.TestDatabase;
 import org.HdrHistogram.ConcurrentHistogram;
@@ -94,6 +95,19 @@ final class Latency {
 			}, Wire.bigint(last.get()));
 		}
 		return last.get();
+	}
+
+	/**
+	 * Measures one round over something that is no PostgreSQL.
+	 * @param connect is told where payloads end, and gives their way in
+	 */
+	double round(Duration length, Function<Consumer<byte[]>, BiConsumer<String, byte[]>> connect) throws IOException, InterruptedException {
+		Round round = new Round(Workload.base(), length);
+		return record(round.send(connect.apply(round::received)::accept));
+	}
+
+	static int leadIn() {
+		return Round.LEAD_IN;
 	}
 
 	private double record(Histogram round) {

@@ -54,7 +54,7 @@ final class PlainJdbc {
 		};
 	}
 
-	private static long insert(Connection connection, int perInsert, Workload workload, Run run) throws SQLException {
+	static long insert(Connection connection, int perInsert, Workload workload, Run run) throws SQLException {
 		try (PreparedStatement insert = connection
 			.prepareStatement("INSERT INTO messages (channel, payload, channel_hash, created_at) VALUES "
 					+ String.join(",", Collections.nCopies(perInsert, "(?, ?, ?, now())")))) {
