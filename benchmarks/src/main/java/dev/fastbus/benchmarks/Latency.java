@@ -101,7 +101,8 @@ final class Latency {
 	 * Measures one round over something that is no PostgreSQL.
 	 * @param connect is told where payloads end, and gives their way in
 	 */
-	double round(Duration length, Function<Consumer<byte[]>, BiConsumer<String, byte[]>> connect) throws IOException, InterruptedException {
+	double round(Duration length, Function<Consumer<byte[]>, BiConsumer<String, byte[]>> connect)
+			throws IOException, InterruptedException {
 		Round round = new Round(Workload.base(), length);
 		return record(round.send(connect.apply(round::received)::accept));
 	}

@@ -58,7 +58,8 @@ final class MariaDb {
 	}
 
 	private void run(Rig rig) throws Exception {
-		new Comparison(rig, "Stored per second on MariaDB, 256 bytes").add("fastbus `retry`", () -> onNewDatabase(this::retry))
+		new Comparison(rig, "Stored per second on MariaDB, 256 bytes")
+			.add("fastbus `retry`", () -> onNewDatabase(this::retry))
 			.add("Rows, 1,000 to an insert", () -> onNewDatabase(this::rows))
 			.run();
 		Latency fastbus = new Latency();
@@ -67,8 +68,10 @@ final class MariaDb {
 			.add("fastbus `retry`", () -> onNewDatabase((database) -> remoteListener(database, fastbus)))
 			.add("Rows, polled every 100 ms", () -> onNewDatabase((database) -> polledRows(database, polling)))
 			.run();
-		System.out.printf(Locale.ROOT, "99th percentile: fastbus %.2f ms, polling %.2f ms%n", fastbus.percentile(99), polling.percentile(99));
-		System.out.printf(Locale.ROOT, "Requests a second of an idle instance with a listener: %.1f%n%n", onNewDatabase(this::idle));
+		System.out.printf(Locale.ROOT, "99th percentile: fastbus %.2f ms, polling %.2f ms%n", fastbus.percentile(99),
+				polling.percentile(99));
+		System.out.printf(Locale.ROOT, "Requests a second of an idle instance with a listener: %.1f%n%n",
+				onNewDatabase(this::idle));
 	}
 
 	private double retry(MySqlTestDatabase database) throws Exception {
@@ -78,7 +81,8 @@ final class MariaDb {
 			Run run = Run.whenQuiet(this.length);
 			long sent = Fastbus.send(broadcaster, this.workload, run);
 			broadcaster.flush(Run.TIMEOUT);
-			return run.rate(sent, () -> database.queryLong("SELECT SUM(LENGTH(offsets) DIV 4 - 1) FROM fastbus_log_batch WHERE NOT notice") - 1);
+			return run.rate(sent, () -> database
+				.queryLong("SELECT SUM(LENGTH(offsets) DIV 4 - 1) FROM fastbus_log_batch WHERE NOT notice") - 1);
 		}
 	}
 
@@ -86,12 +90,14 @@ final class MariaDb {
 		database.execute(ROWS_TABLE);
 		try (Connection connection = database.connect()) {
 			Run run = Run.whenQuiet(this.length);
-			return run.rate(PlainJdbc.insert(connection, 1000, this.workload, run), () -> database.queryLong("SELECT COUNT(*) FROM messages"));
+			return run.rate(PlainJdbc.insert(connection, 1000, this.workload, run),
+					() -> database.queryLong("SELECT COUNT(*) FROM messages"));
 		}
 	}
 
 	private double remoteListener(MySqlTestDatabase database, Latency latency) throws Exception {
-		try (ConfigurableApplicationContext sender = start(database); ConfigurableApplicationContext receiver = start(database)) {
+		try (ConfigurableApplicationContext sender = start(database);
+				ConfigurableApplicationContext receiver = start(database)) {
 			return latency.round(this.length, (received) -> {
 				listen(receiver, received);
 				return sender.getBean(Broadcaster.class)::broadcast;
@@ -106,7 +112,8 @@ final class MariaDb {
 			JdbcTemplate jdbc = template(sending);
 			return latency.round(this.length, (received) -> {
 				var unused = poller.submit(() -> poll(template(polling), received));
-				return (channel, payload) -> jdbc.update("INSERT INTO messages (channel, payload, channel_hash, created_at) VALUES (?, ?, ?, NOW(6))",
+				return (channel, payload) -> jdbc.update(
+						"INSERT INTO messages (channel, payload, channel_hash, created_at) VALUES (?, ?, ?, NOW(6))",
 						channel, payload, channel.hashCode());
 			});
 		}
@@ -154,12 +161,14 @@ final class MariaDb {
 
 	private static ConfigurableApplicationContext start(MySqlTestDatabase database) {
 		return Instance.application()
-			.properties("spring.datasource.url=" + database.url(), "spring.datasource.username=" + database.username(), "spring.datasource.hikari.minimum-idle=0")
+			.properties("spring.datasource.url=" + database.url(), "spring.datasource.username=" + database.username(),
+					"spring.datasource.hikari.minimum-idle=0")
 			.run();
 	}
 
 	private static void listen(ConfigurableApplicationContext instance, Consumer<byte[]> received) {
-		instance.getBean(Receiver.class).subscribe("**", StartPosition.now(), Instance.handler((message) -> received.accept(message.bytes())));
+		instance.getBean(Receiver.class)
+			.subscribe("**", StartPosition.now(), Instance.handler((message) -> received.accept(message.bytes())));
 	}
 
 	private static JdbcTemplate template(Connection connection) {

@@ -21,7 +21,8 @@ record MySqlAudit(MySqlTestDatabase database) implements Audit {
 
 	@Override
 	public void createTables() {
-		this.database.execute("CREATE TABLE audit (first BIGINT PRIMARY KEY, id BIGINT, notice BOOLEAN, channels LONGBLOB, body LONGBLOB)",
+		this.database.execute(
+				"CREATE TABLE audit (first BIGINT PRIMARY KEY, id BIGINT, notice BOOLEAN, channels LONGBLOB, body LONGBLOB)",
 				"CREATE TABLE business (id BIGINT)", "CREATE TABLE barrier (id INT)",
 				"CREATE TABLE price (`key` INT PRIMARY KEY, value BIGINT, version BIGINT)",
 				"INSERT INTO price SELECT seq, seq, 0 FROM seq_0_to_" + (Prices.KEYS - 1),
@@ -43,7 +44,8 @@ record MySqlAudit(MySqlTestDatabase database) implements Audit {
 
 	@Override
 	public long ledgerHead() {
-		return this.database.queryLong("SELECT COALESCE((SELECT sequence FROM ledger ORDER BY number DESC LIMIT 1), 0)");
+		return this.database
+			.queryLong("SELECT COALESCE((SELECT sequence FROM ledger ORDER BY number DESC LIMIT 1), 0)");
 	}
 
 	@Override
@@ -59,7 +61,8 @@ record MySqlAudit(MySqlTestDatabase database) implements Audit {
 	@Override
 	public List<Batch> batchesAfter(long sequence) {
 		return this.database.query("SELECT * FROM audit WHERE first > " + sequence + " ORDER BY first",
-				(row) -> MySqlInternals.batch(row.getLong(1), row.getLong(2), row.getBoolean(3), row.getBytes(4), row.getBytes(5)));
+				(row) -> MySqlInternals.batch(row.getLong(1), row.getLong(2), row.getBoolean(3), row.getBytes(4),
+						row.getBytes(5)));
 	}
 
 	@Override
@@ -78,7 +81,8 @@ record MySqlAudit(MySqlTestDatabase database) implements Audit {
 
 	/** Returns the place of each committed price among those of its key. */
 	Map<Long, Long> priceVersions() {
-		return this.database.query("SELECT value, version FROM price_history", (row) -> Map.entry(row.getLong(1), row.getLong(2)))
+		return this.database
+			.query("SELECT value, version FROM price_history", (row) -> Map.entry(row.getLong(1), row.getLong(2)))
 			.stream()
 			.collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
 	}
@@ -86,7 +90,8 @@ record MySqlAudit(MySqlTestDatabase database) implements Audit {
 	/** Returns what a durable listener wrote to its table, and where it then stood. */
 	List<Event> ledger(String table, long caughtUpTo) {
 		List<Event> events = this.database.query("SELECT kind, id, sequence, batch FROM " + table + " ORDER BY number",
-				(row) -> new Event(Event.Kind.valueOf(row.getString(1)), row.getLong(2), row.getLong(3), row.getLong(4), 1));
+				(row) -> new Event(Event.Kind.valueOf(row.getString(1)), row.getLong(2), row.getLong(3), row.getLong(4),
+						1));
 		events.add(new Event(Event.Kind.CAUGHT_UP, 0, caughtUpTo, 0, 1));
 		return events;
 	}

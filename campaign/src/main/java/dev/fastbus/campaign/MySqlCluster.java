@@ -34,7 +34,8 @@ final class MySqlCluster implements Cluster {
 	// Held for writing while the database is down or cannot commit.
 	private final ReadWriteLock outage = new ReentrantReadWriteLock(true);
 
-	private volatile MySqlServer primary = MySqlServer.start(false, "--log-slave-updates", "--binlog-row-image=MINIMAL", "--binlog-format=ROW");
+	private volatile MySqlServer primary = MySqlServer.start(false, "--log-slave-updates", "--binlog-row-image=MINIMAL",
+			"--binlog-format=ROW");
 
 	private final String user;
 
@@ -67,7 +68,9 @@ final class MySqlCluster implements Cluster {
 	@Override
 	public List<String> workerArguments(FaultProxy link) {
 		// Unlike PostgreSQL's, this driver counts milliseconds.
-		return List.of("--spring.datasource.url=" + database().url("mariadb", link.port()) + "?socketTimeout=2000&connectTimeout=2000",
+		return List.of(
+				"--spring.datasource.url=" + database().url("mariadb", link.port())
+						+ "?socketTimeout=2000&connectTimeout=2000",
 				"--spring.datasource.username=" + this.user, "--logging.level.org.mariadb.jdbc=error");
 	}
 
@@ -102,7 +105,8 @@ final class MySqlCluster implements Cluster {
 		switch (kind) {
 			case CRASH -> restartAfter(this.primary::crash);
 			case RESTART -> restartAfter(this.primary::stop);
-			case STANDBY_READS -> misroute(this.links.get(random.nextInt(Campaign.INSTANCES)), random.nextInt(1_000, 4_000));
+			case STANDBY_READS ->
+				misroute(this.links.get(random.nextInt(Campaign.INSTANCES)), random.nextInt(1_000, 4_000));
 			default -> failOver(kind == FaultKind.LAGGING_FAILOVER, random.nextInt(200, 1_400));
 		}
 		return true;
@@ -115,7 +119,10 @@ final class MySqlCluster implements Cluster {
 		});
 	}
 
-	/** Leads one link to a replica that has stopped, as a stale name or a load balancer would. */
+	/**
+	 * Leads one link to a replica that has stopped, as a stale name or a load balancer
+	 * would.
+	 */
 	private void misroute(FaultProxy link, long millis) {
 		try (MySqlServer replica = this.primary.createReplica(this.primary.port())) {
 			link.retarget(replica.port());
@@ -125,7 +132,10 @@ final class MySqlCluster implements Cluster {
 		}
 	}
 
-	/** Clones a replica, starves it for a while, kills the primary and promotes the replica. */
+	/**
+	 * Clones a replica, starves it for a while, kills the primary and promotes the
+	 * replica.
+	 */
 	private void failOver(boolean lagging, long starveMillis) {
 		try (MySqlServer old = this.primary; FaultProxy replication = FaultProxy.startForMySql(old.port())) {
 			MySqlServer replica = old.createReplica(replication.port());
@@ -152,12 +162,13 @@ final class MySqlCluster implements Cluster {
 	}
 
 	private void makeSynchronous() {
-		database().execute("SET GLOBAL rpl_semi_sync_master_wait_point = AFTER_SYNC", "SET GLOBAL rpl_semi_sync_master_timeout = 3600000",
-				"SET GLOBAL rpl_semi_sync_master_enabled = ON");
+		database().execute("SET GLOBAL rpl_semi_sync_master_wait_point = AFTER_SYNC",
+				"SET GLOBAL rpl_semi_sync_master_timeout = 3600000", "SET GLOBAL rpl_semi_sync_master_enabled = ON");
 		// Once a commit has been acknowledged, the replica also has all the earlier ones.
 		Waits.until("a commit to wait for the replica", () -> {
 			database().execute("INSERT INTO barrier VALUES (1)");
-			return database().queryLong("SELECT variable_value FROM information_schema.global_status WHERE variable_name = 'RPL_SEMI_SYNC_MASTER_YES_TX'") > 0;
+			return database().queryLong(
+					"SELECT variable_value FROM information_schema.global_status WHERE variable_name = 'RPL_SEMI_SYNC_MASTER_YES_TX'") > 0;
 		});
 	}
 
@@ -170,8 +181,8 @@ final class MySqlCluster implements Cluster {
 
 	private static void catchUp(MySqlServer replica, String position) {
 		if (replica.admin().queryLong("SELECT MASTER_GTID_WAIT('" + position + "', 50)") != 0) {
-			throw new IllegalStateException("The replica did not reach " + position + ": "
-					+ replica.admin().query("SHOW SLAVE STATUS", (row) -> row.getString("Last_IO_Error") + row.getString("Last_SQL_Error")));
+			throw new IllegalStateException("The replica did not reach " + position + ": " + replica.admin()
+				.query("SHOW SLAVE STATUS", (row) -> row.getString("Last_IO_Error") + row.getString("Last_SQL_Error")));
 		}
 	}
 
@@ -190,8 +201,9 @@ final class MySqlCluster implements Cluster {
 		MySqlAudit audit = audit();
 		Set<Long> committed = audit.committed();
 		this.everCommitted.addAll(committed);
-		return new Evidence(new AuditedLog(audit.batchesAfter(0), List.copyOf(this.tails)), committed, this.everCommitted, lives,
-				audit.ledger("ledger", caughtUpTo), audit.ledger("keyed", caughtUpTo), audit.priceVersions());
+		return new Evidence(new AuditedLog(audit.batchesAfter(0), List.copyOf(this.tails)), committed,
+				this.everCommitted, lives, audit.ledger("ledger", caughtUpTo), audit.ledger("keyed", caughtUpTo),
+				audit.priceVersions());
 	}
 
 	@Override

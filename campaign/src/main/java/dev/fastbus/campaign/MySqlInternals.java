@@ -16,8 +16,9 @@ import dev.fastbus.testbed.Partway;
  */
 final class MySqlInternals {
 
-	static final Requests REQUESTS = new Requests("_append(", "_fence(", "_read(", List.of("_fence(", "_read(", "COMMIT", "COMMIT",
-			"_trim(", "_advance_", "_renew_listeners(", "_renew_member(", "_stage"),
+	static final Requests REQUESTS = new Requests("_append(", "_fence(", "_read(",
+			List.of("_fence(", "_read(", "COMMIT", "COMMIT", "_trim(", "_advance_", "_renew_listeners(",
+					"_renew_member(", "_stage"),
 			(random) -> Partway.fraction((random.nextInt(3) == 0) ? 1 : random.nextDouble()));
 
 	static final String HEAD = "SELECT sequence FROM fastbus_log_bus";
@@ -50,7 +51,10 @@ final class MySqlInternals {
 
 	/** Decodes a copy of a batch, with none of the product's code. */
 	static Batch batch(long first, long id, boolean notice, byte[] channelList, byte[] bytes) {
-		List<String> channels = new String(channelList, StandardCharsets.UTF_8).lines().skip(1).map((line) -> line.substring(0, line.indexOf('\t'))).toList();
+		List<String> channels = new String(channelList, StandardCharsets.UTF_8).lines()
+			.skip(1)
+			.map((line) -> line.substring(0, line.indexOf('\t')))
+			.toList();
 		LongStream.Builder ids = LongStream.builder();
 		for (ByteBuffer body = ByteBuffer.wrap(bytes); body.hasRemaining();) {
 			int head = body.getInt();
@@ -58,13 +62,15 @@ final class MySqlInternals {
 			body.position(body.position() + Long.BYTES * Integer.bitCount(head & 3));
 			Map<String, String> headers = new HashMap<>();
 			for (int left = ((head & 4) != 0) ? body.getInt() : 0; left > 0; left--) {
-				headers.put(new String(field(body), StandardCharsets.UTF_8), new String(field(body), StandardCharsets.UTF_8));
+				headers.put(new String(field(body), StandardCharsets.UTF_8),
+						new String(field(body), StandardCharsets.UTF_8));
 			}
 			if (channels.get(head >>> 3).startsWith(".")) {
 				ids.add(-1);
 			}
 			else {
-				ids.add((payload.length >= Long.BYTES) ? ByteBuffer.wrap(payload).getLong() : Long.parseLong(headers.get("id")));
+				ids.add((payload.length >= Long.BYTES) ? ByteBuffer.wrap(payload).getLong()
+						: Long.parseLong(headers.get("id")));
 			}
 		}
 		return new Batch(first, id, ids.build().toArray(), notice ? Set.copyOf(channels) : Set.of());

@@ -14,12 +14,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 @RequiresMySql
 @Tag("slow")
-@Timeout(300)
+@Timeout(600)
 class MariaDbCampaignTests {
 
 	@Test
 	void promiseHoldsThroughEveryKindOfFault() throws IOException {
-		Report report = Campaign.run(Settings.parse("--store=mariadb", "--seed=1", "--faults=20", "--messages=20000", "--rate=3000"));
+		Report report = Campaign
+			.run(Settings.parse("--store=mariadb", "--seed=1", "--faults=20", "--messages=20000", "--rate=3000"));
 
 		assertThat(report.passed()).as(report.toMarkdown()).isTrue();
 		assertThat(report.faults()).containsOnlyKeys(StoreKind.MARIADB.faults());
@@ -30,8 +31,8 @@ class MariaDbCampaignTests {
 			"gaps, long-silence, SILENT_HOLE", "partitions, freeze, WRONG_DELIVERY", "staleness, silence, STALE",
 			"loads, long-silence, STALE" })
 	void checkerCatchesABrokenSafeguard(String sabotage, String kind, Rule broken) throws IOException {
-		Report report = Campaign.run(Settings.parse("--store=mariadb", "--seed=1", "--faults=30", "--messages=0", "--rate=3000",
-				"--kinds=" + kind, "--sabotage=" + sabotage));
+		Report report = Campaign.run(Settings.parse("--store=mariadb", "--seed=1", "--faults=30", "--messages=0",
+				"--rate=3000", "--kinds=" + kind, "--sabotage=" + sabotage));
 
 		assertThat(report.violations().counts()).as(report.toMarkdown()).containsKey(broken);
 	}

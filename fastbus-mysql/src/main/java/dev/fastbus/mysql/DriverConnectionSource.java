@@ -40,10 +40,12 @@ final class DriverConnectionSource extends DriverSource {
 			"maxRows", "pool", "profileSQL", "socketTimeout", "tcpNoDelay", "transactionReplay", "useCursorFetch");
 
 	/**
-	 * These are on unless the application says otherwise. As text, a batch has to be escaped and
-	 * parsed, which takes three times as long. Preparing happens once, and not every proxy can pipeline it.
+	 * These are on unless the application says otherwise. As text, a batch has to be
+	 * escaped and parsed, which takes three times as long. Preparing happens once, and
+	 * not every proxy can pipeline it.
 	 */
-	private static final Set<String> PREFERRED = ignoringCase("useServerPrepStmts", "cachePrepStmts", "disablePipeline");
+	private static final Set<String> PREFERRED = ignoringCase("useServerPrepStmts", "cachePrepStmts",
+			"disablePipeline");
 
 	/** Each of these chooses the socket. */
 	private static final Set<String> TRANSPORTS = ignoringCase("socketFactory", "localSocket", "pipe",
@@ -64,10 +66,13 @@ final class DriverConnectionSource extends DriverSource {
 			throws SQLException {
 		Driver driver = findDriver(given);
 		JdbcUrl url = new JdbcUrl(FAILOVER_MODE.matcher(given.text()).replaceFirst("")).moveTo(properties, DROPPED)
-			.moveTo(properties, PREFERRED).moveTo(properties, TRANSPORTS);
+			.moveTo(properties, PREFERRED)
+			.moveTo(properties, TRANSPORTS);
 		properties.keySet().removeIf((name) -> DROPPED.contains(name.toString()));
 		Set<String> named = ignoringCase(properties.stringPropertyNames().toArray(String[]::new));
-		PREFERRED.stream().filter((name) -> !named.contains(name)).forEach((name) -> properties.setProperty(name, "true"));
+		PREFERRED.stream()
+			.filter((name) -> !named.contains(name))
+			.forEach((name) -> properties.setProperty(name, "true"));
 		Class<?> factory = socketFactory(driver);
 		if (factory != null && named.stream().noneMatch(TRANSPORTS::contains)) {
 			properties.putAll(capture);

@@ -41,8 +41,8 @@ record Sql(Connection connection, String prefix, long maxPacket) {
 	<T extends @Nullable Object> T call(String procedure, Results.Reader<T> reader, @Nullable Object... parameters)
 			throws SQLException {
 		// MySQL's driver prepares no statement on the server that begins with CALL.
-		return run("/* fastbus */ CALL ${prefix}_" + procedure + "(" + String.join(", ", Collections.nCopies(parameters.length, "?"))
-				+ ")", reader, parameters);
+		return run("/* fastbus */ CALL ${prefix}_" + procedure + "("
+				+ String.join(", ", Collections.nCopies(parameters.length, "?")) + ")", reader, parameters);
 	}
 
 	/**

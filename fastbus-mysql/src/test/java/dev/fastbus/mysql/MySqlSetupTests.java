@@ -122,7 +122,8 @@ class MySqlSetupTests {
 		refusal(MySqlStore.at(url + "_not", "root", null).startupMode(StartupMode.WAIT))
 			.hasMessageContaining("Unknown database")
 			.hasMessageNotContaining("wait longer");
-		refusal(MySqlStore.at(url + "?allowPublicKeyRetrieval=true", "root", "wrong")).hasMessageContaining("Access denied")
+		refusal(MySqlStore.at(url + "?allowPublicKeyRetrieval=true", "root", "wrong"))
+			.hasMessageContaining("Access denied")
 			.hasMessageNotContaining("is running");
 		refusal(MySqlStore.at("jdbc:otherdb://host/?password=secret", "root", null))
 			.hasMessageContaining("jdbc:otherdb")

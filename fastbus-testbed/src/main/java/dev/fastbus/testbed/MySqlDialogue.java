@@ -87,7 +87,8 @@ final class MySqlDialogue implements Dialogue {
 			this.endsPerResult = ((numbers.getInt(HEADER) & DEPRECATE_EOF) != 0) ? 1 : 2;
 		}
 		int command = (request.length > HEADER && request[3] == 0) ? request[HEADER] : -1;
-		String text = new String(request, HEADER, Math.min(LONGEST_TEXT, request.length - HEADER), StandardCharsets.ISO_8859_1);
+		String text = new String(request, HEADER, Math.min(LONGEST_TEXT, request.length - HEADER),
+				StandardCharsets.ISO_8859_1);
 		this.preparing = (command == PREPARE) ? text : null;
 		return switch (command) {
 			case QUERY -> text;

@@ -17,7 +17,8 @@ class MariaDbSampleTests {
 
 	@Test
 	void shopRunsOnMariaDb() {
-		try (Sample sample = new Sample("--spring.datasource.url=" + MySqlServer.shared().createDatabase().url(), "--spring.datasource.username=root")) {
+		try (Sample sample = new Sample("--spring.datasource.url=" + MySqlServer.shared().createDatabase().url(),
+				"--spring.datasource.username=root")) {
 			for (String mode : List.of("sync", "retry", "report-and-discard", "store-and-forward")) {
 				assertThat(sample.post("/api/channels/a?mode=" + mode, "x").statusCode()).isEqualTo(200);
 				await().until(() -> sample.stat(mode, "stored") == 1);

@@ -96,7 +96,8 @@ final class WorkerConfiguration {
 
 		@Bean
 		CachedPrices prices(JdbcTemplate jdbc, Environment environment) {
-			return new CachedPrices(jdbc, environment.getRequiredProperty("spring.datasource.url").startsWith("jdbc:mariadb:"));
+			return new CachedPrices(jdbc,
+					environment.getRequiredProperty("spring.datasource.url").startsWith("jdbc:mariadb:"));
 		}
 
 		@Bean
