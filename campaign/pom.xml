@@ -20,6 +20,10 @@
 		</dependency>
 		<dependency>
 			<groupId>dev.fastbus</groupId>
+			<artifactId>fastbus-jetstream</artifactId>
+		</dependency>
+		<dependency>
+			<groupId>dev.fastbus</groupId>
 			<artifactId>fastbus-testbed</artifactId>
 		</dependency>
 		<dependency>

@@ -85,6 +85,7 @@ public final class Campaign {
 			finally {
 				campaign.killWorkers();
 				Runtime.getRuntime().removeShutdownHook(killer);
+				cluster.keepLogs(settings.directory());
 			}
 		}
 	}
@@ -107,6 +108,7 @@ public final class Campaign {
 			recorded.add(Evidence.Life.read(new LifeFiles(this.settings.directory(), life)));
 		}
 		Figures figures = Checker.check(this.cluster.evidence(recorded, head), this.violations);
+		this.cluster.check(this.violations);
 		return new Report(this.settings, Duration.ofNanos(System.nanoTime() - start), faults, figures, this.violations);
 	}
 

@@ -1,10 +1,13 @@
 package dev.fastbus.campaign;
 
+import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Random;
 import java.util.function.Supplier;
 
 import dev.fastbus.campaign.check.Evidence;
+import dev.fastbus.campaign.check.Violations;
 import dev.fastbus.testbed.FaultProxy;
 
 /**
@@ -35,7 +38,28 @@ interface Cluster extends AutoCloseable {
 	/** Runs an action at a time when the store can commit. */
 	<T> T whileUp(Supplier<T> action);
 
+	/**
+	 * Tells whether an outage is under way that takes long. Faults that would wait for
+	 * its end are passed over.
+	 */
+	default boolean isElecting() {
+		return false;
+	}
+
+	/** Chooses the time between two faults of the servers. */
+	default int millisBetweenOutages(Random random) {
+		return random.nextInt(4_000, 9_000);
+	}
+
 	Evidence evidence(List<Evidence.Life> lives, long caughtUpTo);
+
+	/** Adds what only this store's audit can see. */
+	default void check(Violations violations) {
+	}
+
+	/** Copies the servers' logs, if they can explain a violation. */
+	default void keepLogs(Path directory) throws IOException {
+	}
 
 	@Override
 	void close();

@@ -15,7 +15,8 @@ enum FaultKind {
 
 	CRASH("Server killed with `kill -9`", 1), RESTART("Server restarted", 1),
 	BACKEND_CRASH("Transaction ids given out again after a crash", 1), STANDBY_READS("Link led to a paused standby", 1),
-	SYNCHRONOUS_FAILOVER("Synchronous standby promoted", 1), LAGGING_FAILOVER("Lagging standby promoted", 1);
+	SYNCHRONOUS_FAILOVER("Synchronous standby promoted", 1), LAGGING_FAILOVER("Lagging standby promoted", 1),
+	LEADER_FROZEN("Leader frozen with `SIGSTOP`", 1), LEADER_CUT_OFF("Leader cut off from its cluster", 1);
 
 	private final String description;
 

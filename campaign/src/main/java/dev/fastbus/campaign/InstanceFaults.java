@@ -22,6 +22,9 @@ final class InstanceFaults {
 	// An Error ends a thread of 0.1.0 for good.
 	private static final Set<FaultKind> SPARED_WHEN_OLD = Set.of(FaultKind.DRIVER_ERROR, FaultKind.THREAD_ERROR);
 
+	private static final Set<FaultKind> AWAIT_PROGRESS = Set.of(FaultKind.STUCK_REQUEST, FaultKind.THREAD_ERROR,
+			FaultKind.FREEZE);
+
 	private final Instance instance;
 
 	private final FaultProxy link;
@@ -47,6 +50,9 @@ final class InstanceFaults {
 	boolean inject(FaultKind kind) {
 		this.instance.running().requireAlive();
 		if (this.instance.isOld() && SPARED_WHEN_OLD.contains(kind)) {
+			return false;
+		}
+		if (AWAIT_PROGRESS.contains(kind) && this.shared.cluster().isElecting()) {
 			return false;
 		}
 		switch (kind) {

@@ -67,7 +67,7 @@ final class Nemesis {
 		List<FaultKind> outages = this.settings.kinds().stream().filter(FaultKind::hitsDatabase).toList();
 		loops.add(() -> loop("database", new Deck(outages, outages, random),
 				(kind) -> this.cluster.inject(kind, random), () -> this.counts.keySet().containsAll(outages)
-						? random.nextInt(4_000, 9_000) : random.nextInt(1_000, 2_000)));
+						? this.cluster.millisBetweenOutages(random) : random.nextInt(1_000, 2_000)));
 		loops.add(() -> watchProgress(violations));
 		Campaign.inParallel(loops, (loop) -> {
 			try {

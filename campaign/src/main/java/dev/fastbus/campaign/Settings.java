@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 record Settings(StoreKind store, long seed, long faults, long messages, int rate, Set<FaultKind> kinds,
 		Sabotage sabotage, Path directory) {
 
-	private static final String OPTIONS = "Options: --store=postgres|mariadb --seed=N --faults=1000 --messages=10000000 --rate=24000 "
+	private static final String OPTIONS = "Options: --store=postgres|mariadb|jetstream --seed=N --faults=1000 --messages=10000000 --rate=24000 "
 			+ "--kinds=cut,kill,... --sabotage=none|fence|tickets|gaps|partitions|staleness|loads --directory=PARENT";
 
 	static final String USAGE = OPTIONS

@@ -9,7 +9,7 @@ import java.util.Set;
  */
 enum StoreKind {
 
-	MARIADB, POSTGRES;
+	JETSTREAM, MARIADB, POSTGRES;
 
 	/** Returns the faults that can befall it. */
 	Set<FaultKind> faults() {
@@ -20,6 +20,12 @@ enum StoreKind {
 				yield faults;
 			}
 			case POSTGRES -> EnumSet.range(FaultKind.CUT, FaultKind.LAGGING_FAILOVER);
+			case JETSTREAM -> {
+				Set<FaultKind> faults = EnumSet.range(FaultKind.CUT, FaultKind.RESTART);
+				faults.remove(FaultKind.DRIVER_ERROR);
+				faults.addAll(Set.of(FaultKind.LEADER_FROZEN, FaultKind.LEADER_CUT_OFF));
+				yield faults;
+			}
 		});
 	}
 
@@ -27,6 +33,7 @@ enum StoreKind {
 		return switch (this) {
 			case MARIADB -> new MySqlCluster();
 			case POSTGRES -> PostgresCluster.start();
+			case JETSTREAM -> JetStreamCluster.start();
 		};
 	}
 

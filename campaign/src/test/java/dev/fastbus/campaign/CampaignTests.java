@@ -6,6 +6,7 @@ import java.nio.file.Path;
 
 import dev.fastbus.campaign.check.Violations.Rule;
 import dev.fastbus.campaign.history.Event;
+import dev.fastbus.testbed.RequiresNats;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -37,6 +38,31 @@ class CampaignTests {
 		assertThat(report.figures().count(Event.Kind.MESSAGE)).isGreaterThan(10_000);
 		assertThat(report.figures().count(Event.Kind.CACHE_HIT)).isPositive();
 		assertThat(report.figures().count(Event.Kind.CACHE_WRITE)).isPositive();
+	}
+
+	@Test
+	@Tag("slow")
+	@RequiresNats
+	void promiseHoldsOnAJetStreamCluster() throws IOException {
+		Report report = Campaign
+			.run(Settings.parse("--store=jetstream", "--seed=1", "--faults=20", "--messages=20000", "--rate=1500"));
+
+		assertThat(report.passed()).as(report.toMarkdown()).isTrue();
+		assertThat(report.faults()).containsOnlyKeys(StoreKind.JETSTREAM.faults());
+		assertThat(report.figures().count(Event.Kind.MESSAGE)).isGreaterThan(10_000);
+	}
+
+	@Tag("slow")
+	@RequiresNats
+	@ParameterizedTest
+	@CsvSource({ "fence, late-statement, RESURRECTED", "tickets, lost-reply, DUPLICATE",
+			"gaps, long-silence, SILENT_HOLE", "partitions, delay, WRONG_DELIVERY", "staleness, long-silence, STALE",
+			"loads, delay, STALE" })
+	void checkerCatchesABrokenSafeguardOnJetStream(String sabotage, String kind, Rule broken) throws IOException {
+		Report report = Campaign.run(Settings.parse("--store=jetstream", "--seed=1", "--faults=30", "--messages=0",
+				"--rate=1500", "--kinds=" + kind, "--sabotage=" + sabotage));
+
+		assertThat(report.violations().counts()).as(report.toMarkdown()).containsKey(broken);
 	}
 
 	@Tag("slow")

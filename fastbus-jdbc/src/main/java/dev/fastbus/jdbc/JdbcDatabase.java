@@ -60,7 +60,8 @@ public final class JdbcDatabase<S extends JdbcSession> implements AutoCloseable 
 			Duration startupTimeout, Companion<S> companion, Consumer<Object> events) {
 		this.source = source;
 		this.dialect = dialect;
-		this.startups = (opened) -> new Startup(startupMode, startupTimeout, new StartupTarget<>(startupMode, startupTimeout, setup, opened));
+		this.startups = (opened) -> new Startup(startupMode, startupTimeout,
+				new StartupTarget<>(startupMode, startupTimeout, setup, opened));
 		this.monitor = new ConnectionMonitor(events, this::probe);
 		this.companion = companion;
 	}

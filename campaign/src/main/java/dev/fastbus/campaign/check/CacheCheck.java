@@ -58,7 +58,7 @@ final class CacheCheck {
 		else if (version != null && here.age(read, version) > 0) {
 			this.violations.add(Rule.STALE, what + " after it had replaced it itself");
 		}
-		else if (version != null && anywhere.age(read, version) > Prices.MAX_STALENESS.toNanos()) {
+		else if (version != null && anywhere.age(read, version) > this.evidence.staleness().toNanos()) {
 			this.violations.add(Rule.STALE,
 					what + " " + Duration.ofNanos(anywhere.age(read, version)).toMillis() + "ms after its eviction");
 		}

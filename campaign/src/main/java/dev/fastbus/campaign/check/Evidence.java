@@ -2,6 +2,7 @@ package dev.fastbus.campaign.check;
 
 import java.io.IOException;
 import java.nio.file.Files;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
@@ -12,6 +13,7 @@ import dev.fastbus.campaign.history.Event;
 import dev.fastbus.campaign.history.Journal;
 import dev.fastbus.campaign.history.LifeFiles;
 import dev.fastbus.campaign.history.Listener;
+import dev.fastbus.campaign.history.Prices;
 import dev.fastbus.campaign.history.Sender;
 
 /**
@@ -24,9 +26,16 @@ import dev.fastbus.campaign.history.Sender;
  * @param ledger what the durable listener recorded
  * @param keyed what the partitioned one recorded
  * @param prices the version of each price that the last primary has committed
+ * @param staleness the bound that caches must keep
  */
 public record Evidence(AuditedLog log, Set<Long> committed, Set<Long> everCommitted, List<Life> lives,
-		List<Event> ledger, List<Event> keyed, Map<Long, Long> prices) {
+		List<Event> ledger, List<Event> keyed, Map<Long, Long> prices, Duration staleness) {
+
+	/** Creates the evidence of a store on which evictions commit with their writes. */
+	public Evidence(AuditedLog log, Set<Long> committed, Set<Long> everCommitted, List<Life> lives, List<Event> ledger,
+			List<Event> keyed, Map<Long, Long> prices) {
+		this(log, committed, everCommitted, lives, ledger, keyed, prices, Prices.MAX_STALENESS);
+	}
 
 	/**
 	 * What one run of one worker recorded.

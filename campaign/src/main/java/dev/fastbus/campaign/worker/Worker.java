@@ -153,7 +153,10 @@ public final class Worker {
 
 	// Each way of sending must bring a new message back to this worker.
 	private boolean goesOn() {
+		// JetStream rejects every sync broadcast in a transaction.
+		boolean stages = !"jetstream".equals(this.context.getEnvironment().getProperty("fastbus.store"));
 		List<Long> ids = this.loads.stream()
+			.filter((load) -> stages || load.sender != Sender.SYNC_TX)
 			.filter((load) -> ONE_OF_EACH_WAY.contains(load.sender))
 			.map(Load::nextId)
 			.toList();
