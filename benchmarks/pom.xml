@@ -58,9 +58,8 @@
 			<version>2.1.1</version>
 		</dependency>
 		<dependency>
-			<groupId>io.nats</groupId>
-			<artifactId>jnats</artifactId>
-			<version>2.20.5</version>
+			<groupId>dev.fastbus</groupId>
+			<artifactId>fastbus-jetstream</artifactId>
 		</dependency>
 		<dependency>
 			<groupId>org.apache.kafka</groupId>

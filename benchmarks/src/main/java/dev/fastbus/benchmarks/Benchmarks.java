@@ -40,6 +40,7 @@ public final class Benchmarks {
 		suites.put("costs", Costs::measure);
 		suites.put("mariadb", MariaDb::compare);
 		suites.put("caches", Caches::compare);
+		suites.put("jetstream", JetStreamSuite::run);
 		suites.put("enqueue", (rig) -> EnqueueBenchmark.run());
 		suites.put("long-run", (rig) -> LongRun.run(rig, minutes));
 		List<String> chosen = Stream.of(args).filter((arg) -> !OPTION.matcher(arg).matches()).toList();

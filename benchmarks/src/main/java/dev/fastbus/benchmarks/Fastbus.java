@@ -180,7 +180,7 @@ final class Fastbus {
 		return sent;
 	}
 
-	private static long sendPaced(Broadcaster broadcaster, Workload workload, Run run) {
+	static long sendPaced(Broadcaster broadcaster, Workload workload, Run run) {
 		Receipt earlier = null;
 		long sent = 0;
 		for (; run.goesOn(); sent++) {

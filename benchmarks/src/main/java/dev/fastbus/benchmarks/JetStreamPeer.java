@@ -22,6 +22,8 @@ import io.nats.client.api.StreamConfiguration;
  */
 final class JetStreamPeer {
 
+	static final String STREAM = "bus";
+
 	// The client's outgoing queue holds 5,000.
 	private static final int MAX_UNACKNOWLEDGED = 4096;
 
@@ -38,14 +40,14 @@ final class JetStreamPeer {
 				"-p", Integer.toString(port), "-sd", directory.toString()));
 				Connection connection = Nats
 					.connect(new Options.Builder().server("nats://" + PeerServer.HOST + ":" + server.port()).build())) {
-			return publish(connection, workload, length);
+			return publish(connection, 1, workload, length);
 		}
 	}
 
-	private static double publish(Connection connection, Workload workload, Duration length) throws Exception {
+	static double publish(Connection connection, int replicas, Workload workload, Duration length) throws Exception {
 		connection.jetStreamManagement()
 			.addStream(
-					StreamConfiguration.builder().name("bus").subjects("room.*").storageType(StorageType.File).build());
+					StreamConfiguration.builder().name(STREAM).replicas(replicas).subjects("room.*").storageType(StorageType.File).build());
 		JetStream stream = connection.jetStream();
 		Queue<CompletableFuture<PublishAck>> acks = new ArrayDeque<>();
 		Run run = Run.whenQuiet(length);
@@ -59,7 +61,7 @@ final class JetStreamPeer {
 		}
 		awaitOldest(acks, acks.size());
 		return run.rate(sent,
-				() -> connection.jetStreamManagement().getStreamInfo("bus").getStreamState().getMsgCount());
+				() -> connection.jetStreamManagement().getStreamInfo(STREAM).getStreamState().getMsgCount());
 	}
 
 	private static void awaitOldest(Queue<CompletableFuture<PublishAck>> acks, int count) throws Exception {
