@@ -46,8 +46,12 @@ final class JetStreamPeer {
 
 	static double publish(Connection connection, int replicas, Workload workload, Duration length) throws Exception {
 		connection.jetStreamManagement()
-			.addStream(
-					StreamConfiguration.builder().name(STREAM).replicas(replicas).subjects("room.*").storageType(StorageType.File).build());
+			.addStream(StreamConfiguration.builder()
+				.name(STREAM)
+				.replicas(replicas)
+				.subjects("room.*")
+				.storageType(StorageType.File)
+				.build());
 		JetStream stream = connection.jetStream();
 		Queue<CompletableFuture<PublishAck>> acks = new ArrayDeque<>();
 		Run run = Run.whenQuiet(length);

@@ -185,6 +185,11 @@ public final class InternalOutbox implements Outbox {
 	private record NoticesAsMessages(LogAppender log) implements LogAppender {
 
 		@Override
+		public long capacity() {
+			return this.log.capacity();
+		}
+
+		@Override
 		public AppendResult append(Append append, Deadline deadline) {
 			LossNotice notice = append.notice();
 			if (notice == null || notice.channels().isEmpty()) {

@@ -31,9 +31,12 @@ final class CacheCheck {
 	}
 
 	void check() {
+		Set<Long> unannounced = allEvents().filter((event) -> event.kind() == Kind.CACHE_LAPSED)
+			.map(Event::id)
+			.collect(Collectors.toSet());
 		// Whoever read a value shows that it was committed, also if its writer was
 		// killed.
-		Replacements anywhere = replacements(this.evidence.lives().stream().flatMap((life) -> life.cached().stream()));
+		Replacements anywhere = replacements(allEvents().filter((event) -> !unannounced.contains(event.id())));
 		for (Evidence.Life life : this.evidence.lives()) {
 			Replacements here = replacements(
 					life.cached().stream().filter((event) -> event.kind() == Kind.CACHE_WRITE));
@@ -48,6 +51,10 @@ final class CacheCheck {
 				}
 			}
 		}
+	}
+
+	private Stream<Event> allEvents() {
+		return this.evidence.lives().stream().flatMap((life) -> life.cached().stream());
 	}
 
 	private void check(String what, Event read, Replacements anywhere, Replacements here, Set<Long> undone) {

@@ -136,7 +136,13 @@ public record Event(Kind kind, long id, long sequence, long batch, int count) {
 		CACHE_WRITE,
 
 		/** The value's transaction was rolled back. */
-		CACHE_UNDONE
+		CACHE_UNDONE,
+
+		/**
+		 * Beside its write: the worker had lapsed, and the eviction could not commit with
+		 * it. The others then keep no bound.
+		 */
+		CACHE_LAPSED
 
 	}
 

@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
 import dev.fastbus.FastbusException;
@@ -34,6 +35,8 @@ final class CacheLoad {
 
 	private final @Nullable Cache sabotaged;
 
+	private final BooleanSupplier unannounced;
+
 	private final List<Thread> threads;
 
 	private int writes;
@@ -43,9 +46,11 @@ final class CacheLoad {
 	/**
 	 * Creates the load.
 	 * @param sabotaged if given, each load reaches this cache as one that has just begun
+	 * @param unannounced tells whether the others have stopped waiting for its evictions
 	 */
 	CacheLoad(CachedPrices prices, TransactionTemplate transactions, LifeFiles files, long seed,
-			@Nullable Cache sabotaged) {
+			@Nullable Cache sabotaged, BooleanSupplier unannounced) {
+		this.unannounced = unannounced;
 		this.prices = prices;
 		this.transactions = transactions;
 		this.journal = new Journal(files.cache());
@@ -122,6 +127,9 @@ final class CacheLoad {
 					transaction.setRollbackOnly();
 				}
 			});
+			if (commits && this.unannounced.getAsBoolean()) {
+				record(Event.Kind.CACHE_LAPSED, value, began);
+			}
 			record(commits ? Event.Kind.CACHE_WRITE : Event.Kind.CACHE_UNDONE, value, began);
 			pause(pause);
 		}

@@ -102,11 +102,13 @@ final class WorkerConfiguration {
 
 		@Bean
 		CacheLoad cacheLoad(CachedPrices prices, TransactionTemplate transactions, LifeFiles files, CacheManager caches,
-				Environment environment) {
+				MeterRegistry registry, Environment environment) {
+			boolean staged = !"jetstream".equals(environment.getProperty("fastbus.store"));
 			boolean sabotaged = "LOADS".equals(environment.getProperty("campaign.sabotage"));
 			return new CacheLoad(prices, transactions, files,
 					environment.getRequiredProperty("campaign.seed", Long.class),
-					sabotaged ? caches.getCache(CachedPrices.CACHE) : null);
+					sabotaged ? caches.getCache(CachedPrices.CACHE) : null,
+					() -> !staged && registry.get("fastbus.cluster.members").gauge().value() == 0);
 		}
 
 	}

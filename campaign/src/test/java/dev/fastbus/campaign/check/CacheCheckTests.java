@@ -43,6 +43,15 @@ class CacheCheckTests {
 		assertThat(isStale(List.of(), at(100, Kind.CACHE_WRITE, LOST), at(900, Kind.CACHE_MISS, OLD))).isFalse();
 	}
 
+	@Test
+	void writeOfALapsedWorkerBindsOnlyThatWorker() {
+		Event write = at(100, Kind.CACHE_WRITE, NEW);
+		Event lapsed = at(100, Kind.CACHE_LAPSED, NEW);
+
+		assertThat(isStale(List.of(lapsed, write), at(900, Kind.CACHE_HIT, OLD))).isFalse();
+		assertThat(isStale(List.of(), lapsed, write, at(900, Kind.CACHE_HIT, OLD))).isTrue();
+	}
+
 	private static Event at(long millis, Kind kind, long value) {
 		return new Event(kind, value, millis * 1_000_000, millis * 1_000_000, 1);
 	}
