@@ -31,6 +31,8 @@ final class Appends {
 	// As good as for ever, and far inside the range of a timestamp.
 	private static final Duration LONGEST_INTERVAL = Duration.ofDays(365_000);
 
+	private static final int LARGE_BODY = 128 * 1024;
+
 	private Appends() {
 	}
 
@@ -38,6 +40,9 @@ final class Appends {
 			throws SQLException {
 		ServerEncoding.requireUnchanged(session.connection(),
 				() -> ServerEncoding.textOf(batch, append.keys().stream().map(Append.Key::value)));
+		if (batch.bodyLength() >= LARGE_BODY) {
+			session.expectLargeValues();
+		}
 		int timeout = PostgresDatabase.lockTimeoutMillis(deadline);
 		LossNotice notice = append.notice();
 		List<Append.Key> keys = append.keys();

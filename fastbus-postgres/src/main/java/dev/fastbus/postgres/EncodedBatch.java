@@ -119,17 +119,20 @@ final class EncodedBatch {
 		return this.headers == null && !this.expiring;
 	}
 
+	int bodyLength() {
+		return (this.ends.length > 0) ? this.ends[this.ends.length - 1] : 0;
+	}
+
 	/**
 	 * Returns all payloads as one value, which is never assembled in memory.
 	 * @param buffer gathers small payloads into writes too large for the driver to copy
 	 */
 	ByteStreamWriter body(byte[] buffer) {
-		int length = (this.ends.length > 0) ? this.ends[this.ends.length - 1] : 0;
 		return new ByteStreamWriter() {
 
 			@Override
 			public int getLength() {
-				return length;
+				return bodyLength();
 			}
 
 			@Override

@@ -56,6 +56,8 @@ final class Session implements JdbcSession {
 
 	private byte @Nullable [] buffer;
 
+	private boolean expectsLargeValues;
+
 	Session(Connection connection, Schema schema, boolean readCommitted, boolean behindPooler) {
 		this.connection = connection;
 		this.schema = schema;
@@ -155,6 +157,19 @@ final class Session implements JdbcSession {
 			this.buffer = new byte[BUFFER_SIZE];
 		}
 		return this.buffer;
+	}
+
+	/**
+	 * Keeps the server's process from giving back its memory after each large batch and
+	 * faulting it in for the next, which takes a third of its time. glibc's allocator
+	 * holds on to twice the largest block that it has freed.
+	 */
+	void expectLargeValues() throws SQLException {
+		if (!this.expectsLargeValues) {
+			query("SELECT pg_catalog.octet_length(pg_catalog.repeat(pg_catalog.repeat('x', 4096), 1024))",
+					ResultSet::next);
+			this.expectsLargeValues = true;
+		}
 	}
 
 	private PreparedStatement prepare(String sql) throws SQLException {
