@@ -54,6 +54,10 @@ record ChannelFilter(String needle, String regex, String patterns) {
 				alternatives.stream().map(ChannelFilter::regex).collect(Collectors.joining("|")), patterns);
 	}
 
+	boolean passesEverything() {
+		return equals(EVERYTHING);
+	}
+
 	/**
 	 * Returns a regular expression for a pattern's channels and the internal ones, or
 	 * nothing for all.

@@ -34,6 +34,9 @@ final class Reads {
 	private static final String READ = "SELECT * FROM ${schema}.read_page(?, ?, ?, " + ChannelFilter.PARAMETERS
 			+ ", nullif(?, ''), ?) WHERE " + Session.ON_PRIMARY;
 
+	private static final String READ_LIVE = "SELECT * FROM ${schema}.read_live(?, ?, nullif(?, ''), ?) WHERE "
+			+ Session.ON_PRIMARY;
+
 	private static final Instant LATEST = Instant.parse("9999-01-01T00:00:00Z");
 
 	private Reads() {
@@ -43,6 +46,10 @@ final class Reads {
 		ChannelFilter filter = ChannelFilter.of(read.pattern(), session);
 		String wanted = ChannelFilter.wanted(read.wanted(), session);
 		long askedAt = System.currentTimeMillis();
+		if (read.live() && filter.passesEverything() && read.through() == Long.MAX_VALUE) {
+			return session.queryRow(READ_LIVE, (rows) -> livePage(rows, askedAt), read.after().sequence(),
+					read.after().batchId(), wanted, read.maxBytes());
+		}
 		return session.queryRow(READ, (rows) -> page(rows, askedAt), read.after().sequence(), read.after().batchId(),
 				read.through(), filter.needle(), filter.regex(), filter.patterns(), wanted, read.maxBytes());
 	}
@@ -67,6 +74,14 @@ final class Reads {
 	private static LogRange rangeOf(ResultSet row) throws SQLException {
 		return new LogRange(Position.of(row.getLong("floor_sequence"), row.getLong("floor_batch_id")),
 				Position.of(row.getLong("head_sequence"), row.getLong("head_batch_id")));
+	}
+
+	private static Page livePage(ResultSet rows, long askedAt) throws SQLException {
+		if (rows.getString("continuity") == null || rows.getString("channels") == null) {
+			return page(rows, askedAt);
+		}
+		LogRange range = rangeOf(rows);
+		return new Page(range, Page.Continuity.INTACT, List.of(batch(rows, askedAt)), range.head());
 	}
 
 	private static Page page(ResultSet rows, long askedAt) throws SQLException {
