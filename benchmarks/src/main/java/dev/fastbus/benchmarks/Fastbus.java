@@ -52,6 +52,17 @@ final class Fastbus {
 		};
 	}
 
+	/**
+	 * Measures {@code retry} with less for the garbage collector to copy.
+	 */
+	static Rig.Measurement<Double> shortQueue(int messages, Workload workload) {
+		return (database, length) -> {
+			try (Instance instance = new Instance(database, "fastbus.queue.max-messages=" + messages)) {
+				return queued(instance, workload, length);
+			}
+		};
+	}
+
 	static Rig.Measurement<Double> storeAndForward(Workload workload) {
 		return (database, length) -> {
 			Path spool = Files.createTempDirectory("fastbus-spool");

@@ -25,6 +25,7 @@ final class Suites {
 		String title = "Stored per second, 256 bytes";
 		Comparison comparison = new Comparison(rig, title).add(RETRY, Fastbus.retry(base))
 			.add(RETRY + ", 100,000 channels", Fastbus.retry(Workload.incompressible(256, 100_000)))
+			.add(RETRY + ", queue of 16,000", Fastbus.shortQueue(16_000, base))
 			.add("fastbus `store-and-forward`", Fastbus.storeAndForward(base))
 			.add(LIMIT, PlainJdbc.blob(base))
 			.add(ROWS_AT_1000, PlainJdbc.rows(1000, 1, base));
