@@ -45,8 +45,9 @@ class LiveReadTests {
 		Position first = store(this.log, message("a", "one"));
 		long expiresAt = System.currentTimeMillis() + 3_600_000;
 		store(this.log, new LogMessage("a", "two".getBytes(), Map.of(), expiresAt));
-		this.database.execute("DROP FUNCTION fastbus_log.read_page(bigint, bigint, bigint, text, text, text[], text, bigint); "
-				+ "UPDATE fastbus_log.batch SET created_at = created_at - interval '30 minutes'");
+		this.database
+			.execute("DROP FUNCTION fastbus_log.read_page(bigint, bigint, bigint, text, text, text[], text, bigint); "
+					+ "UPDATE fastbus_log.batch SET created_at = created_at - interval '30 minutes'");
 		Page page = read(first, ChannelPattern.EVERYTHING, true);
 		assertThat(texts(page.batches())).containsExactly("two");
 		assertThat(expiresAt - page.batches().get(0).messages().get(0).expiresAt()).isBetween(1_700_000L, 1_900_000L);
