@@ -85,7 +85,7 @@ final class JetStreamSuite {
 		finally {
 			buses.forEach(Bus::close);
 			try (Connection connection = connect()) {
-				connection.jetStreamManagement().purgeStream(STREAM);
+				connection.jetStreamManagement().deleteStream(STREAM);
 			}
 		}
 	}
