@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.IntStream;
 
 import dev.fastbus.BroadcastRejectedException;
@@ -13,6 +14,8 @@ import dev.fastbus.Bulk;
 import dev.fastbus.BulkOptions;
 import dev.fastbus.Bus;
 import dev.fastbus.BusSetting;
+import dev.fastbus.ConnectionLostEvent;
+import dev.fastbus.ConnectionRestoredEvent;
 import dev.fastbus.Outcome;
 import dev.fastbus.OutgoingMessage;
 import dev.fastbus.Position;
@@ -133,6 +136,21 @@ class SharedStreamTests {
 		await().ignoreException(LogException.class)
 			.until(() -> log.range(Deadline.after(Duration.ofSeconds(1))) != null);
 		proxy.cutAll();
+	}
+
+	@Test
+	void idleStoreTellsOfAnOutageAndItsEnd() {
+		FaultProxy proxy = this.stream.closing(NatsServer.shared().newProxy());
+		List<Object> events = new CopyOnWriteArrayList<>();
+		this.stream.closing(this.stream.builder(NatsServer.url(proxy.port())).build()).start(events::add);
+
+		proxy.refuse();
+		await().until(() -> !events.isEmpty());
+		proxy.restore();
+
+		await().until(() -> events.size() > 1);
+		assertThat(events.subList(0, 2)).hasExactlyElementsOfTypes(ConnectionLostEvent.class,
+				ConnectionRestoredEvent.class);
 	}
 
 	@Test

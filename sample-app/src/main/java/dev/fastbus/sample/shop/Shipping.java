@@ -24,7 +24,7 @@ class Shipping {
 		this.instance = instance;
 	}
 
-	// The update commits with the listener's position, so it happens once.
+	// In a SQL store the update commits with the listener's position, so it happens once.
 	@BroadcastListener(value = "shop.orders", durable = LISTENER, partitions = 4)
 	void ship(Orders.OrderPlaced order) {
 		int shipped = this.jdbc
