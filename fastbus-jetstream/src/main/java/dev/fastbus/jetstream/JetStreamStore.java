@@ -110,7 +110,7 @@ public final class JetStreamStore implements Store {
 		this.identity = new Identity(bucket,
 				builder.servers.stream().map(ServerAddress::text).sorted().collect(Collectors.joining(",")) + "/"
 						+ names.stream());
-		this.upkeep = new Upkeep(this.dialer, new StreamSetup(stream, names.log(">"), false, builder.schemaMode),
+		this.upkeep = new Upkeep(requests, new StreamSetup(stream, names.log(">"), false, builder.schemaMode),
 				new StreamSetup(values, names.key(">"), true, builder.schemaMode), this.records, clock);
 		this.startup = new Startup(builder.startupMode, builder.startupTimeout, this.upkeep);
 	}

@@ -41,16 +41,26 @@ final class Requests {
 
 	Request send(Kind kind, String subject, @Nullable Headers headers, byte[] body, Deadline deadline) {
 		Failures.requireTime(deadline);
-		Link link;
+		Request request = new Request(link(deadline), kind, subject, headers, body, deadline);
+		request.send();
+		return request;
+	}
+
+	Link link(Deadline deadline) {
 		try {
-			link = this.dialer.link(deadline);
+			return this.dialer.link(deadline);
 		}
 		catch (LogException ex) {
 			throw Thread.currentThread().isInterrupted() ? ex : noted(ex);
 		}
-		Request request = new Request(link, kind, subject, headers, body, deadline);
-		request.send();
-		return request;
+	}
+
+	/** Has the next request go to another server. */
+	void leaveServer() {
+		Link link = this.dialer.last();
+		if (link != null) {
+			link.close();
+		}
 	}
 
 	/** Publishes what nobody depends on, if a link is open. */

@@ -33,7 +33,7 @@ final class Upkeep implements Startup.Target {
 
 	private static final int ROUNDS_PER_CLOCK_READING = 10;
 
-	private final Dialer dialer;
+	private final Requests requests;
 
 	private final StreamSetup logSetup;
 
@@ -49,8 +49,8 @@ final class Upkeep implements Startup.Target {
 
 	private int failures;
 
-	Upkeep(Dialer dialer, StreamSetup logSetup, StreamSetup bucketSetup, RecordLog log, ServerClock clock) {
-		this.dialer = dialer;
+	Upkeep(Requests requests, StreamSetup logSetup, StreamSetup bucketSetup, RecordLog log, ServerClock clock) {
+		this.requests = requests;
 		this.logSetup = logSetup;
 		this.bucketSetup = bucketSetup;
 		this.log = log;
@@ -61,7 +61,7 @@ final class Upkeep implements Startup.Target {
 	public Position attempt(Deadline deadline) {
 		Deadline end = deadline.earlier(Deadline.after(LONGEST_ELECTION));
 		while (true) {
-			ServerInfo server = this.dialer.link(deadline).server();
+			ServerInfo server = this.requests.link(deadline).server();
 			requireSupported(server);
 			try {
 				return prepare(server, deadline.earlier(Deadline.after(TIMEOUT)));
@@ -110,16 +110,15 @@ final class Upkeep implements Startup.Target {
 		catch (LogException ex) {
 			// A server that has lost its cluster refuses promptly, so no deadline leaves
 			// it.
-			Link link = this.dialer.last();
-			if (++this.failures % 2 == 0 && link != null) {
-				link.close();
+			if (++this.failures % 2 == 0) {
+				this.requests.leaveServer();
 			}
 			throw ex;
 		}
 	}
 
 	private void inspect(Deadline deadline) {
-		ServerInfo server = this.dialer.link(deadline).server();
+		ServerInfo server = this.requests.link(deadline).server();
 		Reply info = this.logSetup.ensure(server, deadline);
 		if (!info.text("created").equals(this.created)) {
 			this.created = info.text("created");
