@@ -121,9 +121,10 @@ class JetStreamAutoConfigurationTests {
 	void namedBusWithItsOwnServersAndTokenInheritsNoOtherLogin() {
 		try (NatsServer first = NatsServer.start("authorization { user: shop, password: secret }");
 				NatsServer second = NatsServer.start("authorization { token: t0ken }")) {
-			this.runner.withPropertyValues("fastbus.jetstream.servers=" + first.url(), "fastbus.jetstream.username=shop",
-					"fastbus.jetstream.password=secret", "fastbus.buses.far.jetstream.servers=" + second.url(),
-					"fastbus.buses.far.jetstream.token=t0ken")
+			this.runner
+				.withPropertyValues("fastbus.jetstream.servers=" + first.url(), "fastbus.jetstream.username=shop",
+						"fastbus.jetstream.password=secret", "fastbus.buses.far.jetstream.servers=" + second.url(),
+						"fastbus.buses.far.jetstream.token=t0ken")
 				.run((context) -> assertThat(context.getBean(Buses.class).all()).hasSize(2)
 					.allMatch((bus) -> bus.store() instanceof JetStreamStore));
 		}
