@@ -23,8 +23,8 @@ final class Caches {
 
 	static void compare(Rig rig) throws Exception {
 		new Comparison(rig, "Median ms to another instance, " + Latency.PER_SECOND + " a second")
-			.add("An eviction", new Latency().between(Caches::evictions))
-			.add("A `sync` message", new Latency().between(Caches::messages))
+			.add("An eviction", new Latency().thoroughlyWarmed().between(Caches::evictions))
+			.add("A `sync` message", new Latency().thoroughlyWarmed().between(Caches::messages))
 			.run();
 		CacheHitBenchmark.run();
 	}

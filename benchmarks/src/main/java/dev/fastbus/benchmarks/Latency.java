@@ -34,7 +34,17 @@ final class Latency {
 
 	private final Histogram all = new Histogram(3);
 
+	private int firstLeadIn = Round.LEAD_IN;
+
 	private boolean warm;
+
+	/**
+	 * Sends so much ahead of the first round that all code on the way is fully compiled.
+	 */
+	Latency thoroughlyWarmed() {
+		this.firstLeadIn = 15_000;
+		return this;
+	}
 
 	/**
 	 * Returns a percentile over every round but the first, in milliseconds.
@@ -45,7 +55,7 @@ final class Latency {
 
 	Rig.Measurement<Double> fastbus(Workload workload) {
 		return (database, length) -> {
-			Round round = new Round(workload, length);
+			Round round = newRound(workload, length);
 			try (Instance sender = new Instance(database); Instance receiver = new Instance(database)) {
 				receiver.subscribe((message) -> round.received(message.bytes()));
 				return record(round.send(sender.broadcaster()::broadcast));
@@ -59,7 +69,7 @@ final class Latency {
 	 */
 	Rig.Measurement<Double> between(BiFunction<TestDatabase, Consumer<byte[]>, Route> route) {
 		return (database, length) -> {
-			Round round = new Round(Workload.base(), length);
+			Round round = newRound(Workload.base(), length);
 			try (Route opened = route.apply(database, round::received)) {
 				return record(round.send(opened.send()::accept));
 			}
@@ -72,7 +82,7 @@ final class Latency {
 	Rig.Measurement<Double> bare(Workload workload) {
 		return (database, length) -> {
 			database.execute(PlainJdbc.ROWS_TABLE);
-			Round round = new Round(workload, length);
+			Round round = newRound(workload, length);
 			try (Wire sending = new Wire(database, "", INSERT);
 					Wire listening = new Wire(database, "SET enable_seqscan = off; LISTEN messages", SELECT)) {
 				FutureTask<Long> listener = new FutureTask<>(() -> listen(listening, round));
@@ -103,12 +113,16 @@ final class Latency {
 	 */
 	double round(Duration length, Function<Consumer<byte[]>, BiConsumer<String, byte[]>> connect)
 			throws IOException, InterruptedException {
-		Round round = new Round(Workload.base(), length);
+		Round round = newRound(Workload.base(), length);
 		return record(round.send(connect.apply(round::received)::accept));
 	}
 
 	static int leadIn() {
 		return Round.LEAD_IN;
+	}
+
+	private Round newRound(Workload workload, Duration length) {
+		return new Round(workload, length, this.warm ? Round.LEAD_IN : this.firstLeadIn);
 	}
 
 	private double record(Histogram round) {
@@ -136,33 +150,36 @@ final class Latency {
 
 		private final Workload workload;
 
+		private final int leadIn;
+
 		private final int count;
 
 		private final Semaphore arrived = new Semaphore(0);
 
 		private volatile boolean measuring;
 
-		Round(Workload workload, Duration length) {
+		Round(Workload workload, Duration length, int leadIn) {
+			this.leadIn = leadIn;
 			this.workload = workload;
-			this.count = LEAD_IN + (int) (length.toMillis() * PER_SECOND / 1000);
+			this.count = this.leadIn + (int) (length.toMillis() * PER_SECOND / 1000);
 		}
 
 		Histogram send(Sender sender) throws IOException, InterruptedException {
-			for (int i = 0; i < LEAD_IN; i++) {
+			for (int i = 0; i < this.leadIn; i++) {
 				send(sender, i, System.nanoTime());
 				await(1);
 			}
 			Run.awaitQuiet();
 			this.measuring = true;
 			long start = System.nanoTime();
-			for (int i = 0; i < this.count - LEAD_IN; i++) {
+			for (int i = 0; i < this.count - this.leadIn; i++) {
 				long due = start + i * TimeUnit.SECONDS.toNanos(1) / PER_SECOND;
 				while (System.nanoTime() - due < 0) {
 					LockSupport.parkNanos(due - System.nanoTime());
 				}
 				send(sender, i, due);
 			}
-			await(this.count - LEAD_IN);
+			await(this.count - this.leadIn);
 			return this.histogram;
 		}
 

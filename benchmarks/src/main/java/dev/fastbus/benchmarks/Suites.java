@@ -93,8 +93,8 @@ final class Suites {
 
 	static void latency(Rig rig) throws Exception {
 		Workload base = Workload.base();
-		Latency fastbus = new Latency();
-		Latency bare = new Latency();
+		Latency fastbus = new Latency().thoroughlyWarmed();
+		Latency bare = new Latency().thoroughlyWarmed();
 		new Comparison(rig, "Median ms to a remote listener, " + Latency.PER_SECOND + " a second")
 			.add(RETRY, fastbus.fastbus(base))
 			.add("Insert, NOTIFY and select on raw sockets", bare.bare(base))
