@@ -73,7 +73,7 @@ final class BusDescriber {
 				spool(), range, reader, listeners(receiving), durableListeners(range), members(range));
 	}
 
-	private @Nullable List<BusDescriptor.Instance> members(@Nullable Log range) {
+	private @Nullable List<BusDescriptor.Member> members(@Nullable Log range) {
 		if (range == null || !range.current()) {
 			return null;
 		}
@@ -82,7 +82,7 @@ final class BusDescriber {
 			return this.bus.cluster()
 				.members(Deadline.after(STORE_TIMEOUT))
 				.stream()
-				.map((each) -> new BusDescriptor.Instance(each.id(), each.application(), each.version(), each.host(),
+				.map((each) -> new BusDescriptor.Member(each.id(), each.application(), each.version(), each.host(),
 						each.startedAt(), each.lag(), each.equals(self)))
 				.toList();
 		}

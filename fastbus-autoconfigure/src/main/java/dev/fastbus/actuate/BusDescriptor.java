@@ -28,7 +28,7 @@ import org.springframework.boot.actuate.endpoint.OperationResponseBody;
  */
 public record BusDescriptor(String name, List<String> buses, String mode, List<ChannelRule> channels,
 		Map<String, Queue> queues, @Nullable Spool spool, @Nullable Log log, Reader reader, List<Listener> listeners,
-		List<Durable> durableListeners, @Nullable List<Instance> members) implements OperationResponseBody {
+		List<Durable> durableListeners, @Nullable List<Member> members) implements OperationResponseBody {
 
 	/** The mode of some channels. */
 	public record ChannelRule(String pattern, String mode) {
@@ -85,7 +85,7 @@ public record BusDescriptor(String name, List<String> buses, String mode, List<C
 	}
 
 	/** A member of the cluster. */
-	public record Instance(String id, String application, String version, String host, Instant startedAt, long lag,
+	public record Member(String id, String application, String version, String host, Instant startedAt, long lag,
 			boolean self) {
 	}
 

@@ -6,7 +6,6 @@ import dev.fastbus.bus.DefaultBus;
 import dev.fastbus.web.sse.EventStreams;
 
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
-import org.springframework.context.SmartLifecycle;
 import org.springframework.context.annotation.Bean;
 
 /**
@@ -15,9 +14,6 @@ import org.springframework.context.annotation.Bean;
  */
 @EnableConfigurationProperties(FastbusSseProperties.class)
 final class EventStreamsConfiguration {
-
-	// Stops before the web server begins to wait for open requests.
-	private static final int PHASE = SmartLifecycle.DEFAULT_PHASE;
 
 	@Bean
 	EventStreams fastbusEventStreams(FastbusSseProperties properties, Receiver receiver, Buses buses) {
@@ -28,7 +24,7 @@ final class EventStreamsConfiguration {
 
 	@Bean
 	PhasedLifecycle fastbusBroadcastStreamsLifecycle(EventStreams streams) {
-		return new PhasedLifecycle(PHASE, streams::start, streams::stop);
+		return new PhasedLifecycle(Phases.STREAMING, streams::start, streams::stop);
 	}
 
 }

@@ -46,12 +46,6 @@ import org.springframework.context.annotation.Import;
 @Import(NamedBusBeans.Registrar.class)
 public final class FastbusAutoConfiguration {
 
-	// Above sending, so that handlers can send until they have finished.
-	private static final int RECEIVING_PHASE = 100;
-
-	// After listener methods have subscribed. A bus leaves when it stops.
-	private static final int JOINING_PHASE = 300;
-
 	@Bean
 	static ConfigurationPropertiesBindHandlerAdvisor fastbusNoLimitBinding() {
 		return NoLimitBindHandler::new;
@@ -64,7 +58,7 @@ public final class FastbusAutoConfiguration {
 
 	@Bean
 	static ListenerRegistrar fastbusListenerRegistrar(ConfigurableListableBeanFactory beans) {
-		return new ListenerRegistrar(beans);
+		return new ListenerRegistrar(beans, Phases.SUBSCRIBING);
 	}
 
 	@Bean
@@ -94,13 +88,13 @@ public final class FastbusAutoConfiguration {
 
 	@Bean
 	PhasedLifecycle fastbusReceivingLifecycle(Buses buses) {
-		return new PhasedLifecycle(RECEIVING_PHASE, () -> buses.all().forEach(DefaultBus::start),
+		return new PhasedLifecycle(Phases.RECEIVING, () -> buses.all().forEach(DefaultBus::start),
 				() -> buses.together(DefaultBus::stopReceiving));
 	}
 
 	@Bean
 	PhasedLifecycle fastbusJoiningLifecycle(Buses buses) {
-		return new PhasedLifecycle(JOINING_PHASE, () -> {
+		return new PhasedLifecycle(Phases.JOINING, () -> {
 			buses.all().forEach(DefaultBus::join);
 			buses.moves().forEach(StoreMove::start);
 		}, () -> buses.moves().forEach(StoreMove::stop));

@@ -30,9 +30,6 @@ import org.springframework.orm.jpa.EntityManagerHolder;
 @EnableConfigurationProperties(FastbusCacheProperties.class)
 public final class FastbusCacheAutoConfiguration {
 
-	// Before the instance joins, so that its first renewal has its will.
-	private static final int PHASE = 200;
-
 	@Bean
 	static CacheManagerWrapper fastbusCacheManagerWrapper(ConfigurableListableBeanFactory beans,
 			Environment environment) {
@@ -48,7 +45,7 @@ public final class FastbusCacheAutoConfiguration {
 		if (cache.enabled()) {
 			cache.requireReachable(bus.pollInterval());
 		}
-		return new PhasedLifecycle(PHASE, wrapper::start, wrapper::prepareStop);
+		return new PhasedLifecycle(Phases.SUBSCRIBING, wrapper::start, wrapper::prepareStop);
 	}
 
 	@Configuration(proxyBeanMethods = false)

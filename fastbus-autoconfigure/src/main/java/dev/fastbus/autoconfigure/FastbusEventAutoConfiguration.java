@@ -21,8 +21,6 @@ import org.springframework.context.annotation.Bean;
 @ConditionalOnFastbus
 public final class FastbusEventAutoConfiguration {
 
-	private static final int PHASE = 200;
-
 	@Bean
 	static EventScanner fastbusEventScanner(ConfigurableApplicationContext context) {
 		return new EventScanner(context);
@@ -36,7 +34,7 @@ public final class FastbusEventAutoConfiguration {
 	@Bean
 	PhasedLifecycle fastbusEventLifecycle(ObjectProvider<EventTypes> marked, Buses buses, ApplicationContext context) {
 		EventTypes types = marked.getIfAvailable();
-		return (types == null) ? PhasedLifecycle.idle() : PhasedLifecycle.starting(PHASE,
+		return (types == null) ? PhasedLifecycle.idle() : PhasedLifecycle.starting(Phases.SUBSCRIBING,
 				new EventReceiver(types, BusFactory.jsonMapper(context), buses.defaultBus(), context)::start);
 	}
 

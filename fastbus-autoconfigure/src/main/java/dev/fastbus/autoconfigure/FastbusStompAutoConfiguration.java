@@ -22,15 +22,13 @@ import org.springframework.messaging.support.InterceptableChannel;
 import org.springframework.util.ClassUtils;
 
 /**
- * Auto-configuration for the STOMP bridge. It has no condition on the broker, so that a
- * property that cannot work stops start-up instead of being ignored.
+ * Auto-configuration for STOMP. It has no condition on the broker, so that a property
+ * that cannot work stops start-up instead of being ignored.
  */
 @AutoConfiguration
 @ConditionalOnFastbus
 @EnableConfigurationProperties(FastbusStompProperties.class)
 public final class FastbusStompAutoConfiguration {
-
-	private static final int PHASE = 200;
 
 	private static final String SHARED = "stomp.shared-destinations";
 
@@ -45,7 +43,7 @@ public final class FastbusStompAutoConfiguration {
 			return PhasedLifecycle.idle();
 		}
 		requireClasses("stomp.routes", properties.routes(), context);
-		return PhasedLifecycle.starting(PHASE, Messaging.bridge(properties, routes, context));
+		return PhasedLifecycle.starting(Phases.SUBSCRIBING, Messaging.bridge(properties, routes, context));
 	}
 
 	@Bean
@@ -56,13 +54,13 @@ public final class FastbusStompAutoConfiguration {
 			return PhasedLifecycle.idle();
 		}
 		requireClasses(SHARED, patterns, context);
-		return PhasedLifecycle.starting(PHASE, Messaging.share(patterns, context));
+		return PhasedLifecycle.starting(Phases.SUBSCRIBING, Messaging.share(patterns, context));
 	}
 
 	private static void requireClasses(String property, Object value, ConfigurableApplicationContext context) {
 		PropertyChecks.check(
 				REQUIRED_CLASSES.stream().allMatch((name) -> ClassUtils.isPresent(name, context.getClassLoader())),
-				property, value, "The STOMP bridge needs spring-boot-starter-websocket.");
+				property, value, "This property needs spring-boot-starter-websocket.");
 	}
 
 	// Apart, so that the optional classes are loaded only when a property asks for them.
@@ -109,7 +107,7 @@ public final class FastbusStompAutoConfiguration {
 				.map(SimpleBrokerMessageHandler.class::cast)
 				.findFirst()
 				.orElseThrow(() -> PropertyChecks.invalid(property, value,
-						"The STOMP bridge needs Spring's simple broker: use @EnableWebSocketMessageBroker, "
+						"This property needs Spring's simple broker: use @EnableWebSocketMessageBroker, "
 								+ "and enableSimpleBroker rather than a relay."));
 		}
 

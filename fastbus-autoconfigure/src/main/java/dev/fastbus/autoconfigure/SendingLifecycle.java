@@ -31,9 +31,6 @@ import org.springframework.scheduling.TaskScheduler;
  */
 final class SendingLifecycle implements SmartLifecycle, BeanNameAware, DisposableBean {
 
-	// After requests and handlers have ended.
-	private static final int PHASE = 0;
-
 	private final Buses buses;
 
 	private final ConfigurableApplicationContext context;
@@ -107,7 +104,7 @@ final class SendingLifecycle implements SmartLifecycle, BeanNameAware, Disposabl
 
 	@Override
 	public int getPhase() {
-		return PHASE;
+		return Phases.SENDING;
 	}
 
 	@Override

@@ -37,8 +37,6 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 
 	private static final Logger logger = LoggerFactory.getLogger(ListenerRegistrar.class);
 
-	private static final int PHASE = 200;
-
 	// A scoped proxy is a singleton, but finds no target on a listener's thread.
 	private static final Set<String> WEB_SCOPES = Set.of("request", "session", "websocket");
 
@@ -51,6 +49,8 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 	// A bean's declared type may hide its listeners, and so may a JDK proxy.
 	private final Map<String, Class<?>> createdTypes = new ConcurrentHashMap<>();
 
+	private final int phase;
+
 	private final KeepAlive keepAlive = new KeepAlive();
 
 	private boolean createdDuringPass;
@@ -59,8 +59,9 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 
 	private volatile boolean running;
 
-	public ListenerRegistrar(ConfigurableListableBeanFactory beans) {
+	public ListenerRegistrar(ConfigurableListableBeanFactory beans, int phase) {
 		this.beans = beans;
+		this.phase = phase;
 	}
 
 	@Override
@@ -274,7 +275,7 @@ public final class ListenerRegistrar implements SmartLifecycle, BeanPostProcesso
 
 	@Override
 	public int getPhase() {
-		return PHASE;
+		return this.phase;
 	}
 
 }
