@@ -181,37 +181,69 @@ BEGIN
 END $$;
 
 CREATE FUNCTION fastbus_log.advance_partitions(p_name text, p_lease_ms bigint, p_numbers integer[], p_tokens uuid[], p_from_sequences bigint[], p_from_batch_ids bigint[], p_to_sequences bigint[], p_to_batch_ids bigint[], p_letter_sequence bigint, p_letter_batch_id bigint) RETURNS integer[]
+    LANGUAGE sql
+    AS $$
+    SELECT moved FROM "fastbus_log".advance_partitions_at(p_name, p_lease_ms, p_numbers, p_tokens, p_from_sequences,
+        p_from_batch_ids, p_to_sequences, p_to_batch_ids, p_letter_sequence, p_letter_batch_id, NULL)
+$$;
+
+CREATE FUNCTION fastbus_log.advance_partitions_at(p_name text, p_lease_ms bigint, p_numbers integer[], p_tokens uuid[], p_from_sequences bigint[], p_from_batch_ids bigint[], p_to_sequences bigint[], p_to_batch_ids bigint[], p_letter_sequence bigint, p_letter_batch_id bigint, p_rows text[], OUT moved integer[], OUT rows text[]) RETURNS record
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET enable_seqscan TO 'off'
+    SET enable_tidscan TO 'on'
+    SET jit TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 DECLARE
     caller CONSTANT name := coalesce(nullif(current_setting('role'), 'none')::name, session_user);
-    moved integer[] := '{}';
+    hint tid;
+    left_at tid;
 BEGIN
     IF NOT has_table_privilege(caller, '"fastbus_log".durable_listener'::regclass, 'UPDATE') THEN
         RAISE 'permission denied for table durable_listener' USING ERRCODE = 'insufficient_privilege';
     END IF;
     PERFORM set_config('idle_in_transaction_session_timeout', p_lease_ms::text, true);
+    moved := '{}';
+    rows := '{}';
     FOR i IN 1 .. cardinality(p_numbers) LOOP
-        UPDATE "fastbus_log".durable_partition SET sequence = p_to_sequences[i], batch_id = p_to_batch_ids[i]
-        WHERE name = p_name AND number = p_numbers[i] AND token = p_tokens[i]
-          AND sequence = p_from_sequences[i] AND batch_id = p_from_batch_ids[i];
-        IF NOT FOUND AND p_numbers[i] = 0 THEN
+        hint := p_rows[i];
+        left_at := NULL;
+        -- No index can serve IS TRUE, so these two go by the hint.
+        IF hint IS NOT NULL AND p_numbers[i] = 0 THEN
             UPDATE "fastbus_log".durable_listener SET sequence = p_to_sequences[i], batch_id = p_to_batch_ids[i]
-            WHERE name = p_name AND token = p_tokens[i] AND sequence = p_from_sequences[i] AND batch_id = p_from_batch_ids[i];
+            WHERE ctid = hint AND ((name, token, sequence, batch_id)
+                = (p_name, p_tokens[i], p_from_sequences[i], p_from_batch_ids[i])) IS TRUE
+            RETURNING ctid INTO left_at;
         END IF;
-        IF FOUND THEN
+        IF hint IS NOT NULL AND left_at IS NULL THEN
+            UPDATE "fastbus_log".durable_partition SET sequence = p_to_sequences[i], batch_id = p_to_batch_ids[i]
+            WHERE ctid = hint AND ((name, number, token, sequence, batch_id)
+                = (p_name, p_numbers[i], p_tokens[i], p_from_sequences[i], p_from_batch_ids[i])) IS TRUE
+            RETURNING ctid INTO left_at;
+        END IF;
+        IF left_at IS NULL THEN
+            UPDATE "fastbus_log".durable_partition SET sequence = p_to_sequences[i], batch_id = p_to_batch_ids[i]
+            WHERE name = p_name AND number = p_numbers[i] AND token = p_tokens[i]
+              AND sequence = p_from_sequences[i] AND batch_id = p_from_batch_ids[i]
+            RETURNING ctid INTO left_at;
+        END IF;
+        IF left_at IS NULL AND p_numbers[i] = 0 THEN
+            UPDATE "fastbus_log".durable_listener SET sequence = p_to_sequences[i], batch_id = p_to_batch_ids[i]
+            WHERE name = p_name AND token = p_tokens[i] AND sequence = p_from_sequences[i] AND batch_id = p_from_batch_ids[i]
+            RETURNING ctid INTO left_at;
+        END IF;
+        IF left_at IS NOT NULL THEN
             moved := moved || p_numbers[i];
+            rows := rows || left_at::text;
         END IF;
     END LOOP;
     IF p_letter_sequence IS NOT NULL AND moved <> '{}' THEN
         DELETE FROM "fastbus_log".dead_letter WHERE name = p_name AND sequence = p_letter_sequence AND batch_id = p_letter_batch_id;
         IF NOT FOUND THEN
-            RETURN '{}';
+            moved := '{}';
         END IF;
     END IF;
-    RETURN moved;
 END $$;
 
 CREATE FUNCTION fastbus_log.age_sparing(p_max_age_ms bigint, p_sequence bigint) RETURNS bigint
@@ -312,6 +344,51 @@ BEGIN
     first_ticket := p_first_ticket;
     last_ticket := p_last_ticket;
     RETURN NEXT;
+END $$;
+
+CREATE FUNCTION fastbus_log.append_plain(p_timeout_ms integer, p_writer uuid, p_generation bigint, p_first_ticket bigint, p_last_ticket bigint, p_channels text, p_channel_indexes integer[], p_ends integer[], p_body bytea) RETURNS bigint[]
+    LANGUAGE plpgsql
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET jit TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+DECLARE
+    -- As store_batch() counts them.
+    bytes CONSTANT bigint := 160 + octet_length(p_body)::bigint + octet_length(p_channels) + 8 * cardinality(p_ends);
+    new_id CONSTANT bigint := uuid_hash_extended(gen_random_uuid(), 0);
+    done text := CASE WHEN current_setting('lock_timeout') = '0'
+                       AND current_setting('transaction_isolation') = 'read committed'
+                      THEN set_config('lock_timeout', p_timeout_ms::text, true)
+                      ELSE "fastbus_log".prepare_to_lock(p_timeout_ms)::text END;
+    head record;
+BEGIN
+    PERFORM FROM "fastbus_log".bus FOR UPDATE;
+    IF FOUND THEN
+        SELECT b.last_sequence, b.total_size, b.created_at, clock_timestamp() AS moment,
+               CASE WHEN b.writer = p_writer THEN b.last_ticket END AS last_ticket,
+               (SELECT w.generation FROM "fastbus_log".writer w WHERE w.id = p_writer) AS generation
+        INTO head FROM "fastbus_log".batch b ORDER BY b.last_sequence DESC LIMIT 1;
+        IF head.last_ticket IS NULL THEN
+            SELECT b.last_ticket INTO head.last_ticket FROM "fastbus_log".batch b
+            WHERE b.writer = p_writer ORDER BY b.last_ticket DESC LIMIT 1;
+        END IF;
+        IF p_first_ticket > head.last_ticket AND p_generation >= coalesce(head.generation, 0)
+                AND head.created_at <= head.moment THEN
+            INSERT INTO "fastbus_log".batch (last_sequence, first_sequence, id, created_at, size, total_size,
+                first_ticket, last_ticket, writer, channels, channel_indexes, ends, body)
+            VALUES (head.last_sequence + cardinality(p_ends), head.last_sequence + 1, new_id, head.moment, bytes,
+                head.total_size + bytes, p_first_ticket, p_last_ticket, p_writer, p_channels, p_channel_indexes, p_ends,
+                p_body);
+            NOTIFY "fastbus_log";
+            RETURN ARRAY[p_first_ticket, p_last_ticket, head.last_sequence + 1, new_id];
+        END IF;
+    END IF;
+    RETURN (
+        SELECT CASE a.result WHEN 'stored' THEN ARRAY[a.first_ticket, a.last_ticket, a.sequence, a.batch_id]
+                             WHEN 'fenced' THEN ARRAY[a.number] END
+        FROM "fastbus_log".append(p_timeout_ms, p_writer, p_generation, p_first_ticket, p_last_ticket,
+            p_channels, p_channel_indexes, p_ends, p_body) a);
 END $$;
 
 CREATE FUNCTION fastbus_log.broadcast(channel text, payload bytea) RETURNS void
@@ -478,12 +555,111 @@ BEGIN
     FROM "fastbus_log".last_stored(p_writer) s;
 END $$;
 
+CREATE FUNCTION fastbus_log.footprint(OUT disk_bytes bigint, OUT retained_bytes bigint, OUT trimmed_bytes bigint, OUT horizon text, OUT holder text) RETURNS record
+    LANGUAGE plpgsql STABLE
+    SET lock_timeout TO '5s'
+    SET jit TO 'off'
+    AS $$
+BEGIN
+    SELECT sum(pg_total_relation_size(c.oid)) INTO disk_bytes FROM pg_catalog.pg_class c
+    WHERE c.relnamespace = '"fastbus_log"'::regnamespace AND c.relkind = 'r';
+    SELECT h.total_size - f.total_size, f.total_size INTO retained_bytes, trimmed_bytes
+    FROM "fastbus_log".floor f, "fastbus_log".head h;
+    WITH session AS (
+        SELECT a.*, 'pid ' || a.pid || ' (' || concat_ws(', ', a.usename, nullif(a.application_name, '')) || ')' AS label
+        FROM pg_catalog.pg_stat_activity a
+        WHERE a.pid <> pg_backend_pid() AND a.usename IS NOT NULL
+          AND a.pid NOT IN (SELECT v.pid FROM pg_catalog.pg_stat_progress_vacuum v))
+    SELECT h.id::text, h.label INTO horizon, holder
+    FROM (SELECT s.backend_xid, 1, s.xact_start, s.pid, s.label FROM session s
+          UNION ALL
+          SELECT p.transaction, 1, p.prepared, 0, 'prepared transaction ' || p.gid FROM pg_catalog.pg_prepared_xacts p
+          UNION ALL
+          SELECT r.xmin, 2, NULL, 0, 'replication slot ' || r.slot_name FROM pg_catalog.pg_replication_slots r
+          UNION ALL
+          SELECT s.backend_xmin, 3, s.xact_start, s.pid, s.label FROM session s
+          WHERE s.datname IS NULL OR s.datname = current_database()) h (id, rank, since, pid, label)
+    WHERE h.id IS NOT NULL ORDER BY age(h.id) DESC, h.rank, h.since, h.pid LIMIT 1;
+END $$;
+
 CREATE FUNCTION fastbus_log.headers_weight(p_json text) RETURNS bigint
     LANGUAGE sql IMMUTABLE
     AS $$
     SELECT 184::bigint + octet_length(p_json)
         + 136::bigint * (octet_length(p_json) - octet_length(replace(p_json, '":"', ''))) / 3
 $$;
+
+CREATE FUNCTION fastbus_log.index_channels() RETURNS boolean
+    LANGUAGE plpgsql
+    SET lock_timeout TO '5s'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET jit TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+DECLARE
+    span_batches CONSTANT integer := 512;
+    -- Past these, the index would cost about as much as the log.
+    max_names CONSTANT integer := 2048;
+    max_name_bytes CONSTANT integer := 2 * 1024 * 1024;
+    max_added CONSTANT integer := 4;
+    max_dropped CONSTANT integer := 256;
+    trimmed bigint;
+    indexed bigint;
+    dropped integer;
+    run record;
+    names text[];
+BEGIN
+    IF NOT pg_try_advisory_xact_lock(x'66627378'::integer, '"fastbus_log".span'::regclass::oid::integer) THEN
+        RETURN false;
+    END IF;
+    PERFORM set_config('synchronous_commit', 'off', true);
+    indexed := "fastbus_log".indexed_through();
+    SELECT f.sequence INTO STRICT trimmed FROM "fastbus_log".floor f;
+    DELETE FROM "fastbus_log".span WHERE last_sequence = ANY (ARRAY(
+        SELECT s.last_sequence FROM "fastbus_log".span s
+        WHERE s.last_sequence <= CASE WHEN indexed > 0 THEN trimmed ELSE 9223372036854775807 END
+        ORDER BY s.last_sequence LIMIT max_dropped));
+    GET DIAGNOSTICS dropped = ROW_COUNT;
+    IF dropped = max_dropped THEN
+        RETURN true;
+    END IF;
+
+    indexed := greatest(indexed, trimmed);
+    FOR added IN 1 .. max_added LOOP
+        SELECT count(*) AS batches, max(b.last_sequence) AS last_sequence,
+               bool_or(b.is_notice) OR sum(b.name_bytes) > max_name_bytes AS opaque
+        INTO run
+        FROM (SELECT x.last_sequence, x.notice IS NOT NULL AS is_notice, octet_length(x.channels) AS name_bytes
+              FROM "fastbus_log".batch x WHERE x.last_sequence > indexed ORDER BY x.last_sequence LIMIT span_batches) b;
+        IF run.batches < span_batches THEN
+            RETURN false;
+        END IF;
+        names := CASE WHEN NOT run.opaque THEN ARRAY(
+            SELECT DISTINCT unnest(string_to_array(btrim(b.channels, E'\n'), E'\n')) FROM "fastbus_log".batch b
+            WHERE b.last_sequence > indexed AND b.last_sequence <= run.last_sequence) END;
+        -- If a trim has taken the batch meanwhile, there is no row, and the next span begins below the floor.
+        INSERT INTO "fastbus_log".span (last_sequence, batch_id, after, keys)
+        SELECT b.last_sequence, b.id, indexed,
+               CASE WHEN cardinality(names) <= max_names
+                    THEN ARRAY(SELECT "fastbus_log".key_of(t.term) FROM (
+                        SELECT DISTINCT term FROM unnest(names) name, "fastbus_log".terms(name) term) t)
+                    ELSE '{-1}' END
+        FROM "fastbus_log".batch b WHERE b.last_sequence = run.last_sequence;
+        indexed := run.last_sequence;
+    END LOOP;
+    RETURN true;
+END $$;
+
+CREATE FUNCTION fastbus_log.indexed_through() RETURNS bigint
+    LANGUAGE plpgsql STABLE
+    AS $$
+BEGIN
+    RETURN coalesce((
+        SELECT s.last_sequence
+        FROM (SELECT x.last_sequence, x.batch_id FROM "fastbus_log".span x ORDER BY x.last_sequence DESC LIMIT 1) s
+        WHERE s.batch_id = (SELECT b.id FROM "fastbus_log".batch b WHERE b.last_sequence = s.last_sequence)), 0);
+END $$;
 
 CREATE TABLE fastbus_log.member (
     id uuid NOT NULL,
@@ -507,6 +683,59 @@ CREATE FUNCTION fastbus_log.is_live(m fastbus_log.member, p_now timestamp with t
     SELECT p_now < m.expires_at AND m.renewed_at < p_now + interval '1 second'
 $$;
 
+CREATE FUNCTION fastbus_log.key_of(p_term text) RETURNS integer
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT ('x' || encode(sha256(convert_to(p_term, 'UTF8')), 'hex'))::bit(20)::integer
+$$;
+
+CREATE FUNCTION fastbus_log.last_batch_with(p_channel text, p_after bigint, p_through bigint) RETURNS bigint
+    LANGUAGE plpgsql STABLE
+    AS $$
+DECLARE
+    -- A busy channel is found here, without listing all of its spans.
+    recent CONSTANT integer := 64;
+    needle CONSTANT text := E'\n' || p_channel || E'\n';
+    latest record;
+    stretch record;
+    result bigint;
+BEGIN
+    SELECT max(b.last_sequence) FILTER (WHERE strpos(b.channels, needle COLLATE "C") > 0) AS hit,
+           min(b.last_sequence) AS oldest, count(*) AS batches
+    INTO latest
+    FROM (SELECT x.last_sequence, x.channels FROM "fastbus_log".batch x
+          WHERE x.last_sequence > p_after AND x.last_sequence <= p_through
+          ORDER BY x.last_sequence DESC LIMIT recent) b;
+    IF latest.hit IS NOT NULL OR latest.batches < recent THEN
+        RETURN latest.hit;
+    END IF;
+    FOR stretch IN SELECT * FROM "fastbus_log".stretches(ARRAY[p_channel], p_after, false) s ORDER BY s.after DESC LOOP
+        SELECT b.last_sequence INTO result FROM "fastbus_log".batch b
+        WHERE b.last_sequence > stretch.after AND b.last_sequence <= least(stretch.through, latest.oldest - 1)
+          AND strpos(b.channels, needle COLLATE "C") > 0
+        ORDER BY b.last_sequence DESC LIMIT 1;
+        EXIT WHEN FOUND;
+    END LOOP;
+    RETURN result;
+END $$;
+
+CREATE TABLE fastbus_log.staged_mark (
+    id bigint NOT NULL,
+    emptied bigint NOT NULL,
+    pending bigint NOT NULL,
+    holders text[] NOT NULL,
+    server timestamp with time zone DEFAULT pg_postmaster_start_time() NOT NULL,
+    file oid NOT NULL
+)
+WITH (vacuum_truncate='false');
+
+CREATE FUNCTION fastbus_log.last_mark() RETURNS SETOF fastbus_log.staged_mark
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT * FROM (SELECT * FROM "fastbus_log".staged_mark ORDER BY id DESC LIMIT 1) m
+    WHERE m.server = pg_postmaster_start_time() AND m.file = pg_relation_filenode('"fastbus_log".staged_id_seq')
+$$;
+
 CREATE FUNCTION fastbus_log.last_on_channel(p_channel text, p_after bigint) RETURNS bigint
     LANGUAGE plpgsql STABLE
     SET enable_seqscan TO 'off'
@@ -514,14 +743,15 @@ CREATE FUNCTION fastbus_log.last_on_channel(p_channel text, p_after bigint) RETU
     SET jit TO 'off'
     SET plan_cache_mode TO 'force_generic_plan'
     AS $$
+DECLARE
+    holder CONSTANT bigint := "fastbus_log".last_batch_with(p_channel,
+        greatest(p_after, (SELECT f.sequence FROM "fastbus_log".floor f)), 9223372036854775807);
 BEGIN
     RETURN (
         SELECT b.first_sequence - 1 + (
             SELECT max(place) FROM unnest(array_positions(b.channel_indexes,
                 array_position(string_to_array(btrim(b.channels, E'\n'), E'\n'), p_channel COLLATE "C"))) place)
-        FROM "fastbus_log".batch b
-        WHERE b.last_sequence > p_after AND strpos(b.channels, E'\n' || p_channel || E'\n' COLLATE "C") > 0
-        ORDER BY b.last_sequence DESC LIMIT 1);
+        FROM "fastbus_log".batch b WHERE b.last_sequence = holder);
 END $$;
 
 CREATE FUNCTION fastbus_log.last_stored(p_writer uuid) RETURNS TABLE(first_ticket bigint, last_ticket bigint, sequence bigint, batch_id bigint)
@@ -536,6 +766,13 @@ CREATE FUNCTION fastbus_log.last_stored(p_writer uuid) RETURNS TABLE(first_ticke
 $$;
 
 CREATE FUNCTION fastbus_log.latest(p_sequence bigint, p_batch_id bigint, p_needle text, p_regex text, p_max_channels integer, p_max_bytes bigint) RETURNS TABLE(continuity text, too_large boolean, sequence bigint, batch_id bigint, created_at timestamp with time zone, channel text, payload bytea, headers text, remaining_ms bigint)
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT l.continuity, l.too_large, l.sequence, l.batch_id, l.created_at, l.channel, l.payload, l.headers, l.remaining_ms
+    FROM "fastbus_log".latest_messages(p_sequence, p_batch_id, p_needle, p_regex, NULL, p_max_channels, p_max_bytes) l
+$$;
+
+CREATE FUNCTION fastbus_log.latest_messages(p_sequence bigint, p_batch_id bigint, p_needle text, p_regex text, p_patterns text[], p_max_channels integer, p_max_bytes bigint) RETURNS TABLE(continuity text, too_large boolean, sequence bigint, batch_id bigint, created_at timestamp with time zone, channel text, payload bytea, headers text, remaining_ms bigint, writer uuid)
     LANGUAGE plpgsql STABLE
     SET enable_seqscan TO 'off'
     SET enable_bitmapscan TO 'off'
@@ -543,8 +780,13 @@ CREATE FUNCTION fastbus_log.latest(p_sequence bigint, p_batch_id bigint, p_needl
     SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 DECLARE
+    -- Past so many channels in one batch, going through all of it once is less work than a search for each.
+    few CONSTANT integer := 8;
+    batches_after bigint;
     batches_end bigint;
-    max_batches integer;
+    -- The batch that holds the position, and its channel indexes as far as that if it goes on.
+    final_first bigint;
+    divided integer[];
     slot bigint;
     channel_count integer := 0;
     bytes bigint := 0;
@@ -552,60 +794,80 @@ DECLARE
     places integer[];
     place integer;
     payload_start integer;
-    -- The batch in hand. Its arrays are fetched once, however many channels end in it.
+    -- The batch in hand.
     b_first bigint;
     b_last bigint := 0;
+    b_channels integer;
     b_indexes integer[];
     b_ends integer[];
+    b_body bytea;
     b_headers text[];
     b_lifetimes bigint[];
+    b_last_places integer[];
 BEGIN
     IF p_sequence IS NULL THEN
         SELECT h.sequence, h.batch_id INTO STRICT p_sequence, p_batch_id FROM "fastbus_log".head h;
     END IF;
-    SELECT r.continuity, false, p_sequence, p_batch_id INTO STRICT continuity, too_large, sequence, batch_id
+    SELECT r.continuity, false, p_sequence, p_batch_id, r.floor_sequence
+    INTO STRICT continuity, too_large, sequence, batch_id, batches_after
     FROM "fastbus_log".read(p_sequence, p_batch_id, 0, NULL, NULL, 1) r;
     RETURN NEXT;
-    IF continuity <> 'INTACT' THEN
+    IF continuity <> 'INTACT' OR p_sequence = batches_after THEN
         RETURN;
     END IF;
 
-    SELECT b.last_sequence INTO batches_end FROM "fastbus_log".batch b
+    SELECT b.first_sequence, b.last_sequence,
+           CASE WHEN b.last_sequence > p_sequence THEN b.channel_indexes[:p_sequence - b.first_sequence + 1] END
+    INTO final_first, batches_end, divided FROM "fastbus_log".batch b
     WHERE b.last_sequence >= p_sequence ORDER BY b.last_sequence LIMIT 1;
     IF p_needle IS NOT NULL AND p_regex IS NULL THEN
         -- A batch that the position divides may have the channel only in its later part.
-        max_batches := CASE WHEN batches_end > p_sequence THEN 2 ELSE 1 END;
+        batches_after := coalesce("fastbus_log".last_batch_with(btrim(p_needle, E'\n'), batches_after,
+            CASE WHEN divided IS NULL THEN batches_end ELSE final_first - 1 END), batches_end) - 1;
+        batches_end := CASE WHEN divided IS NULL THEN batches_after + 1 ELSE batches_end END;
     END IF;
 
     -- A batch has no more channels than sequences, so one number, the slot, names a batch and a channel's index in it.
     FOR channel, slot IN
         SELECT c.name, c.slot FROM (
             SELECT n.name, max(b.first_sequence + n.index - 1) AS slot
-            FROM (SELECT b.first_sequence, b.last_sequence, b.channels, b.channel_indexes FROM "fastbus_log".batch b
-                  WHERE b.last_sequence <= batches_end AND b.first_sequence <= p_sequence AND b.notice IS NULL
-                    AND (p_needle IS NULL OR strpos(b.channels, p_needle COLLATE "C") > 0)
-                    AND (p_regex IS NULL OR b.channels ~ p_regex COLLATE "C")
-                  ORDER BY b.last_sequence DESC LIMIT max_batches) b,
+            FROM "fastbus_log".stretches(CASE WHEN batches_end > batches_after + 1 THEN p_patterns END, batches_after, false) s,
+                 LATERAL (SELECT x.first_sequence, x.last_sequence, x.channels FROM "fastbus_log".batch x
+                          WHERE x.last_sequence > s.after AND x.last_sequence <= least(s.through, batches_end)
+                            AND x.notice IS NULL AND (p_needle IS NULL OR strpos(x.channels, p_needle COLLATE "C") > 0)
+                            AND (p_regex IS NULL OR x.channels ~ p_regex COLLATE "C") OFFSET 0) b,
                  unnest(string_to_array(btrim(b.channels, E'\n'), E'\n')) WITH ORDINALITY AS n (name, index)
             WHERE (p_needle IS NULL OR starts_with(E'\n' || n.name || E'\n', p_needle COLLATE "C"))
-              AND (b.last_sequence <= p_sequence
-                   OR n.index = ANY (b.channel_indexes[:least(p_sequence, b.last_sequence) - b.first_sequence + 1]))
+              AND (b.last_sequence <= p_sequence OR n.index IN (SELECT unnest(divided)::bigint))
             -- OFFSET 0 has the expression below matched once a channel instead of once a batch and channel.
             GROUP BY n.name OFFSET 0) c
         WHERE p_regex IS NULL OR (E'\n' || c.name || E'\n') ~ p_regex COLLATE "C"
         ORDER BY c.slot
     LOOP
         IF slot > b_last THEN
-            SELECT b.first_sequence, b.last_sequence, b.id, b.created_at,
+            SELECT b.first_sequence, b.last_sequence, b.id, b.created_at, b.writer, 0,
                    b.channel_indexes[:least(p_sequence, b.last_sequence) - b.first_sequence + 1],
-                   b.ends, b.headers, b.lifetimes
-            INTO STRICT b_first, b_last, batch_id, created_at, b_indexes, b_ends, b_headers, b_lifetimes
+                   b.ends, b.body, b.headers, b.lifetimes
+            INTO STRICT b_first, b_last, batch_id, created_at, writer, b_channels, b_indexes,
+                b_ends, b_body, b_headers, b_lifetimes
             FROM "fastbus_log".batch b WHERE b.last_sequence >= slot ORDER BY b.last_sequence LIMIT 1;
         END IF;
-        places := array_positions(b_indexes, (slot - b_first + 1)::integer);
-        place := places[cardinality(places)];
-        remaining_ms := b_lifetimes[place]
-            - greatest(0, (extract(epoch FROM statement_timestamp() - created_at) * 1000)::bigint);
+        b_channels := b_channels + 1;
+        IF b_channels = few THEN
+            -- So far this was only a pointer.
+            b_body := b_body || ''::bytea;
+            b_last_places := array_fill(0, ARRAY[(b_last - b_first + 1)::integer]);
+            FOR i IN 1 .. cardinality(b_indexes) LOOP
+                b_last_places[b_indexes[i]] := i;
+            END LOOP;
+        END IF;
+        IF b_channels < few THEN
+            places := array_positions(b_indexes, (slot - b_first + 1)::integer);
+            place := places[cardinality(places)];
+        ELSE
+            place := b_last_places[slot - b_first + 1];
+        END IF;
+        remaining_ms := b_lifetimes[place] - greatest(0, "fastbus_log".millis_since(created_at));
         CONTINUE WHEN remaining_ms <= 0;
 
         sequence := b_first + place - 1;
@@ -616,14 +878,10 @@ BEGIN
         overhead := overhead + 64 + 112 + octet_length(channel)
             + coalesce("fastbus_log".headers_weight(headers) - octet_length(headers), 0);
         too_large := channel_count > p_max_channels OR greatest(bytes, overhead) > p_max_bytes;
-        IF too_large THEN
-            payload := NULL;
-            RETURN NEXT;
-            RETURN;
-        END IF;
-        SELECT substring(b.body FROM payload_start + 1 FOR b_ends[place] - payload_start) INTO STRICT payload
-        FROM "fastbus_log".batch b WHERE b.last_sequence = b_last;
+        payload := CASE WHEN NOT too_large
+                        THEN substring(b_body FROM payload_start + 1 FOR b_ends[place] - payload_start) END;
         RETURN NEXT;
+        EXIT WHEN too_large;
     END LOOP;
 END $$;
 
@@ -670,6 +928,43 @@ BEGIN
     ORDER BY v.number;
 END $$;
 
+CREATE FUNCTION fastbus_log.mark_staged(p_moved bigint) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    mark "fastbus_log".staged_mark;
+    open_now text[];
+    prepared boolean;
+BEGIN
+    SELECT * INTO mark FROM "fastbus_log".last_mark();
+    IF NOT FOUND THEN
+        DELETE FROM "fastbus_log".staged_mark m WHERE m.id > 0;
+        SELECT 0, 0, 0, '{}' INTO mark.id, mark.emptied, mark.pending, mark.holders;
+    END IF;
+    SELECT coalesce(array_agg(l.virtualtransaction), '{}'), bool_or(l.pid IS NULL) INTO open_now, prepared
+    FROM pg_catalog.pg_locks l
+    WHERE l.relation = '"fastbus_log".staged'::regclass AND l.mode = 'RowExclusiveLock'
+      AND l.database = (SELECT d.oid FROM pg_catalog.pg_database d WHERE d.datname = current_database())
+      AND l.pid IS DISTINCT FROM pg_backend_pid();
+    -- A transaction gets another virtual id when it is prepared.
+    IF NOT (mark.holders && open_now) AND prepared IS NOT TRUE THEN
+        mark.emptied := greatest(mark.emptied, least(CASE WHEN open_now = '{}' THEN p_moved ELSE mark.pending END,
+            (SELECT s.id - 1 FROM "fastbus_log".staged s WHERE s.id > mark.emptied ORDER BY s.id LIMIT 1)));
+        mark.pending := p_moved;
+        mark.holders := open_now;
+    END IF;
+    DELETE FROM "fastbus_log".staged_mark m WHERE m.id = mark.id;
+    INSERT INTO "fastbus_log".staged_mark (id, emptied, pending, holders, file)
+    VALUES (greatest(p_moved, mark.id), mark.emptied, mark.pending, mark.holders,
+        pg_relation_filenode('"fastbus_log".staged_id_seq'));
+END $$;
+
+CREATE FUNCTION fastbus_log.millis_since(p_time timestamp with time zone) RETURNS bigint
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT (extract(epoch FROM statement_timestamp() - p_time) * 1000)::bigint
+$$;
+
 CREATE FUNCTION fastbus_log.move_listener(p_timeout_ms integer, p_name text, p_sequence bigint, p_batch_id bigint) RETURNS boolean
     LANGUAGE plpgsql
     AS $$
@@ -691,6 +986,10 @@ CREATE FUNCTION fastbus_log.move_staged(p_timeout_ms integer, p_max_messages int
 DECLARE
     -- Each is a subtransaction, and past 64 of those every other session's snapshots get slower.
     max_attempts CONSTANT integer := 24;
+    ids_between_marks CONSTANT integer := 512;
+    mark "fastbus_log".staged_mark;
+    emptied bigint;
+    newest bigint;
     candidate record;
     ids bigint[] := '{}';
     messages bigint := 0;
@@ -704,7 +1003,9 @@ BEGIN
         DELETE FROM "fastbus_log".staged_receipt r USING unnest(p_read_ids, p_read_tokens) AS seen (id, token)
         WHERE r.id = seen.id AND r.token = seen.token;
     END IF;
-    PERFORM FROM "fastbus_log".staged s ORDER BY s.id LIMIT 1;
+    SELECT * INTO mark FROM "fastbus_log".last_mark();
+    emptied := coalesce(mark.emptied, 0);
+    PERFORM FROM "fastbus_log".staged s WHERE s.id > emptied ORDER BY s.id LIMIT 1;
     IF NOT FOUND THEN
         RETURN;
     END IF;
@@ -714,7 +1015,7 @@ BEGIN
     FOR candidate IN
         SELECT s.id, cardinality(s.ends) AS messages,
                octet_length(s.body) + coalesce(pg_column_size(s.headers), 0) AS bytes
-        FROM "fastbus_log".staged s ORDER BY s.id
+        FROM "fastbus_log".staged s WHERE s.id > emptied ORDER BY s.id
     LOOP
         more := messages > 0 AND (messages + candidate.messages > p_max_messages OR bytes + candidate.bytes > p_max_bytes);
         EXIT WHEN more;
@@ -722,6 +1023,8 @@ BEGIN
         messages := messages + candidate.messages;
         bytes := bytes + candidate.bytes;
     END LOOP;
+
+    newest := ids[cardinality(ids)];
 
     -- A refused batch is halved until the unit to blame stands alone.
     width := cardinality(ids);
@@ -744,6 +1047,47 @@ BEGIN
         END;
     END LOOP;
     more := more OR cardinality(ids) > 0;
+    IF newest >= coalesce(mark.id, 0) + ids_between_marks THEN
+        PERFORM "fastbus_log".mark_staged(newest);
+    END IF;
+END $$;
+
+CREATE FUNCTION fastbus_log.pick(p_regex text, INOUT channels text, INOUT channel_indexes integer[], INOUT ends integer[], INOUT body bytea, INOUT headers text[], INOUT lifetimes bigint[], OUT places integer[]) RETURNS SETOF record
+    LANGUAGE plpgsql STABLE ROWS 1
+    AS $$
+DECLARE
+    -- Up to so many channels, a search for each is quicker than a look at each message.
+    few CONSTANT integer := 16;
+    names text[];
+    indexes integer[];
+BEGIN
+    -- An unwanted name is left empty, so the others keep their indexes.
+    SELECT array_agg(CASE WHEN n.wanted THEN n.name ELSE '' END), array_agg(n.index) FILTER (WHERE n.wanted)
+    INTO names, indexes
+    FROM (SELECT x.name, x.index, (E'\n' || x.name || E'\n') ~ p_regex COLLATE "C" AS wanted
+          FROM unnest(string_to_array(btrim(channels, E'\n'), E'\n')) WITH ORDINALITY AS x (name, index) OFFSET 0) n;
+    IF cardinality(indexes) = cardinality(names) THEN
+        RETURN;
+    ELSIF cardinality(indexes) > few THEN
+        places := ARRAY(SELECT i FROM generate_subscripts(ends, 1) i WHERE names[channel_indexes[i]] <> '');
+    ELSE
+        places := ARRAY(SELECT unnest(array_positions(channel_indexes, i)) FROM unnest(indexes) i ORDER BY 1);
+    END IF;
+    IF cardinality(places) > cardinality(ends) / 4 THEN
+        RETURN;
+    END IF;
+    channels := E'\n' || array_to_string(names, E'\n') || E'\n';
+    -- Fetches it, once.
+    body := substring(body FROM 1);
+    SELECT coalesce(array_agg(channel_indexes[m.place]), '{}'), coalesce(array_agg(m.stop::integer), '{}'),
+           coalesce(string_agg(substring(body FROM m.start + 1 FOR ends[m.place] - m.start), ''::bytea), ''),
+           array_agg(headers[m.place]) FILTER (WHERE headers IS NOT NULL),
+           array_agg(lifetimes[m.place]) FILTER (WHERE lifetimes IS NOT NULL)
+    INTO channel_indexes, ends, body, headers, lifetimes
+    FROM (SELECT place, coalesce(ends[place - 1], 0) AS start,
+                 sum(ends[place] - coalesce(ends[place - 1], 0)) OVER (ORDER BY place) AS stop
+          FROM unnest(places) place ORDER BY place) m;
+    RETURN NEXT;
 END $$;
 
 CREATE FUNCTION fastbus_log.prepare_to_lock(p_timeout_ms integer) RETURNS void
@@ -792,6 +1136,8 @@ DECLARE
     receipts integer;
     refusals integer;
 BEGIN
+    -- Only ids that were set back with setval can get below a mark.
+    DELETE FROM "fastbus_log".staged_mark m WHERE m.emptied >= (SELECT min(s.id) FROM "fastbus_log".staged s);
     DELETE FROM "fastbus_log".staged_receipt WHERE id = ANY (ARRAY(
         SELECT r.id FROM "fastbus_log".staged_receipt r WHERE r.created_at < now() - interval '1 day'
         LIMIT max_rows FOR UPDATE SKIP LOCKED));
@@ -908,7 +1254,32 @@ BEGIN
     END IF;
 END $$;
 
-CREATE FUNCTION fastbus_log.read_page(p_sequence bigint, p_batch_id bigint, p_through bigint, p_needle text, p_regex text, p_max_bytes bigint) RETURNS TABLE(floor_sequence bigint, floor_batch_id bigint, head_sequence bigint, head_batch_id bigint, continuity text, sequence bigint, batch_id bigint, created_at timestamp with time zone, age_ms bigint, size bigint, channels text, channel_indexes integer[], ends integer[], body bytea, headers text[], lifetimes bigint[], notice text, writer uuid)
+CREATE FUNCTION fastbus_log.read_live(p_sequence bigint, p_batch_id bigint, p_wanted text, p_max_bytes bigint) RETURNS TABLE(floor_sequence bigint, floor_batch_id bigint, head_sequence bigint, head_batch_id bigint, continuity text, sequence bigint, batch_id bigint, created_at timestamp with time zone, age_ms bigint, size bigint, messages bigint, writer uuid, notice text, channels text, channel_indexes integer[], ends integer[], body bytea, headers text[], lifetimes bigint[], places integer[])
+    LANGUAGE plpgsql STABLE
+    SET lock_timeout TO '5s'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET jit TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+BEGIN
+    RETURN QUERY
+    SELECT f.sequence, f.batch_id, b.last_sequence, b.id, 'INTACT', b.first_sequence, b.id, b.created_at,
+           CASE WHEN b.lifetimes IS NOT NULL THEN "fastbus_log".millis_since(b.created_at) END, b.size, NULL::bigint,
+           b.writer, NULL::text, b.channels, b.channel_indexes, b.ends, b.body, b.headers, b.lifetimes, NULL::integer[]
+    FROM "fastbus_log".floor f, (SELECT * FROM "fastbus_log".batch x ORDER BY x.last_sequence DESC LIMIT 1) b
+    WHERE b.first_sequence = p_sequence + 1
+      AND p_batch_id = (SELECT x.id FROM "fastbus_log".batch x WHERE x.last_sequence = p_sequence)
+      -- There is nothing to slice, to pick from or to leave out.
+      AND (b.first_sequence = b.last_sequence OR b.size <= 2048) AND b.notice IS NULL
+      AND (p_wanted IS NULL OR b.channels ~ p_wanted COLLATE "C");
+    IF NOT FOUND THEN
+        RETURN QUERY
+        SELECT * FROM "fastbus_log".read_page(p_sequence, p_batch_id, 9223372036854775807, NULL, NULL, NULL, p_wanted, p_max_bytes);
+    END IF;
+END $$;
+
+CREATE FUNCTION fastbus_log.read_page(p_sequence bigint, p_batch_id bigint, p_through bigint, p_needle text, p_regex text, p_patterns text[], p_wanted text, p_max_bytes bigint) RETURNS TABLE(floor_sequence bigint, floor_batch_id bigint, head_sequence bigint, head_batch_id bigint, continuity text, sequence bigint, batch_id bigint, created_at timestamp with time zone, age_ms bigint, size bigint, messages bigint, writer uuid, notice text, channels text, channel_indexes integer[], ends integer[], body bytea, headers text[], lifetimes bigint[], places integer[])
     LANGUAGE plpgsql STABLE
     SET lock_timeout TO '5s'
     SET enable_seqscan TO 'off'
@@ -917,15 +1288,23 @@ CREATE FUNCTION fastbus_log.read_page(p_sequence bigint, p_batch_id bigint, p_th
     SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 DECLARE
-    max_batches CONSTANT integer := 4096;
     max_searched_bytes CONSTANT integer := 8 * 1024 * 1024;
     max_notice_bytes CONSTANT integer := 1024 * 1024;
+    -- The index can't save more than it costs on fewer entries, nor picking on fewer bytes.
+    few_entries CONSTANT integer := 512;
+    few_bytes CONSTANT integer := 2048;
+    -- Picking matches each name, which takes as long as sending a few kilobytes.
+    many_name_bytes CONSTANT integer := 16 * 1024;
     slice_bytes CONSTANT integer := least(greatest(p_max_bytes, 16 * 1024), 128 * 1024 * 1024);
+    batches_left integer := 4096;
+    skip_to bigint;
+    stretch_end bigint;
     candidate record;
     weight bigint;
     part record;
-    wanted bigint[] := '{}';
-    wanted_bytes bigint := 0;
+    whole bigint[] := '{}';
+    unwanted bigint[] := '{}';
+    page_bytes bigint := 0;
     searched_bytes bigint := 0;
 BEGIN
     SELECT f.sequence, f.batch_id, h.sequence, h.batch_id
@@ -936,7 +1315,7 @@ BEGIN
         batch_id := head_batch_id;
     ELSIF p_sequence = floor_sequence THEN
         batch_id := floor_batch_id;
-    ELSE
+    ELSIF p_sequence > floor_sequence THEN
         SELECT b.id INTO batch_id FROM "fastbus_log".batch b
         WHERE b.last_sequence >= p_sequence ORDER BY b.last_sequence LIMIT 1;
     END IF;
@@ -951,58 +1330,103 @@ BEGIN
     END IF;
 
     sequence := p_sequence;
-    FOR candidate IN
-        SELECT b.first_sequence, b.last_sequence, b.id, b.created_at, b.size, b.headers, b.writer,
-               b.last_sequence - b.first_sequence + 1 AS messages, octet_length(b.channels) AS searched,
-               b.notice IS NOT NULL OR ((p_needle IS NULL OR strpos(b.channels, p_needle COLLATE "C") > 0)
-                                        AND (p_regex IS NULL OR b.channels ~ p_regex COLLATE "C")) AS matches
-        FROM "fastbus_log".batch b WHERE b.last_sequence > p_sequence ORDER BY b.last_sequence LIMIT max_batches
-    LOOP
-        EXIT WHEN candidate.first_sequence > p_through;
-        IF candidate.matches THEN
-            weight := candidate.size + 64 * candidate.messages
-                + 112 * least(candidate.messages, candidate.searched / 2);
-            IF candidate.headers IS NOT NULL AND weight <= 2 * slice_bytes THEN
-                -- The separator counts as a header, and so stands for each message's map.
-                weight := weight + "fastbus_log".headers_weight(array_to_string(candidate.headers, '":"'));
+    <<page>>
+    WHILE sequence < least(head_sequence, p_through) AND batches_left > 0 LOOP
+        stretch_end := head_sequence;
+        IF p_patterns IS NOT NULL AND least(head_sequence, p_through) - sequence > few_entries THEN
+            SELECT s.after, s.through INTO STRICT skip_to, stretch_end
+            FROM "fastbus_log".stretches(p_patterns, sequence, true) s ORDER BY s.after LIMIT 1;
+            IF skip_to > sequence THEN
+                SELECT b.last_sequence, b.id INTO STRICT sequence, batch_id FROM "fastbus_log".batch b
+                WHERE b.last_sequence >= least(skip_to, p_through) ORDER BY b.last_sequence LIMIT 1;
             END IF;
-            IF weight > 2 * slice_bytes AND candidate.messages > 1 THEN
-                EXIT WHEN wanted_bytes > 0;
-                part := "fastbus_log".slice(candidate.last_sequence, (sequence + 2 - candidate.first_sequence)::integer,
-                    slice_bytes);
-                sequence := sequence + cardinality(part.ends);
-                batch_id := candidate.id;
-                RETURN NEXT;
-                RETURN QUERY
-                SELECT NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text,
-                       sequence + 1 - cardinality(part.ends), batch_id, candidate.created_at,
-                       (extract(epoch FROM statement_timestamp() - candidate.created_at) * 1000)::bigint,
-                       160::bigint + octet_length(part.body) + octet_length(part.channels)
-                           + 8 * cardinality(part.ends) + coalesce(pg_column_size(part.headers), 0),
-                       part.channels, part.channel_indexes, part.ends, part.body, part.headers, part.lifetimes,
-                       NULL::text, candidate.writer;
-                RETURN;
-            END IF;
-            wanted := wanted || candidate.last_sequence;
-            wanted_bytes := wanted_bytes + weight;
         END IF;
-        sequence := candidate.last_sequence;
-        batch_id := candidate.id;
-        searched_bytes := searched_bytes + candidate.searched;
-        EXIT WHEN wanted_bytes >= greatest(p_max_bytes, 1) OR searched_bytes >= max_searched_bytes;
+        FOR candidate IN
+            SELECT b.first_sequence, b.last_sequence, b.id, b.size, b.headers,
+                   b.last_sequence - b.first_sequence + 1 AS messages, octet_length(b.channels) AS searched,
+                   CASE WHEN b.notice IS NOT NULL THEN 'wanted'
+                        WHEN strpos(b.channels, p_needle COLLATE "C") = 0 OR b.channels !~ p_regex COLLATE "C" THEN NULL
+                        WHEN b.channels !~ p_wanted COLLATE "C" THEN 'unwanted'
+                        ELSE 'wanted' END AS kind
+            FROM "fastbus_log".batch b WHERE b.last_sequence > sequence AND b.last_sequence <= stretch_end
+            ORDER BY b.last_sequence LIMIT batches_left
+        LOOP
+            EXIT page WHEN candidate.first_sequence > p_through;
+            IF candidate.kind = 'unwanted' THEN
+                unwanted := unwanted || candidate.last_sequence;
+                page_bytes := page_bytes + 160 + 4 * candidate.messages;
+            ELSIF candidate.kind = 'wanted' THEN
+                weight := candidate.size + 64 * candidate.messages
+                    + 112 * least(candidate.messages, candidate.searched / 2);
+                IF candidate.headers IS NOT NULL AND weight <= 2 * slice_bytes THEN
+                    -- The separator counts as a header, and so stands for each message's map.
+                    weight := weight + "fastbus_log".headers_weight(array_to_string(candidate.headers, '":"'));
+                END IF;
+                IF weight > 2 * slice_bytes AND candidate.messages > 1 THEN
+                    EXIT page WHEN page_bytes > 0;
+                    part := "fastbus_log".slice(candidate.last_sequence, (sequence + 2 - candidate.first_sequence)::integer,
+                        slice_bytes);
+                    RETURN QUERY
+                    SELECT NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text, sequence + 1, b.id,
+                           b.created_at, "fastbus_log".millis_since(b.created_at),
+                           160::bigint + octet_length(part.body) + octet_length(part.channels)
+                               + 8 * cardinality(part.ends) + coalesce(pg_column_size(part.headers), 0),
+                           cardinality(part.ends)::bigint, b.writer, NULL::text, content.*
+                    FROM "fastbus_log".batch b, (
+                        (SELECT * FROM "fastbus_log".pick(p_wanted, part.channels, part.channel_indexes, part.ends,
+                                                      part.body, part.headers, part.lifetimes)
+                         WHERE p_wanted IS NOT NULL AND octet_length(part.channels) <= many_name_bytes)
+                        UNION ALL
+                        SELECT part.channels, part.channel_indexes, part.ends, part.body, part.headers, part.lifetimes, NULL
+                        LIMIT 1) content
+                    WHERE b.last_sequence = candidate.last_sequence;
+                    sequence := sequence + cardinality(part.ends);
+                    batch_id := candidate.id;
+                    EXIT page;
+                ELSIF p_wanted IS NOT NULL AND candidate.messages >= 4 AND candidate.size > few_bytes
+                        AND candidate.searched <= many_name_bytes THEN
+                    RETURN QUERY
+                    SELECT NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text, b.first_sequence, b.id,
+                           b.created_at, "fastbus_log".millis_since(b.created_at), b.size, candidate.messages, b.writer,
+                           NULL::text, content.*
+                    FROM "fastbus_log".batch b,
+                         "fastbus_log".pick(p_wanted, b.channels, b.channel_indexes, b.ends, b.body, b.headers, b.lifetimes) content
+                    WHERE b.last_sequence = candidate.last_sequence;
+                    IF NOT FOUND THEN
+                        whole := whole || candidate.last_sequence;
+                    END IF;
+                ELSE
+                    whole := whole || candidate.last_sequence;
+                END IF;
+                page_bytes := page_bytes + weight;
+            END IF;
+            sequence := candidate.last_sequence;
+            batch_id := candidate.id;
+            batches_left := batches_left - 1;
+            searched_bytes := searched_bytes + candidate.searched;
+            EXIT page WHEN page_bytes >= greatest(p_max_bytes, 1) OR searched_bytes >= max_searched_bytes;
+        END LOOP;
+        -- Batches are missing, and going round again would never end.
+        EXIT WHEN NOT FOUND;
     END LOOP;
-    RETURN NEXT;
 
-    IF wanted_bytes > 0 THEN
+    IF whole <> '{}' THEN
         RETURN QUERY
-        SELECT NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text,
-               b.first_sequence, b.id, b.created_at,
-               CASE WHEN b.lifetimes IS NOT NULL
-                    THEN (extract(epoch FROM statement_timestamp() - b.created_at) * 1000)::bigint END,
-               b.size, b.channels, b.channel_indexes, b.ends, b.body, b.headers, b.lifetimes,
-               CASE WHEN octet_length(b.notice) > max_notice_bytes THEN '' ELSE b.notice END, b.writer
-        FROM "fastbus_log".batch b WHERE b.last_sequence = ANY (wanted) ORDER BY b.last_sequence;
+        SELECT NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text, b.first_sequence, b.id, b.created_at,
+               CASE WHEN b.lifetimes IS NOT NULL THEN "fastbus_log".millis_since(b.created_at) END,
+               b.size, b.last_sequence - b.first_sequence + 1, b.writer,
+               CASE WHEN octet_length(b.notice) > max_notice_bytes THEN '' ELSE b.notice END,
+               b.channels, b.channel_indexes, b.ends, b.body, b.headers, b.lifetimes, NULL::integer[]
+        FROM "fastbus_log".batch b WHERE b.last_sequence = ANY (whole);
     END IF;
+    IF unwanted <> '{}' THEN
+        RETURN QUERY
+        SELECT NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text, b.first_sequence, b.id, b.created_at,
+               NULL::bigint, b.size, b.last_sequence - b.first_sequence + 1, NULL::uuid, NULL::text,
+               NULL::text, NULL::integer[], NULL::integer[], NULL::bytea, NULL::text[], NULL::bigint[], '{}'::integer[]
+        FROM "fastbus_log".batch b WHERE b.last_sequence = ANY (unwanted);
+    END IF;
+    RETURN NEXT;
 END $$;
 
 CREATE FUNCTION fastbus_log.redate(p_max_batches integer, p_max_keys integer) RETURNS boolean
@@ -1471,6 +1895,45 @@ BEGIN
     END IF;
 END $$;
 
+CREATE FUNCTION fastbus_log.stretches(p_patterns text[], p_after bigint, p_first boolean) RETURNS TABLE(after bigint, through bigint)
+    LANGUAGE plpgsql STABLE ROWS 10
+    SET enable_bitmapscan TO 'on'
+    AS $$
+DECLARE
+    indexed CONSTANT bigint := CASE WHEN p_patterns IS NULL THEN 0 ELSE "fastbus_log".indexed_through() END;
+    pattern text;
+    wanted integer[];
+    next_span "fastbus_log".span;
+    found_spans bigint[] := '{}';
+BEGIN
+    after := p_after;
+    through := 9223372036854775807;
+    IF indexed > p_after THEN
+        IF p_first THEN
+            SELECT * INTO STRICT next_span FROM "fastbus_log".span s WHERE s.last_sequence > p_after
+            ORDER BY s.last_sequence LIMIT 1;
+        END IF;
+        FOREACH pattern IN ARRAY p_patterns || NULL::text LOOP
+            wanted := CASE WHEN pattern IS NULL THEN '{-1}'
+                           ELSE ARRAY(SELECT "fastbus_log".key_of(term) FROM "fastbus_log".terms(pattern) term) END;
+            -- For a busy channel, this saves listing all of its spans.
+            IF wanted = '{}' OR next_span.keys @> wanted THEN
+                through := CASE WHEN wanted = '{}' THEN through ELSE next_span.last_sequence END;
+                RETURN NEXT;
+                RETURN;
+            END IF;
+            -- With no other condition, only the index of keys can serve.
+            found_spans := found_spans || ARRAY(SELECT s.last_sequence FROM "fastbus_log".span s WHERE s.keys @> wanted);
+        END LOOP;
+        RETURN QUERY
+        SELECT greatest((SELECT s.after FROM "fastbus_log".span s WHERE s.last_sequence = f.sequence), p_after), f.sequence
+        FROM (SELECT DISTINCT x.sequence FROM unnest(found_spans) x (sequence) WHERE x.sequence > p_after
+              ORDER BY x.sequence LIMIT CASE WHEN p_first THEN 1 END) f;
+        after := indexed;
+    END IF;
+    RETURN NEXT;
+END $$;
+
 CREATE FUNCTION fastbus_log.taken_keys(p_keys text[]) RETURNS TABLE(key text, sequence bigint, batch_id bigint)
     LANGUAGE plpgsql
     SET enable_seqscan TO 'off'
@@ -1482,6 +1945,16 @@ BEGIN
     SELECT k.key, k.sequence, k.batch_id FROM "fastbus_log".idempotency_key k
     WHERE k.key = ANY (p_keys) AND k.expires_at > clock_timestamp();
 END $$;
+
+CREATE FUNCTION fastbus_log.terms(p_pattern text) RETURNS SETOF text
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT s.place::text || '.' || s.segment
+    FROM unnest(string_to_array(p_pattern COLLATE "C", '.')) WITH ORDINALITY AS s (segment, place)
+    WHERE s.segment NOT IN ('*', '**')
+    UNION ALL
+    SELECT p_pattern WHERE NOT string_to_array(p_pattern COLLATE "C", '.') && ARRAY['*', '**']
+$$;
 
 CREATE FUNCTION fastbus_log."trim"(p_timeout_ms integer, p_max_age_ms bigint, p_max_bytes bigint, p_through bigint, OUT entries bigint, OUT bytes bigint, OUT more boolean) RETURNS record
     LANGUAGE plpgsql
@@ -1555,15 +2028,6 @@ BEGIN
     SET sequence = new_floor.sequence, batch_id = new_floor.batch_id, created_at = new_floor.created_at,
         total_size = new_floor.total_size
     WHERE singleton;
-END $$;
-
-CREATE FUNCTION fastbus_log.writer_at(p_sequence bigint) RETURNS uuid
-    LANGUAGE plpgsql STABLE
-    SET enable_seqscan TO 'off'
-    SET jit TO 'off'
-    AS $$
-BEGIN
-    RETURN (SELECT b.writer FROM "fastbus_log".batch b WHERE b.last_sequence >= p_sequence ORDER BY b.last_sequence LIMIT 1);
 END $$;
 
 CREATE TABLE fastbus_work.durable_lease (
@@ -1727,37 +2191,69 @@ BEGIN
 END $$;
 
 CREATE FUNCTION fastbus_work.advance_partitions(p_name text, p_lease_ms bigint, p_numbers integer[], p_tokens uuid[], p_from_sequences bigint[], p_from_batch_ids bigint[], p_to_sequences bigint[], p_to_batch_ids bigint[], p_letter_sequence bigint, p_letter_batch_id bigint) RETURNS integer[]
+    LANGUAGE sql
+    AS $$
+    SELECT moved FROM "fastbus_work".advance_partitions_at(p_name, p_lease_ms, p_numbers, p_tokens, p_from_sequences,
+        p_from_batch_ids, p_to_sequences, p_to_batch_ids, p_letter_sequence, p_letter_batch_id, NULL)
+$$;
+
+CREATE FUNCTION fastbus_work.advance_partitions_at(p_name text, p_lease_ms bigint, p_numbers integer[], p_tokens uuid[], p_from_sequences bigint[], p_from_batch_ids bigint[], p_to_sequences bigint[], p_to_batch_ids bigint[], p_letter_sequence bigint, p_letter_batch_id bigint, p_rows text[], OUT moved integer[], OUT rows text[]) RETURNS record
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET enable_seqscan TO 'off'
+    SET enable_tidscan TO 'on'
+    SET jit TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 DECLARE
     caller CONSTANT name := coalesce(nullif(current_setting('role'), 'none')::name, session_user);
-    moved integer[] := '{}';
+    hint tid;
+    left_at tid;
 BEGIN
     IF NOT has_table_privilege(caller, '"fastbus_work".durable_listener'::regclass, 'UPDATE') THEN
         RAISE 'permission denied for table durable_listener' USING ERRCODE = 'insufficient_privilege';
     END IF;
     PERFORM set_config('idle_in_transaction_session_timeout', p_lease_ms::text, true);
+    moved := '{}';
+    rows := '{}';
     FOR i IN 1 .. cardinality(p_numbers) LOOP
-        UPDATE "fastbus_work".durable_partition SET sequence = p_to_sequences[i], batch_id = p_to_batch_ids[i]
-        WHERE name = p_name AND number = p_numbers[i] AND token = p_tokens[i]
-          AND sequence = p_from_sequences[i] AND batch_id = p_from_batch_ids[i];
-        IF NOT FOUND AND p_numbers[i] = 0 THEN
+        hint := p_rows[i];
+        left_at := NULL;
+        -- No index can serve IS TRUE, so these two go by the hint.
+        IF hint IS NOT NULL AND p_numbers[i] = 0 THEN
             UPDATE "fastbus_work".durable_listener SET sequence = p_to_sequences[i], batch_id = p_to_batch_ids[i]
-            WHERE name = p_name AND token = p_tokens[i] AND sequence = p_from_sequences[i] AND batch_id = p_from_batch_ids[i];
+            WHERE ctid = hint AND ((name, token, sequence, batch_id)
+                = (p_name, p_tokens[i], p_from_sequences[i], p_from_batch_ids[i])) IS TRUE
+            RETURNING ctid INTO left_at;
         END IF;
-        IF FOUND THEN
+        IF hint IS NOT NULL AND left_at IS NULL THEN
+            UPDATE "fastbus_work".durable_partition SET sequence = p_to_sequences[i], batch_id = p_to_batch_ids[i]
+            WHERE ctid = hint AND ((name, number, token, sequence, batch_id)
+                = (p_name, p_numbers[i], p_tokens[i], p_from_sequences[i], p_from_batch_ids[i])) IS TRUE
+            RETURNING ctid INTO left_at;
+        END IF;
+        IF left_at IS NULL THEN
+            UPDATE "fastbus_work".durable_partition SET sequence = p_to_sequences[i], batch_id = p_to_batch_ids[i]
+            WHERE name = p_name AND number = p_numbers[i] AND token = p_tokens[i]
+              AND sequence = p_from_sequences[i] AND batch_id = p_from_batch_ids[i]
+            RETURNING ctid INTO left_at;
+        END IF;
+        IF left_at IS NULL AND p_numbers[i] = 0 THEN
+            UPDATE "fastbus_work".durable_listener SET sequence = p_to_sequences[i], batch_id = p_to_batch_ids[i]
+            WHERE name = p_name AND token = p_tokens[i] AND sequence = p_from_sequences[i] AND batch_id = p_from_batch_ids[i]
+            RETURNING ctid INTO left_at;
+        END IF;
+        IF left_at IS NOT NULL THEN
             moved := moved || p_numbers[i];
+            rows := rows || left_at::text;
         END IF;
     END LOOP;
     IF p_letter_sequence IS NOT NULL AND moved <> '{}' THEN
         DELETE FROM "fastbus_work".dead_letter WHERE name = p_name AND sequence = p_letter_sequence AND batch_id = p_letter_batch_id;
         IF NOT FOUND THEN
-            RETURN '{}';
+            moved := '{}';
         END IF;
     END IF;
-    RETURN moved;
 END $$;
 
 CREATE FUNCTION fastbus_work.age_sparing(p_max_age_ms bigint, p_sequence bigint) RETURNS bigint
@@ -1858,6 +2354,51 @@ BEGIN
     first_ticket := p_first_ticket;
     last_ticket := p_last_ticket;
     RETURN NEXT;
+END $$;
+
+CREATE FUNCTION fastbus_work.append_plain(p_timeout_ms integer, p_writer uuid, p_generation bigint, p_first_ticket bigint, p_last_ticket bigint, p_channels text, p_channel_indexes integer[], p_ends integer[], p_body bytea) RETURNS bigint[]
+    LANGUAGE plpgsql
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET jit TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+DECLARE
+    -- As store_batch() counts them.
+    bytes CONSTANT bigint := 160 + octet_length(p_body)::bigint + octet_length(p_channels) + 8 * cardinality(p_ends);
+    new_id CONSTANT bigint := uuid_hash_extended(gen_random_uuid(), 0);
+    done text := CASE WHEN current_setting('lock_timeout') = '0'
+                       AND current_setting('transaction_isolation') = 'read committed'
+                      THEN set_config('lock_timeout', p_timeout_ms::text, true)
+                      ELSE "fastbus_work".prepare_to_lock(p_timeout_ms)::text END;
+    head record;
+BEGIN
+    PERFORM FROM "fastbus_work".bus FOR UPDATE;
+    IF FOUND THEN
+        SELECT b.last_sequence, b.total_size, b.created_at, clock_timestamp() AS moment,
+               CASE WHEN b.writer = p_writer THEN b.last_ticket END AS last_ticket,
+               (SELECT w.generation FROM "fastbus_work".writer w WHERE w.id = p_writer) AS generation
+        INTO head FROM "fastbus_work".batch b ORDER BY b.last_sequence DESC LIMIT 1;
+        IF head.last_ticket IS NULL THEN
+            SELECT b.last_ticket INTO head.last_ticket FROM "fastbus_work".batch b
+            WHERE b.writer = p_writer ORDER BY b.last_ticket DESC LIMIT 1;
+        END IF;
+        IF p_first_ticket > head.last_ticket AND p_generation >= coalesce(head.generation, 0)
+                AND head.created_at <= head.moment THEN
+            INSERT INTO "fastbus_work".batch (last_sequence, first_sequence, id, created_at, size, total_size,
+                first_ticket, last_ticket, writer, channels, channel_indexes, ends, body)
+            VALUES (head.last_sequence + cardinality(p_ends), head.last_sequence + 1, new_id, head.moment, bytes,
+                head.total_size + bytes, p_first_ticket, p_last_ticket, p_writer, p_channels, p_channel_indexes, p_ends,
+                p_body);
+            NOTIFY "fastbus_work";
+            RETURN ARRAY[p_first_ticket, p_last_ticket, head.last_sequence + 1, new_id];
+        END IF;
+    END IF;
+    RETURN (
+        SELECT CASE a.result WHEN 'stored' THEN ARRAY[a.first_ticket, a.last_ticket, a.sequence, a.batch_id]
+                             WHEN 'fenced' THEN ARRAY[a.number] END
+        FROM "fastbus_work".append(p_timeout_ms, p_writer, p_generation, p_first_ticket, p_last_ticket,
+            p_channels, p_channel_indexes, p_ends, p_body) a);
 END $$;
 
 CREATE FUNCTION fastbus_work.broadcast(channel text, payload bytea) RETURNS void
@@ -2024,12 +2565,111 @@ BEGIN
     FROM "fastbus_work".last_stored(p_writer) s;
 END $$;
 
+CREATE FUNCTION fastbus_work.footprint(OUT disk_bytes bigint, OUT retained_bytes bigint, OUT trimmed_bytes bigint, OUT horizon text, OUT holder text) RETURNS record
+    LANGUAGE plpgsql STABLE
+    SET lock_timeout TO '5s'
+    SET jit TO 'off'
+    AS $$
+BEGIN
+    SELECT sum(pg_total_relation_size(c.oid)) INTO disk_bytes FROM pg_catalog.pg_class c
+    WHERE c.relnamespace = '"fastbus_work"'::regnamespace AND c.relkind = 'r';
+    SELECT h.total_size - f.total_size, f.total_size INTO retained_bytes, trimmed_bytes
+    FROM "fastbus_work".floor f, "fastbus_work".head h;
+    WITH session AS (
+        SELECT a.*, 'pid ' || a.pid || ' (' || concat_ws(', ', a.usename, nullif(a.application_name, '')) || ')' AS label
+        FROM pg_catalog.pg_stat_activity a
+        WHERE a.pid <> pg_backend_pid() AND a.usename IS NOT NULL
+          AND a.pid NOT IN (SELECT v.pid FROM pg_catalog.pg_stat_progress_vacuum v))
+    SELECT h.id::text, h.label INTO horizon, holder
+    FROM (SELECT s.backend_xid, 1, s.xact_start, s.pid, s.label FROM session s
+          UNION ALL
+          SELECT p.transaction, 1, p.prepared, 0, 'prepared transaction ' || p.gid FROM pg_catalog.pg_prepared_xacts p
+          UNION ALL
+          SELECT r.xmin, 2, NULL, 0, 'replication slot ' || r.slot_name FROM pg_catalog.pg_replication_slots r
+          UNION ALL
+          SELECT s.backend_xmin, 3, s.xact_start, s.pid, s.label FROM session s
+          WHERE s.datname IS NULL OR s.datname = current_database()) h (id, rank, since, pid, label)
+    WHERE h.id IS NOT NULL ORDER BY age(h.id) DESC, h.rank, h.since, h.pid LIMIT 1;
+END $$;
+
 CREATE FUNCTION fastbus_work.headers_weight(p_json text) RETURNS bigint
     LANGUAGE sql IMMUTABLE
     AS $$
     SELECT 184::bigint + octet_length(p_json)
         + 136::bigint * (octet_length(p_json) - octet_length(replace(p_json, '":"', ''))) / 3
 $$;
+
+CREATE FUNCTION fastbus_work.index_channels() RETURNS boolean
+    LANGUAGE plpgsql
+    SET lock_timeout TO '5s'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET jit TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+DECLARE
+    span_batches CONSTANT integer := 512;
+    -- Past these, the index would cost about as much as the log.
+    max_names CONSTANT integer := 2048;
+    max_name_bytes CONSTANT integer := 2 * 1024 * 1024;
+    max_added CONSTANT integer := 4;
+    max_dropped CONSTANT integer := 256;
+    trimmed bigint;
+    indexed bigint;
+    dropped integer;
+    run record;
+    names text[];
+BEGIN
+    IF NOT pg_try_advisory_xact_lock(x'66627378'::integer, '"fastbus_work".span'::regclass::oid::integer) THEN
+        RETURN false;
+    END IF;
+    PERFORM set_config('synchronous_commit', 'off', true);
+    indexed := "fastbus_work".indexed_through();
+    SELECT f.sequence INTO STRICT trimmed FROM "fastbus_work".floor f;
+    DELETE FROM "fastbus_work".span WHERE last_sequence = ANY (ARRAY(
+        SELECT s.last_sequence FROM "fastbus_work".span s
+        WHERE s.last_sequence <= CASE WHEN indexed > 0 THEN trimmed ELSE 9223372036854775807 END
+        ORDER BY s.last_sequence LIMIT max_dropped));
+    GET DIAGNOSTICS dropped = ROW_COUNT;
+    IF dropped = max_dropped THEN
+        RETURN true;
+    END IF;
+
+    indexed := greatest(indexed, trimmed);
+    FOR added IN 1 .. max_added LOOP
+        SELECT count(*) AS batches, max(b.last_sequence) AS last_sequence,
+               bool_or(b.is_notice) OR sum(b.name_bytes) > max_name_bytes AS opaque
+        INTO run
+        FROM (SELECT x.last_sequence, x.notice IS NOT NULL AS is_notice, octet_length(x.channels) AS name_bytes
+              FROM "fastbus_work".batch x WHERE x.last_sequence > indexed ORDER BY x.last_sequence LIMIT span_batches) b;
+        IF run.batches < span_batches THEN
+            RETURN false;
+        END IF;
+        names := CASE WHEN NOT run.opaque THEN ARRAY(
+            SELECT DISTINCT unnest(string_to_array(btrim(b.channels, E'\n'), E'\n')) FROM "fastbus_work".batch b
+            WHERE b.last_sequence > indexed AND b.last_sequence <= run.last_sequence) END;
+        -- If a trim has taken the batch meanwhile, there is no row, and the next span begins below the floor.
+        INSERT INTO "fastbus_work".span (last_sequence, batch_id, after, keys)
+        SELECT b.last_sequence, b.id, indexed,
+               CASE WHEN cardinality(names) <= max_names
+                    THEN ARRAY(SELECT "fastbus_work".key_of(t.term) FROM (
+                        SELECT DISTINCT term FROM unnest(names) name, "fastbus_work".terms(name) term) t)
+                    ELSE '{-1}' END
+        FROM "fastbus_work".batch b WHERE b.last_sequence = run.last_sequence;
+        indexed := run.last_sequence;
+    END LOOP;
+    RETURN true;
+END $$;
+
+CREATE FUNCTION fastbus_work.indexed_through() RETURNS bigint
+    LANGUAGE plpgsql STABLE
+    AS $$
+BEGIN
+    RETURN coalesce((
+        SELECT s.last_sequence
+        FROM (SELECT x.last_sequence, x.batch_id FROM "fastbus_work".span x ORDER BY x.last_sequence DESC LIMIT 1) s
+        WHERE s.batch_id = (SELECT b.id FROM "fastbus_work".batch b WHERE b.last_sequence = s.last_sequence)), 0);
+END $$;
 
 CREATE TABLE fastbus_work.member (
     id uuid NOT NULL,
@@ -2053,6 +2693,59 @@ CREATE FUNCTION fastbus_work.is_live(m fastbus_work.member, p_now timestamp with
     SELECT p_now < m.expires_at AND m.renewed_at < p_now + interval '1 second'
 $$;
 
+CREATE FUNCTION fastbus_work.key_of(p_term text) RETURNS integer
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT ('x' || encode(sha256(convert_to(p_term, 'UTF8')), 'hex'))::bit(20)::integer
+$$;
+
+CREATE FUNCTION fastbus_work.last_batch_with(p_channel text, p_after bigint, p_through bigint) RETURNS bigint
+    LANGUAGE plpgsql STABLE
+    AS $$
+DECLARE
+    -- A busy channel is found here, without listing all of its spans.
+    recent CONSTANT integer := 64;
+    needle CONSTANT text := E'\n' || p_channel || E'\n';
+    latest record;
+    stretch record;
+    result bigint;
+BEGIN
+    SELECT max(b.last_sequence) FILTER (WHERE strpos(b.channels, needle COLLATE "C") > 0) AS hit,
+           min(b.last_sequence) AS oldest, count(*) AS batches
+    INTO latest
+    FROM (SELECT x.last_sequence, x.channels FROM "fastbus_work".batch x
+          WHERE x.last_sequence > p_after AND x.last_sequence <= p_through
+          ORDER BY x.last_sequence DESC LIMIT recent) b;
+    IF latest.hit IS NOT NULL OR latest.batches < recent THEN
+        RETURN latest.hit;
+    END IF;
+    FOR stretch IN SELECT * FROM "fastbus_work".stretches(ARRAY[p_channel], p_after, false) s ORDER BY s.after DESC LOOP
+        SELECT b.last_sequence INTO result FROM "fastbus_work".batch b
+        WHERE b.last_sequence > stretch.after AND b.last_sequence <= least(stretch.through, latest.oldest - 1)
+          AND strpos(b.channels, needle COLLATE "C") > 0
+        ORDER BY b.last_sequence DESC LIMIT 1;
+        EXIT WHEN FOUND;
+    END LOOP;
+    RETURN result;
+END $$;
+
+CREATE TABLE fastbus_work.staged_mark (
+    id bigint NOT NULL,
+    emptied bigint NOT NULL,
+    pending bigint NOT NULL,
+    holders text[] NOT NULL,
+    server timestamp with time zone DEFAULT pg_postmaster_start_time() NOT NULL,
+    file oid NOT NULL
+)
+WITH (vacuum_truncate='false');
+
+CREATE FUNCTION fastbus_work.last_mark() RETURNS SETOF fastbus_work.staged_mark
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT * FROM (SELECT * FROM "fastbus_work".staged_mark ORDER BY id DESC LIMIT 1) m
+    WHERE m.server = pg_postmaster_start_time() AND m.file = pg_relation_filenode('"fastbus_work".staged_id_seq')
+$$;
+
 CREATE FUNCTION fastbus_work.last_on_channel(p_channel text, p_after bigint) RETURNS bigint
     LANGUAGE plpgsql STABLE
     SET enable_seqscan TO 'off'
@@ -2060,14 +2753,15 @@ CREATE FUNCTION fastbus_work.last_on_channel(p_channel text, p_after bigint) RET
     SET jit TO 'off'
     SET plan_cache_mode TO 'force_generic_plan'
     AS $$
+DECLARE
+    holder CONSTANT bigint := "fastbus_work".last_batch_with(p_channel,
+        greatest(p_after, (SELECT f.sequence FROM "fastbus_work".floor f)), 9223372036854775807);
 BEGIN
     RETURN (
         SELECT b.first_sequence - 1 + (
             SELECT max(place) FROM unnest(array_positions(b.channel_indexes,
                 array_position(string_to_array(btrim(b.channels, E'\n'), E'\n'), p_channel COLLATE "C"))) place)
-        FROM "fastbus_work".batch b
-        WHERE b.last_sequence > p_after AND strpos(b.channels, E'\n' || p_channel || E'\n' COLLATE "C") > 0
-        ORDER BY b.last_sequence DESC LIMIT 1);
+        FROM "fastbus_work".batch b WHERE b.last_sequence = holder);
 END $$;
 
 CREATE FUNCTION fastbus_work.last_stored(p_writer uuid) RETURNS TABLE(first_ticket bigint, last_ticket bigint, sequence bigint, batch_id bigint)
@@ -2082,6 +2776,13 @@ CREATE FUNCTION fastbus_work.last_stored(p_writer uuid) RETURNS TABLE(first_tick
 $$;
 
 CREATE FUNCTION fastbus_work.latest(p_sequence bigint, p_batch_id bigint, p_needle text, p_regex text, p_max_channels integer, p_max_bytes bigint) RETURNS TABLE(continuity text, too_large boolean, sequence bigint, batch_id bigint, created_at timestamp with time zone, channel text, payload bytea, headers text, remaining_ms bigint)
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT l.continuity, l.too_large, l.sequence, l.batch_id, l.created_at, l.channel, l.payload, l.headers, l.remaining_ms
+    FROM "fastbus_work".latest_messages(p_sequence, p_batch_id, p_needle, p_regex, NULL, p_max_channels, p_max_bytes) l
+$$;
+
+CREATE FUNCTION fastbus_work.latest_messages(p_sequence bigint, p_batch_id bigint, p_needle text, p_regex text, p_patterns text[], p_max_channels integer, p_max_bytes bigint) RETURNS TABLE(continuity text, too_large boolean, sequence bigint, batch_id bigint, created_at timestamp with time zone, channel text, payload bytea, headers text, remaining_ms bigint, writer uuid)
     LANGUAGE plpgsql STABLE
     SET enable_seqscan TO 'off'
     SET enable_bitmapscan TO 'off'
@@ -2089,8 +2790,13 @@ CREATE FUNCTION fastbus_work.latest(p_sequence bigint, p_batch_id bigint, p_need
     SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 DECLARE
+    -- Past so many channels in one batch, going through all of it once is less work than a search for each.
+    few CONSTANT integer := 8;
+    batches_after bigint;
     batches_end bigint;
-    max_batches integer;
+    -- The batch that holds the position, and its channel indexes as far as that if it goes on.
+    final_first bigint;
+    divided integer[];
     slot bigint;
     channel_count integer := 0;
     bytes bigint := 0;
@@ -2098,60 +2804,80 @@ DECLARE
     places integer[];
     place integer;
     payload_start integer;
-    -- The batch in hand. Its arrays are fetched once, however many channels end in it.
+    -- The batch in hand.
     b_first bigint;
     b_last bigint := 0;
+    b_channels integer;
     b_indexes integer[];
     b_ends integer[];
+    b_body bytea;
     b_headers text[];
     b_lifetimes bigint[];
+    b_last_places integer[];
 BEGIN
     IF p_sequence IS NULL THEN
         SELECT h.sequence, h.batch_id INTO STRICT p_sequence, p_batch_id FROM "fastbus_work".head h;
     END IF;
-    SELECT r.continuity, false, p_sequence, p_batch_id INTO STRICT continuity, too_large, sequence, batch_id
+    SELECT r.continuity, false, p_sequence, p_batch_id, r.floor_sequence
+    INTO STRICT continuity, too_large, sequence, batch_id, batches_after
     FROM "fastbus_work".read(p_sequence, p_batch_id, 0, NULL, NULL, 1) r;
     RETURN NEXT;
-    IF continuity <> 'INTACT' THEN
+    IF continuity <> 'INTACT' OR p_sequence = batches_after THEN
         RETURN;
     END IF;
 
-    SELECT b.last_sequence INTO batches_end FROM "fastbus_work".batch b
+    SELECT b.first_sequence, b.last_sequence,
+           CASE WHEN b.last_sequence > p_sequence THEN b.channel_indexes[:p_sequence - b.first_sequence + 1] END
+    INTO final_first, batches_end, divided FROM "fastbus_work".batch b
     WHERE b.last_sequence >= p_sequence ORDER BY b.last_sequence LIMIT 1;
     IF p_needle IS NOT NULL AND p_regex IS NULL THEN
         -- A batch that the position divides may have the channel only in its later part.
-        max_batches := CASE WHEN batches_end > p_sequence THEN 2 ELSE 1 END;
+        batches_after := coalesce("fastbus_work".last_batch_with(btrim(p_needle, E'\n'), batches_after,
+            CASE WHEN divided IS NULL THEN batches_end ELSE final_first - 1 END), batches_end) - 1;
+        batches_end := CASE WHEN divided IS NULL THEN batches_after + 1 ELSE batches_end END;
     END IF;
 
     -- A batch has no more channels than sequences, so one number, the slot, names a batch and a channel's index in it.
     FOR channel, slot IN
         SELECT c.name, c.slot FROM (
             SELECT n.name, max(b.first_sequence + n.index - 1) AS slot
-            FROM (SELECT b.first_sequence, b.last_sequence, b.channels, b.channel_indexes FROM "fastbus_work".batch b
-                  WHERE b.last_sequence <= batches_end AND b.first_sequence <= p_sequence AND b.notice IS NULL
-                    AND (p_needle IS NULL OR strpos(b.channels, p_needle COLLATE "C") > 0)
-                    AND (p_regex IS NULL OR b.channels ~ p_regex COLLATE "C")
-                  ORDER BY b.last_sequence DESC LIMIT max_batches) b,
+            FROM "fastbus_work".stretches(CASE WHEN batches_end > batches_after + 1 THEN p_patterns END, batches_after, false) s,
+                 LATERAL (SELECT x.first_sequence, x.last_sequence, x.channels FROM "fastbus_work".batch x
+                          WHERE x.last_sequence > s.after AND x.last_sequence <= least(s.through, batches_end)
+                            AND x.notice IS NULL AND (p_needle IS NULL OR strpos(x.channels, p_needle COLLATE "C") > 0)
+                            AND (p_regex IS NULL OR x.channels ~ p_regex COLLATE "C") OFFSET 0) b,
                  unnest(string_to_array(btrim(b.channels, E'\n'), E'\n')) WITH ORDINALITY AS n (name, index)
             WHERE (p_needle IS NULL OR starts_with(E'\n' || n.name || E'\n', p_needle COLLATE "C"))
-              AND (b.last_sequence <= p_sequence
-                   OR n.index = ANY (b.channel_indexes[:least(p_sequence, b.last_sequence) - b.first_sequence + 1]))
+              AND (b.last_sequence <= p_sequence OR n.index IN (SELECT unnest(divided)::bigint))
             -- OFFSET 0 has the expression below matched once a channel instead of once a batch and channel.
             GROUP BY n.name OFFSET 0) c
         WHERE p_regex IS NULL OR (E'\n' || c.name || E'\n') ~ p_regex COLLATE "C"
         ORDER BY c.slot
     LOOP
         IF slot > b_last THEN
-            SELECT b.first_sequence, b.last_sequence, b.id, b.created_at,
+            SELECT b.first_sequence, b.last_sequence, b.id, b.created_at, b.writer, 0,
                    b.channel_indexes[:least(p_sequence, b.last_sequence) - b.first_sequence + 1],
-                   b.ends, b.headers, b.lifetimes
-            INTO STRICT b_first, b_last, batch_id, created_at, b_indexes, b_ends, b_headers, b_lifetimes
+                   b.ends, b.body, b.headers, b.lifetimes
+            INTO STRICT b_first, b_last, batch_id, created_at, writer, b_channels, b_indexes,
+                b_ends, b_body, b_headers, b_lifetimes
             FROM "fastbus_work".batch b WHERE b.last_sequence >= slot ORDER BY b.last_sequence LIMIT 1;
         END IF;
-        places := array_positions(b_indexes, (slot - b_first + 1)::integer);
-        place := places[cardinality(places)];
-        remaining_ms := b_lifetimes[place]
-            - greatest(0, (extract(epoch FROM statement_timestamp() - created_at) * 1000)::bigint);
+        b_channels := b_channels + 1;
+        IF b_channels = few THEN
+            -- So far this was only a pointer.
+            b_body := b_body || ''::bytea;
+            b_last_places := array_fill(0, ARRAY[(b_last - b_first + 1)::integer]);
+            FOR i IN 1 .. cardinality(b_indexes) LOOP
+                b_last_places[b_indexes[i]] := i;
+            END LOOP;
+        END IF;
+        IF b_channels < few THEN
+            places := array_positions(b_indexes, (slot - b_first + 1)::integer);
+            place := places[cardinality(places)];
+        ELSE
+            place := b_last_places[slot - b_first + 1];
+        END IF;
+        remaining_ms := b_lifetimes[place] - greatest(0, "fastbus_work".millis_since(created_at));
         CONTINUE WHEN remaining_ms <= 0;
 
         sequence := b_first + place - 1;
@@ -2162,14 +2888,10 @@ BEGIN
         overhead := overhead + 64 + 112 + octet_length(channel)
             + coalesce("fastbus_work".headers_weight(headers) - octet_length(headers), 0);
         too_large := channel_count > p_max_channels OR greatest(bytes, overhead) > p_max_bytes;
-        IF too_large THEN
-            payload := NULL;
-            RETURN NEXT;
-            RETURN;
-        END IF;
-        SELECT substring(b.body FROM payload_start + 1 FOR b_ends[place] - payload_start) INTO STRICT payload
-        FROM "fastbus_work".batch b WHERE b.last_sequence = b_last;
+        payload := CASE WHEN NOT too_large
+                        THEN substring(b_body FROM payload_start + 1 FOR b_ends[place] - payload_start) END;
         RETURN NEXT;
+        EXIT WHEN too_large;
     END LOOP;
 END $$;
 
@@ -2216,6 +2938,43 @@ BEGIN
     ORDER BY v.number;
 END $$;
 
+CREATE FUNCTION fastbus_work.mark_staged(p_moved bigint) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    mark "fastbus_work".staged_mark;
+    open_now text[];
+    prepared boolean;
+BEGIN
+    SELECT * INTO mark FROM "fastbus_work".last_mark();
+    IF NOT FOUND THEN
+        DELETE FROM "fastbus_work".staged_mark m WHERE m.id > 0;
+        SELECT 0, 0, 0, '{}' INTO mark.id, mark.emptied, mark.pending, mark.holders;
+    END IF;
+    SELECT coalesce(array_agg(l.virtualtransaction), '{}'), bool_or(l.pid IS NULL) INTO open_now, prepared
+    FROM pg_catalog.pg_locks l
+    WHERE l.relation = '"fastbus_work".staged'::regclass AND l.mode = 'RowExclusiveLock'
+      AND l.database = (SELECT d.oid FROM pg_catalog.pg_database d WHERE d.datname = current_database())
+      AND l.pid IS DISTINCT FROM pg_backend_pid();
+    -- A transaction gets another virtual id when it is prepared.
+    IF NOT (mark.holders && open_now) AND prepared IS NOT TRUE THEN
+        mark.emptied := greatest(mark.emptied, least(CASE WHEN open_now = '{}' THEN p_moved ELSE mark.pending END,
+            (SELECT s.id - 1 FROM "fastbus_work".staged s WHERE s.id > mark.emptied ORDER BY s.id LIMIT 1)));
+        mark.pending := p_moved;
+        mark.holders := open_now;
+    END IF;
+    DELETE FROM "fastbus_work".staged_mark m WHERE m.id = mark.id;
+    INSERT INTO "fastbus_work".staged_mark (id, emptied, pending, holders, file)
+    VALUES (greatest(p_moved, mark.id), mark.emptied, mark.pending, mark.holders,
+        pg_relation_filenode('"fastbus_work".staged_id_seq'));
+END $$;
+
+CREATE FUNCTION fastbus_work.millis_since(p_time timestamp with time zone) RETURNS bigint
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT (extract(epoch FROM statement_timestamp() - p_time) * 1000)::bigint
+$$;
+
 CREATE FUNCTION fastbus_work.move_listener(p_timeout_ms integer, p_name text, p_sequence bigint, p_batch_id bigint) RETURNS boolean
     LANGUAGE plpgsql
     AS $$
@@ -2237,6 +2996,10 @@ CREATE FUNCTION fastbus_work.move_staged(p_timeout_ms integer, p_max_messages in
 DECLARE
     -- Each is a subtransaction, and past 64 of those every other session's snapshots get slower.
     max_attempts CONSTANT integer := 24;
+    ids_between_marks CONSTANT integer := 512;
+    mark "fastbus_work".staged_mark;
+    emptied bigint;
+    newest bigint;
     candidate record;
     ids bigint[] := '{}';
     messages bigint := 0;
@@ -2250,7 +3013,9 @@ BEGIN
         DELETE FROM "fastbus_work".staged_receipt r USING unnest(p_read_ids, p_read_tokens) AS seen (id, token)
         WHERE r.id = seen.id AND r.token = seen.token;
     END IF;
-    PERFORM FROM "fastbus_work".staged s ORDER BY s.id LIMIT 1;
+    SELECT * INTO mark FROM "fastbus_work".last_mark();
+    emptied := coalesce(mark.emptied, 0);
+    PERFORM FROM "fastbus_work".staged s WHERE s.id > emptied ORDER BY s.id LIMIT 1;
     IF NOT FOUND THEN
         RETURN;
     END IF;
@@ -2260,7 +3025,7 @@ BEGIN
     FOR candidate IN
         SELECT s.id, cardinality(s.ends) AS messages,
                octet_length(s.body) + coalesce(pg_column_size(s.headers), 0) AS bytes
-        FROM "fastbus_work".staged s ORDER BY s.id
+        FROM "fastbus_work".staged s WHERE s.id > emptied ORDER BY s.id
     LOOP
         more := messages > 0 AND (messages + candidate.messages > p_max_messages OR bytes + candidate.bytes > p_max_bytes);
         EXIT WHEN more;
@@ -2268,6 +3033,8 @@ BEGIN
         messages := messages + candidate.messages;
         bytes := bytes + candidate.bytes;
     END LOOP;
+
+    newest := ids[cardinality(ids)];
 
     -- A refused batch is halved until the unit to blame stands alone.
     width := cardinality(ids);
@@ -2290,6 +3057,47 @@ BEGIN
         END;
     END LOOP;
     more := more OR cardinality(ids) > 0;
+    IF newest >= coalesce(mark.id, 0) + ids_between_marks THEN
+        PERFORM "fastbus_work".mark_staged(newest);
+    END IF;
+END $$;
+
+CREATE FUNCTION fastbus_work.pick(p_regex text, INOUT channels text, INOUT channel_indexes integer[], INOUT ends integer[], INOUT body bytea, INOUT headers text[], INOUT lifetimes bigint[], OUT places integer[]) RETURNS SETOF record
+    LANGUAGE plpgsql STABLE ROWS 1
+    AS $$
+DECLARE
+    -- Up to so many channels, a search for each is quicker than a look at each message.
+    few CONSTANT integer := 16;
+    names text[];
+    indexes integer[];
+BEGIN
+    -- An unwanted name is left empty, so the others keep their indexes.
+    SELECT array_agg(CASE WHEN n.wanted THEN n.name ELSE '' END), array_agg(n.index) FILTER (WHERE n.wanted)
+    INTO names, indexes
+    FROM (SELECT x.name, x.index, (E'\n' || x.name || E'\n') ~ p_regex COLLATE "C" AS wanted
+          FROM unnest(string_to_array(btrim(channels, E'\n'), E'\n')) WITH ORDINALITY AS x (name, index) OFFSET 0) n;
+    IF cardinality(indexes) = cardinality(names) THEN
+        RETURN;
+    ELSIF cardinality(indexes) > few THEN
+        places := ARRAY(SELECT i FROM generate_subscripts(ends, 1) i WHERE names[channel_indexes[i]] <> '');
+    ELSE
+        places := ARRAY(SELECT unnest(array_positions(channel_indexes, i)) FROM unnest(indexes) i ORDER BY 1);
+    END IF;
+    IF cardinality(places) > cardinality(ends) / 4 THEN
+        RETURN;
+    END IF;
+    channels := E'\n' || array_to_string(names, E'\n') || E'\n';
+    -- Fetches it, once.
+    body := substring(body FROM 1);
+    SELECT coalesce(array_agg(channel_indexes[m.place]), '{}'), coalesce(array_agg(m.stop::integer), '{}'),
+           coalesce(string_agg(substring(body FROM m.start + 1 FOR ends[m.place] - m.start), ''::bytea), ''),
+           array_agg(headers[m.place]) FILTER (WHERE headers IS NOT NULL),
+           array_agg(lifetimes[m.place]) FILTER (WHERE lifetimes IS NOT NULL)
+    INTO channel_indexes, ends, body, headers, lifetimes
+    FROM (SELECT place, coalesce(ends[place - 1], 0) AS start,
+                 sum(ends[place] - coalesce(ends[place - 1], 0)) OVER (ORDER BY place) AS stop
+          FROM unnest(places) place ORDER BY place) m;
+    RETURN NEXT;
 END $$;
 
 CREATE FUNCTION fastbus_work.prepare_to_lock(p_timeout_ms integer) RETURNS void
@@ -2338,6 +3146,8 @@ DECLARE
     receipts integer;
     refusals integer;
 BEGIN
+    -- Only ids that were set back with setval can get below a mark.
+    DELETE FROM "fastbus_work".staged_mark m WHERE m.emptied >= (SELECT min(s.id) FROM "fastbus_work".staged s);
     DELETE FROM "fastbus_work".staged_receipt WHERE id = ANY (ARRAY(
         SELECT r.id FROM "fastbus_work".staged_receipt r WHERE r.created_at < now() - interval '1 day'
         LIMIT max_rows FOR UPDATE SKIP LOCKED));
@@ -2454,7 +3264,32 @@ BEGIN
     END IF;
 END $$;
 
-CREATE FUNCTION fastbus_work.read_page(p_sequence bigint, p_batch_id bigint, p_through bigint, p_needle text, p_regex text, p_max_bytes bigint) RETURNS TABLE(floor_sequence bigint, floor_batch_id bigint, head_sequence bigint, head_batch_id bigint, continuity text, sequence bigint, batch_id bigint, created_at timestamp with time zone, age_ms bigint, size bigint, channels text, channel_indexes integer[], ends integer[], body bytea, headers text[], lifetimes bigint[], notice text, writer uuid)
+CREATE FUNCTION fastbus_work.read_live(p_sequence bigint, p_batch_id bigint, p_wanted text, p_max_bytes bigint) RETURNS TABLE(floor_sequence bigint, floor_batch_id bigint, head_sequence bigint, head_batch_id bigint, continuity text, sequence bigint, batch_id bigint, created_at timestamp with time zone, age_ms bigint, size bigint, messages bigint, writer uuid, notice text, channels text, channel_indexes integer[], ends integer[], body bytea, headers text[], lifetimes bigint[], places integer[])
+    LANGUAGE plpgsql STABLE
+    SET lock_timeout TO '5s'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET jit TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+BEGIN
+    RETURN QUERY
+    SELECT f.sequence, f.batch_id, b.last_sequence, b.id, 'INTACT', b.first_sequence, b.id, b.created_at,
+           CASE WHEN b.lifetimes IS NOT NULL THEN "fastbus_work".millis_since(b.created_at) END, b.size, NULL::bigint,
+           b.writer, NULL::text, b.channels, b.channel_indexes, b.ends, b.body, b.headers, b.lifetimes, NULL::integer[]
+    FROM "fastbus_work".floor f, (SELECT * FROM "fastbus_work".batch x ORDER BY x.last_sequence DESC LIMIT 1) b
+    WHERE b.first_sequence = p_sequence + 1
+      AND p_batch_id = (SELECT x.id FROM "fastbus_work".batch x WHERE x.last_sequence = p_sequence)
+      -- There is nothing to slice, to pick from or to leave out.
+      AND (b.first_sequence = b.last_sequence OR b.size <= 2048) AND b.notice IS NULL
+      AND (p_wanted IS NULL OR b.channels ~ p_wanted COLLATE "C");
+    IF NOT FOUND THEN
+        RETURN QUERY
+        SELECT * FROM "fastbus_work".read_page(p_sequence, p_batch_id, 9223372036854775807, NULL, NULL, NULL, p_wanted, p_max_bytes);
+    END IF;
+END $$;
+
+CREATE FUNCTION fastbus_work.read_page(p_sequence bigint, p_batch_id bigint, p_through bigint, p_needle text, p_regex text, p_patterns text[], p_wanted text, p_max_bytes bigint) RETURNS TABLE(floor_sequence bigint, floor_batch_id bigint, head_sequence bigint, head_batch_id bigint, continuity text, sequence bigint, batch_id bigint, created_at timestamp with time zone, age_ms bigint, size bigint, messages bigint, writer uuid, notice text, channels text, channel_indexes integer[], ends integer[], body bytea, headers text[], lifetimes bigint[], places integer[])
     LANGUAGE plpgsql STABLE
     SET lock_timeout TO '5s'
     SET enable_seqscan TO 'off'
@@ -2463,15 +3298,23 @@ CREATE FUNCTION fastbus_work.read_page(p_sequence bigint, p_batch_id bigint, p_t
     SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 DECLARE
-    max_batches CONSTANT integer := 4096;
     max_searched_bytes CONSTANT integer := 8 * 1024 * 1024;
     max_notice_bytes CONSTANT integer := 1024 * 1024;
+    -- The index can't save more than it costs on fewer entries, nor picking on fewer bytes.
+    few_entries CONSTANT integer := 512;
+    few_bytes CONSTANT integer := 2048;
+    -- Picking matches each name, which takes as long as sending a few kilobytes.
+    many_name_bytes CONSTANT integer := 16 * 1024;
     slice_bytes CONSTANT integer := least(greatest(p_max_bytes, 16 * 1024), 128 * 1024 * 1024);
+    batches_left integer := 4096;
+    skip_to bigint;
+    stretch_end bigint;
     candidate record;
     weight bigint;
     part record;
-    wanted bigint[] := '{}';
-    wanted_bytes bigint := 0;
+    whole bigint[] := '{}';
+    unwanted bigint[] := '{}';
+    page_bytes bigint := 0;
     searched_bytes bigint := 0;
 BEGIN
     SELECT f.sequence, f.batch_id, h.sequence, h.batch_id
@@ -2482,7 +3325,7 @@ BEGIN
         batch_id := head_batch_id;
     ELSIF p_sequence = floor_sequence THEN
         batch_id := floor_batch_id;
-    ELSE
+    ELSIF p_sequence > floor_sequence THEN
         SELECT b.id INTO batch_id FROM "fastbus_work".batch b
         WHERE b.last_sequence >= p_sequence ORDER BY b.last_sequence LIMIT 1;
     END IF;
@@ -2497,58 +3340,103 @@ BEGIN
     END IF;
 
     sequence := p_sequence;
-    FOR candidate IN
-        SELECT b.first_sequence, b.last_sequence, b.id, b.created_at, b.size, b.headers, b.writer,
-               b.last_sequence - b.first_sequence + 1 AS messages, octet_length(b.channels) AS searched,
-               b.notice IS NOT NULL OR ((p_needle IS NULL OR strpos(b.channels, p_needle COLLATE "C") > 0)
-                                        AND (p_regex IS NULL OR b.channels ~ p_regex COLLATE "C")) AS matches
-        FROM "fastbus_work".batch b WHERE b.last_sequence > p_sequence ORDER BY b.last_sequence LIMIT max_batches
-    LOOP
-        EXIT WHEN candidate.first_sequence > p_through;
-        IF candidate.matches THEN
-            weight := candidate.size + 64 * candidate.messages
-                + 112 * least(candidate.messages, candidate.searched / 2);
-            IF candidate.headers IS NOT NULL AND weight <= 2 * slice_bytes THEN
-                -- The separator counts as a header, and so stands for each message's map.
-                weight := weight + "fastbus_work".headers_weight(array_to_string(candidate.headers, '":"'));
+    <<page>>
+    WHILE sequence < least(head_sequence, p_through) AND batches_left > 0 LOOP
+        stretch_end := head_sequence;
+        IF p_patterns IS NOT NULL AND least(head_sequence, p_through) - sequence > few_entries THEN
+            SELECT s.after, s.through INTO STRICT skip_to, stretch_end
+            FROM "fastbus_work".stretches(p_patterns, sequence, true) s ORDER BY s.after LIMIT 1;
+            IF skip_to > sequence THEN
+                SELECT b.last_sequence, b.id INTO STRICT sequence, batch_id FROM "fastbus_work".batch b
+                WHERE b.last_sequence >= least(skip_to, p_through) ORDER BY b.last_sequence LIMIT 1;
             END IF;
-            IF weight > 2 * slice_bytes AND candidate.messages > 1 THEN
-                EXIT WHEN wanted_bytes > 0;
-                part := "fastbus_work".slice(candidate.last_sequence, (sequence + 2 - candidate.first_sequence)::integer,
-                    slice_bytes);
-                sequence := sequence + cardinality(part.ends);
-                batch_id := candidate.id;
-                RETURN NEXT;
-                RETURN QUERY
-                SELECT NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text,
-                       sequence + 1 - cardinality(part.ends), batch_id, candidate.created_at,
-                       (extract(epoch FROM statement_timestamp() - candidate.created_at) * 1000)::bigint,
-                       160::bigint + octet_length(part.body) + octet_length(part.channels)
-                           + 8 * cardinality(part.ends) + coalesce(pg_column_size(part.headers), 0),
-                       part.channels, part.channel_indexes, part.ends, part.body, part.headers, part.lifetimes,
-                       NULL::text, candidate.writer;
-                RETURN;
-            END IF;
-            wanted := wanted || candidate.last_sequence;
-            wanted_bytes := wanted_bytes + weight;
         END IF;
-        sequence := candidate.last_sequence;
-        batch_id := candidate.id;
-        searched_bytes := searched_bytes + candidate.searched;
-        EXIT WHEN wanted_bytes >= greatest(p_max_bytes, 1) OR searched_bytes >= max_searched_bytes;
+        FOR candidate IN
+            SELECT b.first_sequence, b.last_sequence, b.id, b.size, b.headers,
+                   b.last_sequence - b.first_sequence + 1 AS messages, octet_length(b.channels) AS searched,
+                   CASE WHEN b.notice IS NOT NULL THEN 'wanted'
+                        WHEN strpos(b.channels, p_needle COLLATE "C") = 0 OR b.channels !~ p_regex COLLATE "C" THEN NULL
+                        WHEN b.channels !~ p_wanted COLLATE "C" THEN 'unwanted'
+                        ELSE 'wanted' END AS kind
+            FROM "fastbus_work".batch b WHERE b.last_sequence > sequence AND b.last_sequence <= stretch_end
+            ORDER BY b.last_sequence LIMIT batches_left
+        LOOP
+            EXIT page WHEN candidate.first_sequence > p_through;
+            IF candidate.kind = 'unwanted' THEN
+                unwanted := unwanted || candidate.last_sequence;
+                page_bytes := page_bytes + 160 + 4 * candidate.messages;
+            ELSIF candidate.kind = 'wanted' THEN
+                weight := candidate.size + 64 * candidate.messages
+                    + 112 * least(candidate.messages, candidate.searched / 2);
+                IF candidate.headers IS NOT NULL AND weight <= 2 * slice_bytes THEN
+                    -- The separator counts as a header, and so stands for each message's map.
+                    weight := weight + "fastbus_work".headers_weight(array_to_string(candidate.headers, '":"'));
+                END IF;
+                IF weight > 2 * slice_bytes AND candidate.messages > 1 THEN
+                    EXIT page WHEN page_bytes > 0;
+                    part := "fastbus_work".slice(candidate.last_sequence, (sequence + 2 - candidate.first_sequence)::integer,
+                        slice_bytes);
+                    RETURN QUERY
+                    SELECT NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text, sequence + 1, b.id,
+                           b.created_at, "fastbus_work".millis_since(b.created_at),
+                           160::bigint + octet_length(part.body) + octet_length(part.channels)
+                               + 8 * cardinality(part.ends) + coalesce(pg_column_size(part.headers), 0),
+                           cardinality(part.ends)::bigint, b.writer, NULL::text, content.*
+                    FROM "fastbus_work".batch b, (
+                        (SELECT * FROM "fastbus_work".pick(p_wanted, part.channels, part.channel_indexes, part.ends,
+                                                      part.body, part.headers, part.lifetimes)
+                         WHERE p_wanted IS NOT NULL AND octet_length(part.channels) <= many_name_bytes)
+                        UNION ALL
+                        SELECT part.channels, part.channel_indexes, part.ends, part.body, part.headers, part.lifetimes, NULL
+                        LIMIT 1) content
+                    WHERE b.last_sequence = candidate.last_sequence;
+                    sequence := sequence + cardinality(part.ends);
+                    batch_id := candidate.id;
+                    EXIT page;
+                ELSIF p_wanted IS NOT NULL AND candidate.messages >= 4 AND candidate.size > few_bytes
+                        AND candidate.searched <= many_name_bytes THEN
+                    RETURN QUERY
+                    SELECT NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text, b.first_sequence, b.id,
+                           b.created_at, "fastbus_work".millis_since(b.created_at), b.size, candidate.messages, b.writer,
+                           NULL::text, content.*
+                    FROM "fastbus_work".batch b,
+                         "fastbus_work".pick(p_wanted, b.channels, b.channel_indexes, b.ends, b.body, b.headers, b.lifetimes) content
+                    WHERE b.last_sequence = candidate.last_sequence;
+                    IF NOT FOUND THEN
+                        whole := whole || candidate.last_sequence;
+                    END IF;
+                ELSE
+                    whole := whole || candidate.last_sequence;
+                END IF;
+                page_bytes := page_bytes + weight;
+            END IF;
+            sequence := candidate.last_sequence;
+            batch_id := candidate.id;
+            batches_left := batches_left - 1;
+            searched_bytes := searched_bytes + candidate.searched;
+            EXIT page WHEN page_bytes >= greatest(p_max_bytes, 1) OR searched_bytes >= max_searched_bytes;
+        END LOOP;
+        -- Batches are missing, and going round again would never end.
+        EXIT WHEN NOT FOUND;
     END LOOP;
-    RETURN NEXT;
 
-    IF wanted_bytes > 0 THEN
+    IF whole <> '{}' THEN
         RETURN QUERY
-        SELECT NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text,
-               b.first_sequence, b.id, b.created_at,
-               CASE WHEN b.lifetimes IS NOT NULL
-                    THEN (extract(epoch FROM statement_timestamp() - b.created_at) * 1000)::bigint END,
-               b.size, b.channels, b.channel_indexes, b.ends, b.body, b.headers, b.lifetimes,
-               CASE WHEN octet_length(b.notice) > max_notice_bytes THEN '' ELSE b.notice END, b.writer
-        FROM "fastbus_work".batch b WHERE b.last_sequence = ANY (wanted) ORDER BY b.last_sequence;
+        SELECT NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text, b.first_sequence, b.id, b.created_at,
+               CASE WHEN b.lifetimes IS NOT NULL THEN "fastbus_work".millis_since(b.created_at) END,
+               b.size, b.last_sequence - b.first_sequence + 1, b.writer,
+               CASE WHEN octet_length(b.notice) > max_notice_bytes THEN '' ELSE b.notice END,
+               b.channels, b.channel_indexes, b.ends, b.body, b.headers, b.lifetimes, NULL::integer[]
+        FROM "fastbus_work".batch b WHERE b.last_sequence = ANY (whole);
     END IF;
+    IF unwanted <> '{}' THEN
+        RETURN QUERY
+        SELECT NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text, b.first_sequence, b.id, b.created_at,
+               NULL::bigint, b.size, b.last_sequence - b.first_sequence + 1, NULL::uuid, NULL::text,
+               NULL::text, NULL::integer[], NULL::integer[], NULL::bytea, NULL::text[], NULL::bigint[], '{}'::integer[]
+        FROM "fastbus_work".batch b WHERE b.last_sequence = ANY (unwanted);
+    END IF;
+    RETURN NEXT;
 END $$;
 
 CREATE FUNCTION fastbus_work.redate(p_max_batches integer, p_max_keys integer) RETURNS boolean
@@ -3017,6 +3905,45 @@ BEGIN
     END IF;
 END $$;
 
+CREATE FUNCTION fastbus_work.stretches(p_patterns text[], p_after bigint, p_first boolean) RETURNS TABLE(after bigint, through bigint)
+    LANGUAGE plpgsql STABLE ROWS 10
+    SET enable_bitmapscan TO 'on'
+    AS $$
+DECLARE
+    indexed CONSTANT bigint := CASE WHEN p_patterns IS NULL THEN 0 ELSE "fastbus_work".indexed_through() END;
+    pattern text;
+    wanted integer[];
+    next_span "fastbus_work".span;
+    found_spans bigint[] := '{}';
+BEGIN
+    after := p_after;
+    through := 9223372036854775807;
+    IF indexed > p_after THEN
+        IF p_first THEN
+            SELECT * INTO STRICT next_span FROM "fastbus_work".span s WHERE s.last_sequence > p_after
+            ORDER BY s.last_sequence LIMIT 1;
+        END IF;
+        FOREACH pattern IN ARRAY p_patterns || NULL::text LOOP
+            wanted := CASE WHEN pattern IS NULL THEN '{-1}'
+                           ELSE ARRAY(SELECT "fastbus_work".key_of(term) FROM "fastbus_work".terms(pattern) term) END;
+            -- For a busy channel, this saves listing all of its spans.
+            IF wanted = '{}' OR next_span.keys @> wanted THEN
+                through := CASE WHEN wanted = '{}' THEN through ELSE next_span.last_sequence END;
+                RETURN NEXT;
+                RETURN;
+            END IF;
+            -- With no other condition, only the index of keys can serve.
+            found_spans := found_spans || ARRAY(SELECT s.last_sequence FROM "fastbus_work".span s WHERE s.keys @> wanted);
+        END LOOP;
+        RETURN QUERY
+        SELECT greatest((SELECT s.after FROM "fastbus_work".span s WHERE s.last_sequence = f.sequence), p_after), f.sequence
+        FROM (SELECT DISTINCT x.sequence FROM unnest(found_spans) x (sequence) WHERE x.sequence > p_after
+              ORDER BY x.sequence LIMIT CASE WHEN p_first THEN 1 END) f;
+        after := indexed;
+    END IF;
+    RETURN NEXT;
+END $$;
+
 CREATE FUNCTION fastbus_work.taken_keys(p_keys text[]) RETURNS TABLE(key text, sequence bigint, batch_id bigint)
     LANGUAGE plpgsql
     SET enable_seqscan TO 'off'
@@ -3028,6 +3955,16 @@ BEGIN
     SELECT k.key, k.sequence, k.batch_id FROM "fastbus_work".idempotency_key k
     WHERE k.key = ANY (p_keys) AND k.expires_at > clock_timestamp();
 END $$;
+
+CREATE FUNCTION fastbus_work.terms(p_pattern text) RETURNS SETOF text
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT s.place::text || '.' || s.segment
+    FROM unnest(string_to_array(p_pattern COLLATE "C", '.')) WITH ORDINALITY AS s (segment, place)
+    WHERE s.segment NOT IN ('*', '**')
+    UNION ALL
+    SELECT p_pattern WHERE NOT string_to_array(p_pattern COLLATE "C", '.') && ARRAY['*', '**']
+$$;
 
 CREATE FUNCTION fastbus_work."trim"(p_timeout_ms integer, p_max_age_ms bigint, p_max_bytes bigint, p_through bigint, OUT entries bigint, OUT bytes bigint, OUT more boolean) RETURNS record
     LANGUAGE plpgsql
@@ -3103,15 +4040,6 @@ BEGIN
     WHERE singleton;
 END $$;
 
-CREATE FUNCTION fastbus_work.writer_at(p_sequence bigint) RETURNS uuid
-    LANGUAGE plpgsql STABLE
-    SET enable_seqscan TO 'off'
-    SET jit TO 'off'
-    AS $$
-BEGIN
-    RETURN (SELECT b.writer FROM "fastbus_work".batch b WHERE b.last_sequence >= p_sequence ORDER BY b.last_sequence LIMIT 1);
-END $$;
-
 CREATE TABLE fastbus_log.batch (
     last_sequence bigint NOT NULL,
     first_sequence bigint NOT NULL,
@@ -3137,7 +4065,7 @@ ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN channel_indexes SET STORAGE EXTE
 ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN ends SET STATISTICS 0;
 ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN ends SET STORAGE EXTERNAL;
 ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN body SET STATISTICS 0;
-ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN body SET STORAGE EXTERNAL;
+ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN body SET COMPRESSION lz4;
 ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN headers SET STATISTICS 0;
 ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN headers SET STORAGE EXTERNAL;
 ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN lifetimes SET STATISTICS 0;
@@ -3271,6 +4199,16 @@ CREATE TABLE fastbus_log.retention (
     CONSTRAINT retention_singleton_check CHECK (singleton)
 );
 
+CREATE TABLE fastbus_log.span (
+    last_sequence bigint NOT NULL,
+    batch_id bigint NOT NULL,
+    after bigint NOT NULL,
+    keys integer[] NOT NULL
+)
+WITH (toast_tuple_target='128', vacuum_truncate='false', toast.vacuum_truncate='false');
+ALTER TABLE ONLY fastbus_log.span ALTER COLUMN keys SET STATISTICS 0;
+ALTER TABLE ONLY fastbus_log.span ALTER COLUMN keys SET STORAGE EXTERNAL;
+
 CREATE TABLE fastbus_log.staged (
     id bigint NOT NULL,
     token bigint,
@@ -3342,7 +4280,7 @@ ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN channel_indexes SET STORAGE EXT
 ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN ends SET STATISTICS 0;
 ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN ends SET STORAGE EXTERNAL;
 ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN body SET STATISTICS 0;
-ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN body SET STORAGE EXTERNAL;
+ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN body SET COMPRESSION lz4;
 ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN headers SET STATISTICS 0;
 ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN headers SET STORAGE EXTERNAL;
 ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN lifetimes SET STATISTICS 0;
@@ -3476,6 +4414,16 @@ CREATE TABLE fastbus_work.retention (
     CONSTRAINT retention_singleton_check CHECK (singleton)
 );
 
+CREATE TABLE fastbus_work.span (
+    last_sequence bigint NOT NULL,
+    batch_id bigint NOT NULL,
+    after bigint NOT NULL,
+    keys integer[] NOT NULL
+)
+WITH (toast_tuple_target='128', vacuum_truncate='false', toast.vacuum_truncate='false');
+ALTER TABLE ONLY fastbus_work.span ALTER COLUMN keys SET STATISTICS 0;
+ALTER TABLE ONLY fastbus_work.span ALTER COLUMN keys SET STORAGE EXTERNAL;
+
 CREATE TABLE fastbus_work.staged (
     id bigint NOT NULL,
     token bigint,
@@ -3522,14 +4470,14 @@ CREATE TABLE fastbus_work.writer (
     batch_id bigint
 );
 
-INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (5, 3, 4705481336636751967, '2026-12-31 07:21:40.766367+00', 353, 547, 1, 3, '00000000-0000-0000-0000-000000000002', '
+INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (5, 3, 2560673962394855994, '2026-12-31 08:24:29.733523+00', 353, 547, 1, 3, '00000000-0000-0000-0000-000000000002', '
 orders.placed
 заказы.новые
 orders.expired
-', '{1,2,3}', '{6,11,11}', '\x706c6163656400ff0a275c', '{NULL,"{\"clé\":\"値 \\\"''\\\\\"}",NULL}', '{NULL,3153599999997,-2}', NULL);
-INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (6, 6, -6400035879421807374, '2026-12-31 07:21:40.773233+00', 166, 713, 4, 4, '00000000-0000-0000-0000-000000000002', '
+', '{1,2,3}', '{6,11,11}', '\x706c6163656400ff0a275c', '{NULL,"{\"clé\":\"値 \\\"''\\\\\"}",NULL}', '{NULL,3153599999996,-3}', NULL);
+INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (6, 6, 6345681711522712330, '2026-12-31 08:24:29.73639+00', 166, 713, 4, 4, '00000000-0000-0000-0000-000000000002', '
 ', '{}', '{}', '\x', NULL, NULL, 'stock');
-INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (7, 7, 8143722306203604092, '2026-12-31 07:21:40.774658+00', 191, 904, 5, 5, '00000000-0000-0000-0000-000000000002', '
+INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (7, 7, -6988181096445384222, '2026-12-31 08:24:29.73691+00', 191, 904, 5, 5, '00000000-0000-0000-0000-000000000002', '
 orders.shipped
 ', '{1}', '{7}', '\x73686970706564', NULL, NULL, NULL);
 
@@ -3537,76 +4485,86 @@ INSERT INTO fastbus_log.bus (singleton) VALUES (true);
 
 INSERT INTO fastbus_log.durable_lease (name, token, expires_at, failure, partitions, declared, paused) VALUES ('billing', NULL, '-infinity', NULL, 1, 1, false);
 
-INSERT INTO fastbus_log.durable_listener (name, pattern, token, sequence, batch_id) VALUES ('billing', 'orders.*', '00a0a222-c369-4b34-879f-dee7c2838d6e', 3, 4705481336636751967);
+INSERT INTO fastbus_log.durable_listener (name, pattern, token, sequence, batch_id) VALUES ('billing', 'orders.*', '63796839-511b-4d0a-b208-cd2e7a16b61f', 3, 2560673962394855994);
 
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (1, '1', 'log', 'SQL', 'V1__log.sql', 1048907478, 'postgres', '2026-12-31 07:21:39.71043', 58, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (2, '2', 'durable listeners', 'SQL', 'V2__durable_listeners.sql', 2024913408, 'postgres', '2026-12-31 07:21:39.71043', 23, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (3, '3', 'staging', 'SQL', 'V3__staging.sql', -1097793185, 'postgres', '2026-12-31 07:21:39.71043', 21, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (4, '4', 'latest messages', 'SQL', 'V4__latest_messages.sql', 1176570586, 'postgres', '2026-12-31 07:21:39.71043', 2, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (5, '4.2', 'sizes and clock', 'SQL', 'V4.2__sizes_and_clock.sql', -655450487, 'postgres', '2026-12-31 07:21:39.71043', 11, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (6, '4.3', 'identity', 'SQL', 'V4.3__identity.sql', -159759697, 'postgres', '2026-12-31 07:21:39.71043', 12, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (7, '4.5', 'encodings and grants', 'SQL', 'V4.5__encodings_and_grants.sql', 1066603704, 'postgres', '2026-12-31 07:21:39.71043', 9, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (8, '4.6', 'stored retention', 'SQL', 'V4.6__stored_retention.sql', -2110085189, 'postgres', '2026-12-31 07:21:39.71043', 13, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (9, '4.7', 'partitions and dead letters', 'SQL', 'V4.7__partitions_and_dead_letters.sql', -1784569132, 'postgres', '2026-12-31 07:21:39.71043', 110, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (10, '4.8', 'origins and internal messages', 'SQL', 'V4.8__origins_and_internal_messages.sql', -815685253, 'postgres', '2026-12-31 07:21:39.71043', 11, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (11, '4.9', 'members', 'SQL', 'V4.9__members.sql', 1709785558, 'postgres', '2026-12-31 07:21:39.71043', 10, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (1, '1', 'log', 'SQL', 'V1__log.sql', 1048907478, 'postgres', '2026-12-31 08:24:28.165185', 34, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (2, '2', 'durable listeners', 'SQL', 'V2__durable_listeners.sql', 2024913408, 'postgres', '2026-12-31 08:24:28.165185', 11, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (3, '3', 'staging', 'SQL', 'V3__staging.sql', -1097793185, 'postgres', '2026-12-31 08:24:28.165185', 14, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (4, '4', 'latest messages', 'SQL', 'V4__latest_messages.sql', 1176570586, 'postgres', '2026-12-31 08:24:28.165185', 3, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (5, '4.2', 'sizes and clock', 'SQL', 'V4.2__sizes_and_clock.sql', -655450487, 'postgres', '2026-12-31 08:24:28.165185', 11, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (6, '4.3', 'identity', 'SQL', 'V4.3__identity.sql', -159759697, 'postgres', '2026-12-31 08:24:28.165185', 4, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (7, '4.5', 'encodings and grants', 'SQL', 'V4.5__encodings_and_grants.sql', 1066603704, 'postgres', '2026-12-31 08:24:28.165185', 6, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (8, '4.6', 'stored retention', 'SQL', 'V4.6__stored_retention.sql', -2110085189, 'postgres', '2026-12-31 08:24:28.165185', 6, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (9, '4.7', 'partitions and dead letters', 'SQL', 'V4.7__partitions_and_dead_letters.sql', -1784569132, 'postgres', '2026-12-31 08:24:28.165185', 77, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (10, '4.8', 'origins and internal messages', 'SQL', 'V4.8__origins_and_internal_messages.sql', 50154634, 'postgres', '2026-12-31 08:24:28.165185', 12, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (11, '4.9', 'members', 'SQL', 'V4.9__members.sql', 1709785558, 'postgres', '2026-12-31 08:24:28.165185', 11, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (12, '4.10', 'channel index', 'SQL', 'V4.10__channel_index.sql', -595773666, 'postgres', '2026-12-31 08:24:28.165185', 31, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (13, '4.11', 'old snapshots', 'SQL', 'V4.11__old_snapshots.sql', 1875240906, 'postgres', '2026-12-31 08:24:28.165185', 21, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (14, '4.20', 'plain appends', 'SQL', 'V4.20__plain_appends.sql', 612210099, 'postgres', '2026-12-31 08:24:28.165185', 18, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (15, '4.21', 'compressed bodies', 'SQL', 'V4.21__compressed_bodies.sql', 1191162290, 'postgres', '2026-12-31 08:24:28.165185', 3, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (16, '4.22', 'reading the head', 'SQL', 'V4.22__reading_the_head.sql', 792288957, 'postgres', '2026-12-31 08:24:28.165185', 10, true);
 
-INSERT INTO fastbus_log.floor (singleton, sequence, batch_id, created_at, total_size) VALUES (true, 2, 5474607700844628883, '2026-12-31 07:21:40.717895+00', 194);
+INSERT INTO fastbus_log.floor (singleton, sequence, batch_id, created_at, total_size) VALUES (true, 2, -1214852863246551216, '2026-12-31 08:24:29.697859+00', 194);
 
-INSERT INTO fastbus_log.idempotency_key (key, sequence, batch_id, expires_at) VALUES ('order-17', 3, 4705481336636751967, '2126-12-07 07:21:40.766722+00');
+INSERT INTO fastbus_log.idempotency_key (key, sequence, batch_id, expires_at) VALUES ('order-17', 3, 2560673962394855994, '2126-12-07 08:24:29.733946+00');
 
-INSERT INTO fastbus_log.identity (singleton, id) VALUES (true, 'b2446554-95da-46de-8951-a9fe31695c8c');
+INSERT INTO fastbus_log.identity (singleton, id) VALUES (true, 'fc9d2c5e-c60e-47ea-a9a8-c5097579c412');
 
 INSERT INTO fastbus_log.retention (singleton, max_age_ms, max_bytes, keep_unhandled) VALUES (true, NULL, NULL, NULL);
 
-INSERT INTO fastbus_log.staged (id, token, staged_at, channels, ends, body, headers, lifetimes, key, key_window_ms) OVERRIDING SYSTEM VALUE VALUES (1, NULL, '2026-12-31 07:21:40.843766+00', '{orders.staged}', '{6}', '\x737461676564', NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_log.staged (id, token, staged_at, channels, ends, body, headers, lifetimes, key, key_window_ms) OVERRIDING SYSTEM VALUE VALUES (1, NULL, '2026-12-31 08:24:29.757287+00', '{orders.staged}', '{6}', '\x737461676564', NULL, NULL, NULL, NULL);
 
-INSERT INTO fastbus_log.writer (id, generation, permanent, touched_at, first_ticket, last_ticket, first_sequence, batch_id) VALUES ('00000000-0000-0000-0000-000000000001', 1, true, '2026-12-31 07:21:40.755565+00', 1, 2, 1, 5474607700844628883);
-INSERT INTO fastbus_log.writer (id, generation, permanent, touched_at, first_ticket, last_ticket, first_sequence, batch_id) VALUES ('00000000-0000-0000-0000-000000000003', 1, true, '2026-12-31 07:21:40.775856+00', NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_log.writer (id, generation, permanent, touched_at, first_ticket, last_ticket, first_sequence, batch_id) VALUES ('00000000-0000-0000-0000-000000000001', 1, true, '2026-12-31 08:24:29.720215+00', 1, 2, 1, -1214852863246551216);
+INSERT INTO fastbus_log.writer (id, generation, permanent, touched_at, first_ticket, last_ticket, first_sequence, batch_id) VALUES ('00000000-0000-0000-0000-000000000003', 1, true, '2026-12-31 08:24:29.737358+00', NULL, NULL, NULL, NULL);
 
-INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (1, 1, 4978870827249045887, '2026-12-31 07:21:43.482785+00', 233, 233, 1, 1, '8bb948f8-5dbb-bd8a-b178-b0993c546dfe', '
+INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (1, 1, -2957422567463924614, '2026-12-31 08:24:32.290233+00', 233, 233, 1, 1, '98d6601c-cf81-170e-5aae-0eb2d70302c9', '
 mail
 ', '{1}', '{7}', '\x68616e646c6564', '{"{\"fastbus-key\":\"ada\"}"}', NULL, NULL);
-INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (2, 2, -2845148875477937284, '2026-12-31 07:21:43.496299+00', 232, 465, 2, 2, '8bb948f8-5dbb-bd8a-b178-b0993c546dfe', '
+INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (2, 2, 7619649920961928349, '2026-12-31 08:24:32.309054+00', 232, 465, 2, 2, '98d6601c-cf81-170e-5aae-0eb2d70302c9', '
 mail
 ', '{1}', '{6}', '\x706f69736f6e', '{"{\"fastbus-key\":\"bob\"}"}', NULL, NULL);
-INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (3, 3, -2434176858867278373, '2026-12-31 07:21:43.979363+00', 228, 693, 1, 1, '8bb948f8-5dbb-bd8a-6fda-5dcc678c872c', '
+INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (3, 3, -501203782035444527, '2026-12-31 08:24:32.604044+00', 228, 693, 1, 1, '98d6601c-cf81-170e-f98b-0b824aa09d18', '
 .fixture.3676d55f84493cbe
 ', '{1}', '{1}', '\x01', NULL, '{-1152921504606846976}', NULL);
-INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (4, 4, -3857636243528682600, '2026-12-31 07:21:43.998428+00', 233, 926, 3, 3, '8bb948f8-5dbb-bd8a-b178-b0993c546dfe', '
+INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (4, 4, 1366958752421992679, '2026-12-31 08:24:32.629185+00', 233, 926, 3, 3, '98d6601c-cf81-170e-5aae-0eb2d70302c9', '
 mail
 ', '{1}', '{7}', '\x77616974696e67', '{"{\"fastbus-key\":\"cleo\"}"}', NULL, NULL);
 
 INSERT INTO fastbus_work.bus (singleton) VALUES (true);
 
-INSERT INTO fastbus_work.dead_letter (name, sequence, batch_id, channel, payload, headers, key_hash, created_at, attempts, error_type, error, failed_at, retrying, retry_calls) VALUES ('mailer', 2, -2845148875477937284, 'mail', '\x706f69736f6e', '{"fastbus-key":"bob","fastbus-origin":"8bb948f85dbbbd8a"}', 3996272340, '2026-12-31 07:21:43.496299+00', 1, 'java.lang.IllegalStateException', '\x6a6176612e6c616e672e496c6c6567616c5374617465457863657074696f6e3a20556e64656c6976657261626c65', '2026-12-31 07:21:43.857203+00', false, 0);
+INSERT INTO fastbus_work.dead_letter (name, sequence, batch_id, channel, payload, headers, key_hash, created_at, attempts, error_type, error, failed_at, retrying, retry_calls) VALUES ('mailer', 2, 7619649920961928349, 'mail', '\x706f69736f6e', '{"fastbus-key":"bob","fastbus-origin":"98d6601ccf81170e"}', 3996272340, '2026-12-31 08:24:32.309054+00', 1, 'java.lang.IllegalStateException', '\x6a6176612e6c616e672e496c6c6567616c5374617465457863657074696f6e3a20556e64656c6976657261626c65', '2026-12-31 08:24:32.571395+00', false, 0);
 
 INSERT INTO fastbus_work.durable_lease (name, token, expires_at, failure, partitions, declared, paused) VALUES ('mailer', NULL, '-infinity', NULL, 4, 4, false);
 
-INSERT INTO fastbus_work.durable_listener (name, pattern, token, sequence, batch_id) VALUES ('mailer', 'mail', 'fa448e04-0e94-49ef-876e-acb8dbad3020', 0, 4911090443861485545);
+INSERT INTO fastbus_work.durable_listener (name, pattern, token, sequence, batch_id) VALUES ('mailer', 'mail', '4d52fcf8-4cf4-4fe1-9ba0-d5165a7050b1', 0, 916553944523057864);
 
-INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 0, '04dec3b6-2268-6b08-1405-7c3cfaed6bf6', 2, -2845148875477937284, NULL, 2, -2845148875477937284, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 1, '04dec3b6-2268-6b08-1405-7c3cfaed6bf6', 2, -2845148875477937284, NULL, 2, -2845148875477937284, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 2, '04dec3b6-2268-6b08-1405-7c3cfaed6bf6', 2, -2845148875477937284, NULL, 2, -2845148875477937284, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 3, '04dec3b6-2268-6b08-1405-7c3cfaed6bf6', 2, -2845148875477937284, NULL, 2, -2845148875477937284, 0, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 0, 'b6fe7915-2462-6263-3420-6b3bb8889469', 2, 7619649920961928349, NULL, 2, 7619649920961928349, 0, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 1, 'b6fe7915-2462-6263-3420-6b3bb8889469', 2, 7619649920961928349, NULL, 2, 7619649920961928349, 0, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 2, 'b6fe7915-2462-6263-3420-6b3bb8889469', 2, 7619649920961928349, NULL, 2, 7619649920961928349, 0, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 3, 'b6fe7915-2462-6263-3420-6b3bb8889469', 2, 7619649920961928349, NULL, 2, 7619649920961928349, 0, NULL, NULL, NULL, NULL, NULL);
 
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (1, '1', 'log', 'SQL', 'V1__log.sql', 1048907478, 'postgres', '2026-12-31 07:21:42.593971', 37, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (2, '2', 'durable listeners', 'SQL', 'V2__durable_listeners.sql', 2024913408, 'postgres', '2026-12-31 07:21:42.593971', 12, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (3, '3', 'staging', 'SQL', 'V3__staging.sql', -1097793185, 'postgres', '2026-12-31 07:21:42.593971', 16, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (4, '4', 'latest messages', 'SQL', 'V4__latest_messages.sql', 1176570586, 'postgres', '2026-12-31 07:21:42.593971', 7, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (5, '4.2', 'sizes and clock', 'SQL', 'V4.2__sizes_and_clock.sql', -655450487, 'postgres', '2026-12-31 07:21:42.593971', 10, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (6, '4.3', 'identity', 'SQL', 'V4.3__identity.sql', -159759697, 'postgres', '2026-12-31 07:21:42.593971', 10, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (7, '4.5', 'encodings and grants', 'SQL', 'V4.5__encodings_and_grants.sql', 1066603704, 'postgres', '2026-12-31 07:21:42.593971', 6, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (8, '4.6', 'stored retention', 'SQL', 'V4.6__stored_retention.sql', -2110085189, 'postgres', '2026-12-31 07:21:42.593971', 6, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (9, '4.7', 'partitions and dead letters', 'SQL', 'V4.7__partitions_and_dead_letters.sql', -1784569132, 'postgres', '2026-12-31 07:21:42.593971', 68, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (10, '4.8', 'origins and internal messages', 'SQL', 'V4.8__origins_and_internal_messages.sql', -815685253, 'postgres', '2026-12-31 07:21:42.593971', 26, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (11, '4.9', 'members', 'SQL', 'V4.9__members.sql', 1709785558, 'postgres', '2026-12-31 07:21:42.593971', 15, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (1, '1', 'log', 'SQL', 'V1__log.sql', 1048907478, 'postgres', '2026-12-31 08:24:31.210057', 30, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (2, '2', 'durable listeners', 'SQL', 'V2__durable_listeners.sql', 2024913408, 'postgres', '2026-12-31 08:24:31.210057', 16, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (3, '3', 'staging', 'SQL', 'V3__staging.sql', -1097793185, 'postgres', '2026-12-31 08:24:31.210057', 21, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (4, '4', 'latest messages', 'SQL', 'V4__latest_messages.sql', 1176570586, 'postgres', '2026-12-31 08:24:31.210057', 7, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (5, '4.2', 'sizes and clock', 'SQL', 'V4.2__sizes_and_clock.sql', -655450487, 'postgres', '2026-12-31 08:24:31.210057', 17, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (6, '4.3', 'identity', 'SQL', 'V4.3__identity.sql', -159759697, 'postgres', '2026-12-31 08:24:31.210057', 7, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (7, '4.5', 'encodings and grants', 'SQL', 'V4.5__encodings_and_grants.sql', 1066603704, 'postgres', '2026-12-31 08:24:31.210057', 20, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (8, '4.6', 'stored retention', 'SQL', 'V4.6__stored_retention.sql', -2110085189, 'postgres', '2026-12-31 08:24:31.210057', 13, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (9, '4.7', 'partitions and dead letters', 'SQL', 'V4.7__partitions_and_dead_letters.sql', -1784569132, 'postgres', '2026-12-31 08:24:31.210057', 95, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (10, '4.8', 'origins and internal messages', 'SQL', 'V4.8__origins_and_internal_messages.sql', 50154634, 'postgres', '2026-12-31 08:24:31.210057', 25, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (11, '4.9', 'members', 'SQL', 'V4.9__members.sql', 1709785558, 'postgres', '2026-12-31 08:24:31.210057', 15, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (12, '4.10', 'channel index', 'SQL', 'V4.10__channel_index.sql', -595773666, 'postgres', '2026-12-31 08:24:31.210057', 30, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (13, '4.11', 'old snapshots', 'SQL', 'V4.11__old_snapshots.sql', 1875240906, 'postgres', '2026-12-31 08:24:31.210057', 42, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (14, '4.20', 'plain appends', 'SQL', 'V4.20__plain_appends.sql', 612210099, 'postgres', '2026-12-31 08:24:31.210057', 20, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (15, '4.21', 'compressed bodies', 'SQL', 'V4.21__compressed_bodies.sql', 1191162290, 'postgres', '2026-12-31 08:24:31.210057', 6, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (16, '4.22', 'reading the head', 'SQL', 'V4.22__reading_the_head.sql', 792288957, 'postgres', '2026-12-31 08:24:31.210057', 21, true);
 
-INSERT INTO fastbus_work.floor (singleton, sequence, batch_id, created_at, total_size) VALUES (true, 0, 4911090443861485545, '2026-12-31 07:21:42.593971+00', 0);
+INSERT INTO fastbus_work.floor (singleton, sequence, batch_id, created_at, total_size) VALUES (true, 0, 916553944523057864, '2026-12-31 08:24:31.210057+00', 0);
 
-INSERT INTO fastbus_work.identity (singleton, id) VALUES (true, 'a52f6b6e-b1f5-4cdc-bb47-ed9fb9a2d55c');
+INSERT INTO fastbus_work.identity (singleton, id) VALUES (true, '9bd56820-937b-4f23-a8d1-b64ddd9968de');
 
-INSERT INTO fastbus_work.member (id, application, version, host, started_at, renewed_at, expires_at, sequence, batch_id, lag, will, due_at) VALUES ('7bc30d47-8626-a8c6-8388-6c6d3927208a', '\x6170706c69636174696f6e', '\x756e6b6e6f776e', '\x766d', '2026-12-31 07:21:43.368+00', '2026-12-31 07:21:43.374236+00', '2026-12-31 07:21:53.374236+00', 0, 4911090443861485545, 0, NULL, '2026-12-31 07:21:53.374236+00');
+INSERT INTO fastbus_work.member (id, application, version, host, started_at, renewed_at, expires_at, sequence, batch_id, lag, will, due_at) VALUES ('ada8e3da-43df-4a85-40da-41b9de1acf56', '\x6170706c69636174696f6e', '\x756e6b6e6f776e', '\x766d', '2026-12-31 08:24:32.158+00', '2026-12-31 08:24:32.161715+00', '2026-12-31 08:24:42.161715+00', 0, 916553944523057864, 0, NULL, '2026-12-31 08:24:42.161715+00');
 
 INSERT INTO fastbus_work.retention (singleton, max_age_ms, max_bytes, keep_unhandled) VALUES (true, NULL, 1073741824, NULL);
 
@@ -3660,6 +4618,12 @@ ALTER TABLE ONLY fastbus_log.refused_message
 ALTER TABLE ONLY fastbus_log.retention
     ADD CONSTRAINT retention_pkey PRIMARY KEY (singleton);
 
+ALTER TABLE ONLY fastbus_log.span
+    ADD CONSTRAINT span_pkey PRIMARY KEY (last_sequence);
+
+ALTER TABLE ONLY fastbus_log.staged_mark
+    ADD CONSTRAINT staged_mark_pkey PRIMARY KEY (id);
+
 ALTER TABLE ONLY fastbus_log.staged
     ADD CONSTRAINT staged_pkey PRIMARY KEY (id);
 
@@ -3711,6 +4675,12 @@ ALTER TABLE ONLY fastbus_work.refused_message
 ALTER TABLE ONLY fastbus_work.retention
     ADD CONSTRAINT retention_pkey PRIMARY KEY (singleton);
 
+ALTER TABLE ONLY fastbus_work.span
+    ADD CONSTRAINT span_pkey PRIMARY KEY (last_sequence);
+
+ALTER TABLE ONLY fastbus_work.staged_mark
+    ADD CONSTRAINT staged_mark_pkey PRIMARY KEY (id);
+
 ALTER TABLE ONLY fastbus_work.staged
     ADD CONSTRAINT staged_pkey PRIMARY KEY (id);
 
@@ -3728,6 +4698,8 @@ CREATE INDEX fastbus_schema_history_s_idx ON fastbus_log.fastbus_schema_history 
 
 CREATE INDEX idempotency_key_expiry ON fastbus_log.idempotency_key USING btree (expires_at);
 
+CREATE INDEX span_keys ON fastbus_log.span USING gin (keys) WITH (fastupdate=off);
+
 CREATE INDEX batch_tickets ON fastbus_work.batch USING btree (writer, last_ticket);
 
 CREATE INDEX dead_letter_retries ON fastbus_work.dead_letter USING btree (name) WHERE retrying;
@@ -3735,6 +4707,8 @@ CREATE INDEX dead_letter_retries ON fastbus_work.dead_letter USING btree (name) 
 CREATE INDEX fastbus_schema_history_s_idx ON fastbus_work.fastbus_schema_history USING btree (success);
 
 CREATE INDEX idempotency_key_expiry ON fastbus_work.idempotency_key USING btree (expires_at);
+
+CREATE INDEX span_keys ON fastbus_work.span USING gin (keys) WITH (fastupdate=off);
 
 ALTER TABLE ONLY fastbus_log.dead_letter
     ADD CONSTRAINT dead_letter_name_fkey FOREIGN KEY (name) REFERENCES fastbus_log.durable_listener(name) ON DELETE CASCADE;

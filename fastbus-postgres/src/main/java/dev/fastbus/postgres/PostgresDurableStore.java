@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The {@link DurableStore} in the log's schema. Each call is one statement.
  */
-public final class PostgresDurableStore implements DurableStore {
+final class PostgresDurableStore implements DurableStore {
 
 	private static final String STEER = "SELECT ${schema}.steer_listener(?, ?::integer, ?::boolean)"
 			+ Session.REPLICATED;
@@ -33,7 +33,7 @@ public final class PostgresDurableStore implements DurableStore {
 
 	private final PositionRows rows = new PositionRows();
 
-	public PostgresDurableStore(PostgresDatabase database) {
+	PostgresDurableStore(PostgresDatabase database) {
 		this.database = database;
 		this.deadLetters = new PostgresDeadLetters(database);
 	}

@@ -18,14 +18,14 @@ import dev.fastbus.support.Deadline;
 /**
  * Finds latest messages in one call of the SQL function {@code latest_messages}.
  */
-public final class PostgresHistory implements LogHistory {
+final class PostgresHistory implements LogHistory {
 
 	private static final String LATEST = "SELECT * FROM ${schema}.latest_messages(?::bigint, ?::bigint, "
 			+ ChannelFilter.PARAMETERS + ", ?, ?) WHERE " + Session.ON_PRIMARY;
 
 	private final PostgresDatabase database;
 
-	public PostgresHistory(PostgresDatabase database) {
+	PostgresHistory(PostgresDatabase database) {
 		this.database = database;
 	}
 

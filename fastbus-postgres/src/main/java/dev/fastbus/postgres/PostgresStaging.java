@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * The staging table. Units go in on the caller's connection, and are moved out on
  * fastbus's own. The rules are in the migration {@code V3__staging.sql}.
  */
-public final class PostgresStaging implements JdbcStaging {
+final class PostgresStaging implements JdbcStaging {
 
 	// URLs differ for one database, and a restored copy has its original's identifiers.
 	// The microsecond at which a server started is its own, and also shows a restart.
@@ -78,7 +78,7 @@ public final class PostgresStaging implements JdbcStaging {
 
 	private volatile String identity = "";
 
-	public PostgresStaging(PostgresDatabase database) {
+	PostgresStaging(PostgresDatabase database) {
 		this.database = database;
 	}
 

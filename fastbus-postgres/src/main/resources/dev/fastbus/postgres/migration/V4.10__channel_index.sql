@@ -223,6 +223,8 @@ BEGIN
     RETURN NEXT;
 END $$;
 
+DROP FUNCTION ${schema}.read_page(bigint, bigint, bigint, text, text, bigint);
+
 -- A row for each batch, in no order, and a last one that describes the page, with its end in "sequence" and "batch_id".
 --
 -- A batch is skipped unless it is a notice, or its channels contain p_needle and match p_regex, which say the same as
