@@ -41,7 +41,7 @@ final class MySqlCluster implements Cluster {
 
 	MySqlCluster() {
 		this.primary.admin().execute("CREATE DATABASE " + DATABASE);
-		this.user = database().createUser("SELECT, INSERT, UPDATE, DELETE, EXECUTE, CREATE, INDEX, CREATE ROUTINE");
+		this.user = database().createUser("SELECT, INSERT, UPDATE, DELETE, EXECUTE, CREATE, INDEX, CREATE ROUTINE, ALTER ROUTINE");
 	}
 
 	private MySqlTestDatabase database() {

@@ -26,6 +26,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class Appends {
 
+	// From here on a round trip costs less than a parameter. V4.1__large_bodies.sql says why.
+	private static final int LARGE_BODY = 32 * 1024;
+
 	private Appends() {
 	}
 
@@ -33,9 +36,13 @@ final class Appends {
 		String expectations = searchAhead(session.sql(), append.expectations());
 		LossNotice notice = append.notice();
 		EncodedBatch batch = (notice != null) ? EncodedBatch.of(notice) : EncodedBatch.of(append.messages(), false);
+		boolean large = batch.body().length >= LARGE_BODY;
+		if (large) {
+			session.sql().run("SELECT CAST(? AS BINARY) INTO @fastbus_body", Results.IGNORED, (Object) batch.body());
+		}
 		return session.write("append", deadline, (results) -> result(results, append), append.writer(),
 				Origin.of(append.writer()), append.generation(), append.firstTicket(), append.lastTicket(),
-				append.messages().size(), batch.weight(), batch.channels(), batch.offsets(), batch.body(),
+				append.messages().size(), batch.weight(), batch.channels(), batch.offsets(), large ? null : batch.body(),
 				Sql.json(append.keys(), (key) -> List.of(digest(key.value()), key.index(), key.window())),
 				expectations);
 	}

@@ -28,7 +28,7 @@ record MySqlSetup(String prefix, SchemaMode mode) implements SchemaSetup<Session
 	static final String LOCATION = "dev/fastbus/mysql/migration";
 
 	// Those of the scripts, so that a start with nothing to migrate scans no class path.
-	static final List<MigrationVersion> VERSIONS = Stream.of("1", "2", "3", "4")
+	static final List<MigrationVersion> VERSIONS = Stream.of("1", "2", "3", "4", "4.1")
 		.map(MigrationVersion::fromVersion)
 		.toList();
 
@@ -70,7 +70,7 @@ record MySqlSetup(String prefix, SchemaMode mode) implements SchemaSetup<Session
 			return new DatabaseSetupException("fastbus's database user lacks a privilege" + cause,
 					"To run, the user needs SELECT, INSERT, UPDATE, DELETE and EXECUTE on the tables and procedures "
 							+ this.prefix
-							+ "_*. To migrate, it also needs CREATE, INDEX and CREATE ROUTINE on the database.",
+							+ "_*. To migrate, it also needs CREATE, INDEX, CREATE ROUTINE and ALTER ROUTINE on the database.",
 					failure);
 		}
 		if (SqlErrors.MISSING.contains(code) && code != 1049) {

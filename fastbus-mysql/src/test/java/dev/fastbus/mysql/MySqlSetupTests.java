@@ -58,7 +58,7 @@ class MySqlSetupTests {
 	void instancesWithTheLeastPrivilegesMigrateTogetherBesideTheApplicationsTables() {
 		MySqlTestDatabase database = this.server.createDatabase();
 		database.execute("CREATE TABLE orders (id INT)");
-		String user = database.createUser(TO_RUN + ", CREATE, INDEX, CREATE ROUTINE");
+		String user = database.createUser(TO_RUN + ", CREATE, INDEX, CREATE ROUTINE, ALTER ROUTINE");
 		String longest = "x".repeat(40);
 
 		List<MySqlStore> stores = Stream.of(database.url(), database.url("mysql", this.server.port()), database.url())
