@@ -41,7 +41,8 @@ final class MySqlCluster implements Cluster {
 
 	MySqlCluster() {
 		this.primary.admin().execute("CREATE DATABASE " + DATABASE);
-		this.user = database().createUser("SELECT, INSERT, UPDATE, DELETE, EXECUTE, CREATE, INDEX, CREATE ROUTINE, ALTER ROUTINE");
+		this.user = database()
+			.createUser("SELECT, INSERT, UPDATE, DELETE, EXECUTE, CREATE, INDEX, CREATE ROUTINE, ALTER ROUTINE");
 	}
 
 	private MySqlTestDatabase database() {
@@ -71,7 +72,10 @@ final class MySqlCluster implements Cluster {
 		return List.of(
 				"--spring.datasource.url=" + database().url("mariadb", link.port())
 						+ "?socketTimeout=2000&connectTimeout=2000",
-				"--spring.datasource.username=" + this.user, "--logging.level.org.mariadb.jdbc=error");
+				"--spring.datasource.username=" + this.user, "--logging.level.org.mariadb.jdbc=error",
+				// If a cut hits Hikari's one look at the default level, it never connects
+				// again.
+				"--spring.datasource.hikari.transaction-isolation=TRANSACTION_REPEATABLE_READ");
 	}
 
 	@Override

@@ -29,10 +29,11 @@ class MariaDbCampaignTests {
 	@ParameterizedTest
 	@CsvSource({ "fence, late-statement, RESURRECTED", "tickets, lost-reply, DUPLICATE",
 			"gaps, long-silence, SILENT_HOLE", "partitions, freeze, WRONG_DELIVERY", "staleness, silence, STALE",
-			"loads, long-silence, STALE" })
+			"loads, delay, STALE" })
 	void checkerCatchesABrokenSafeguard(String sabotage, String kind, Rule broken) throws IOException {
-		Report report = Campaign.run(Settings.parse("--store=mariadb", "--seed=1", "--faults=30", "--messages=0",
-				"--rate=3000", "--kinds=" + kind, "--sabotage=" + sabotage));
+		Report report = Campaign.run(
+				Settings.parse("--store=mariadb", "--seed=1", sabotage.equals("loads") ? "--faults=200" : "--faults=30",
+						"--messages=0", "--rate=3000", "--kinds=" + kind, "--sabotage=" + sabotage));
 
 		assertThat(report.violations().counts()).as(report.toMarkdown()).containsKey(broken);
 	}

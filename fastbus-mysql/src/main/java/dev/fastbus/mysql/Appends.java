@@ -26,7 +26,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class Appends {
 
-	// From here on a round trip costs less than a parameter. V4.1__large_bodies.sql says why.
+	// From here on a round trip costs less than a parameter. V4.1__large_bodies.sql says
+	// why.
 	private static final int LARGE_BODY = 32 * 1024;
 
 	private Appends() {
@@ -42,7 +43,8 @@ final class Appends {
 		}
 		return session.write("append", deadline, (results) -> result(results, append), append.writer(),
 				Origin.of(append.writer()), append.generation(), append.firstTicket(), append.lastTicket(),
-				append.messages().size(), batch.weight(), batch.channels(), batch.offsets(), large ? null : batch.body(),
+				append.messages().size(), batch.weight(), batch.channels(), batch.offsets(),
+				large ? null : batch.body(),
 				Sql.json(append.keys(), (key) -> List.of(digest(key.value()), key.index(), key.window())),
 				expectations);
 	}
