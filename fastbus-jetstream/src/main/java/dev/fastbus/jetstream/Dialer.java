@@ -35,6 +35,8 @@ final class Dialer {
 
 	private final Consumer<byte[]> subscriber;
 
+	private final Runnable onConnect;
+
 	private boolean running;
 
 	private @Nullable CompletableFuture<Link> dialing;
@@ -46,11 +48,12 @@ final class Dialer {
 	private final AtomicInteger turn = new AtomicInteger(ThreadLocalRandom.current().nextInt());
 
 	Dialer(List<ServerAddress> servers, Consumer<Options.Builder> customizer, String subject,
-			Consumer<byte[]> subscriber) {
+			Consumer<byte[]> subscriber, Runnable onConnect) {
 		this.servers = servers;
 		this.customizer = customizer;
 		this.subject = subject;
 		this.subscriber = subscriber;
+		this.onConnect = onConnect;
 	}
 
 	synchronized void start() {
@@ -148,6 +151,7 @@ final class Dialer {
 		boolean kept = false;
 		try {
 			opened.open(options, server.toString(), this.subject, this.subscriber);
+			this.onConnect.run();
 			kept = keep(opened, result);
 		}
 		finally {

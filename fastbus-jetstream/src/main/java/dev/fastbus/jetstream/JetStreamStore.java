@@ -89,7 +89,7 @@ public final class JetStreamStore implements Store {
 	private JetStreamStore(Builder builder) {
 		Names names = new Names(builder.stream);
 		this.dialer = new Dialer(builder.servers, builder.options.andThen(verifying(builder.tls)), names.news(),
-				this::hear);
+				this::hear, this::connected);
 		Requests requests = new Requests(this.dialer, this.monitor);
 		RemoteStream stream = new RemoteStream(requests, names.stream());
 		RemoteStream values = new RemoteStream(requests, names.bucketStream());
@@ -201,6 +201,11 @@ public final class JetStreamStore implements Store {
 				options.sslContext(VerifyingTls.of(context, tls));
 			}
 		};
+	}
+
+	// A server that has restarted may have another record at the tip's offset.
+	private void connected() {
+		this.records.forgetTip();
 	}
 
 	private void hear(byte[] news) {

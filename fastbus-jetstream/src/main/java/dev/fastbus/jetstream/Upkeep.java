@@ -43,7 +43,7 @@ final class Upkeep implements Startup.Target {
 
 	private final ServerClock clock;
 
-	private String created = "";
+	private String lastChange = "";
 
 	private int rounds;
 
@@ -120,8 +120,10 @@ final class Upkeep implements Startup.Target {
 	private void inspect(Deadline deadline) {
 		ServerInfo server = this.requests.link(deadline).server();
 		Reply info = this.logSetup.ensure(server, deadline);
-		if (!info.text("created").equals(this.created)) {
-			this.created = info.text("created");
+		// An offset alone doesn't name a record: those of lost ones are given out again.
+		String change = info.text("created") + info.object("state").text("last_ts");
+		if (!change.equals(this.lastChange)) {
+			this.lastChange = change;
 			this.log.forgetTip();
 		}
 		long floor = this.log.tip(deadline).header().floor().offset();

@@ -140,6 +140,34 @@ class OutsideChangeTests {
 	}
 
 	@Test
+	void lostRecordIsNoticedWhenAnotherHasTakenItsOffset() throws Exception {
+		try (NatsServer server = NatsServer.start(""); TestStream own = new TestStream(server)) {
+			Store store = own.store();
+			Position kept = store(store.log(), message("a", "kept"));
+			store.stop();
+			server.stop();
+			Runnable restore = server.backUp();
+			server.start();
+			store.start((event) -> {
+			});
+			Position lost = store(store.log(), message("a", "lost"));
+
+			store.stop();
+			server.stop();
+			restore.run();
+			server.start();
+			store(own.store().log(), message("a", "new"));
+			store.start((event) -> {
+			});
+
+			assertThat(readAfter(store.log(), lost).continuity()).isEqualTo(Page.Continuity.RESET);
+			store(store.log(), message("a", "next"));
+			assertThat(readAfter(store.log(), kept).continuity()).isEqualTo(Page.Continuity.INTACT);
+			assertThat(texts(store.log())).containsExactly("kept", "new", "next");
+		}
+	}
+
+	@Test
 	void strayMessagesCostNothing() throws Exception {
 		MessageLog log = this.stream.store().log();
 		Names names = new Names(this.stream.name);

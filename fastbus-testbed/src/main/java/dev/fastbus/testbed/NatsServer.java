@@ -1,10 +1,14 @@
 package dev.fastbus.testbed;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
 import java.util.function.ObjIntConsumer;
+import java.util.stream.Stream;
 
 import org.jspecify.annotations.Nullable;
 
@@ -99,6 +103,28 @@ public final class NatsServer implements AutoCloseable {
 
 	public synchronized void stop() {
 		daemon().stop("INT");
+	}
+
+	/** Copies its data while it is stopped. Running the result puts the copy back. */
+	public synchronized Runnable backUp() {
+		Path data = this.directory.resolve("data");
+		Path copy = this.directory.resolve("backup");
+		copy(data, copy);
+		return () -> {
+			Commands.delete(data);
+			copy(copy, data);
+		};
+	}
+
+	private static void copy(Path from, Path to) {
+		try (Stream<Path> files = Files.walk(from)) {
+			for (Path file : files.toList()) {
+				Files.copy(file, to.resolve(from.relativize(file)));
+			}
+		}
+		catch (IOException ex) {
+			throw new UncheckedIOException(ex);
+		}
 	}
 
 	public synchronized void freeze() {
