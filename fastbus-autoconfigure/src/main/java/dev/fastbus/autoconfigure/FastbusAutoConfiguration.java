@@ -94,10 +94,10 @@ public final class FastbusAutoConfiguration {
 
 	@Bean
 	PhasedLifecycle fastbusJoiningLifecycle(Buses buses) {
-		return new PhasedLifecycle(Phases.JOINING, () -> {
+		return PhasedLifecycle.starting(Phases.JOINING, () -> {
 			buses.all().forEach(DefaultBus::join);
 			buses.moves().forEach(StoreMove::start);
-		}, () -> buses.moves().forEach(StoreMove::stop));
+		});
 	}
 
 	// All buses are closed together.

@@ -59,7 +59,7 @@ final class SendingLifecycle implements SmartLifecycle, BeanNameAware, Disposabl
 	public void stop() {
 		this.running = false;
 		if (!this.context.isClosed()) {
-			this.buses.together(DefaultBus::stop);
+			this.buses.stop();
 			return;
 		}
 		orderDestruction(this.context.getBeanFactory());
@@ -109,7 +109,7 @@ final class SendingLifecycle implements SmartLifecycle, BeanNameAware, Disposabl
 
 	@Override
 	public void destroy() {
-		this.buses.together(DefaultBus::stop);
+		this.buses.stop();
 	}
 
 }

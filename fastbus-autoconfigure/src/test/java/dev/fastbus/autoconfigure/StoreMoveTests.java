@@ -22,6 +22,8 @@ import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
+import org.springframework.context.annotation.Bean;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -38,12 +40,7 @@ class StoreMoveTests {
 	void receiversOnEachStoreGetAGapForWhatIsSentToTheOther() {
 		try (TestInstance old = TestInstance.on(this.database).withClasses(Orders.class).start()) {
 			Position saved = send(old, "before");
-			try (TestInstance moved = TestInstance.on(this.database)
-				.with("fastbus.store=jetstream", "fastbus.jetstream.servers=" + NatsServer.shared().url(),
-						"fastbus.schema.name=" + NatsServer.newStreamName(), "fastbus.moving-from=old",
-						"fastbus.buses.old.store=postgres", "fastbus.buses.old.schema.name=fastbus_log")
-				.withClasses(Orders.class)
-				.start()) {
+			try (TestInstance moved = startMoved(Orders.class)) {
 				awaitHeard(moved, "gap");
 				awaitHeard(old, "before", "gap");
 				awaitSilence(old, moved);
@@ -64,9 +61,30 @@ class StoreMoveTests {
 	}
 
 	@Test
+	void oldReceiversGetAGapForWhatANewInstanceSendsAsItStops() {
+		try (TestInstance old = TestInstance.on(this.database).withClasses(Orders.class).start()) {
+			try (TestInstance moved = startMoved(Orders.class, Farewell.class)) {
+				awaitHeard(old, "gap");
+				awaitSilence(old, moved);
+			}
+
+			awaitHeard(old, "gap");
+		}
+	}
+
+	@Test
 	void busToMoveFromMustBeANamedOne() {
 		assertThatThrownBy(() -> TestInstance.on(this.database).with("fastbus.moving-from=default").start())
 			.hasStackTraceContaining("fastbus.moving-from");
+	}
+
+	private TestInstance startMoved(Class<?>... classes) {
+		return TestInstance.on(this.database)
+			.with("fastbus.store=jetstream", "fastbus.jetstream.servers=" + NatsServer.shared().url(),
+					"fastbus.schema.name=" + NatsServer.newStreamName(), "fastbus.moving-from=old",
+					"fastbus.buses.old.store=postgres", "fastbus.buses.old.schema.name=fastbus_log")
+			.withClasses(classes)
+			.start();
 	}
 
 	private static Position send(TestInstance instance, String text) {
@@ -84,6 +102,16 @@ class StoreMoveTests {
 			.during(Duration.ofMillis(2200))
 			.until(() -> Stream.of(instances)
 				.noneMatch((instance) -> instance.bean(Orders.class).heard.removeIf("gap"::equals)));
+	}
+
+	static class Farewell {
+
+		@Bean
+		PhasedLifecycle farewellLifecycle(Broadcaster broadcaster) {
+			return new PhasedLifecycle(Phases.RECEIVING, () -> {
+			}, () -> broadcaster.broadcast("orders", "last"));
+		}
+
 	}
 
 	static class Orders implements BroadcastHandler {

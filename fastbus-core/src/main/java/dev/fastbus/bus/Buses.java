@@ -153,10 +153,28 @@ public final class Buses implements AutoCloseable {
 		}
 	}
 
+	/** Stops every bus. They may start again. */
+	public void stop() {
+		endWith(DefaultBus::stop);
+	}
+
 	@Override
 	public void close() {
 		together(DefaultBus::stopReceiving);
-		together(DefaultBus::close);
+		endWith(DefaultBus::close);
+	}
+
+	// A move's last look must come after the last message, and needs both stores.
+	private void endWith(Consumer<DefaultBus> step) {
+		try {
+			if (!this.moves.isEmpty()) {
+				together(DefaultBus::stopSending);
+			}
+		}
+		finally {
+			this.moves.forEach(StoreMove::stop);
+			together(step);
+		}
 	}
 
 }

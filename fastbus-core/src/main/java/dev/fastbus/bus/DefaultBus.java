@@ -184,11 +184,15 @@ public final class DefaultBus implements Bus {
 		takeAll(this.durable::stop, this.retention::stop, this.subscriptions::stop);
 	}
 
+	void stopSending() {
+		takeAll(this::stopReceiving, this.outboxes::stop);
+	}
+
 	/**
 	 * Gives every accepted message an outcome, and ends every thread.
 	 */
 	public void stop() {
-		takeAll(this::stopReceiving, this.outboxes::stop, this.membership::leave, this.store::stop);
+		takeAll(this::stopSending, this.membership::leave, this.store::stop);
 	}
 
 	@Override
