@@ -1364,8 +1364,11 @@ BEGIN
                 END IF;
                 IF weight > 2 * slice_bytes AND candidate.messages > 1 THEN
                     EXIT page WHEN page_bytes > 0;
+                    -- Each slice decompresses the body from its start, so their number has a bound.
                     part := "fastbus_log".slice(candidate.last_sequence, (sequence + 2 - candidate.first_sequence)::integer,
-                        slice_bytes);
+                        greatest(slice_bytes, (
+                            SELECT octet_length(b.body) / 32 FROM "fastbus_log".batch b
+                            WHERE b.last_sequence = candidate.last_sequence AND pg_column_compression(b.body) IS NOT NULL)));
                     RETURN QUERY
                     SELECT NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text, sequence + 1, b.id,
                            b.created_at, "fastbus_log".millis_since(b.created_at),
@@ -3374,8 +3377,11 @@ BEGIN
                 END IF;
                 IF weight > 2 * slice_bytes AND candidate.messages > 1 THEN
                     EXIT page WHEN page_bytes > 0;
+                    -- Each slice decompresses the body from its start, so their number has a bound.
                     part := "fastbus_work".slice(candidate.last_sequence, (sequence + 2 - candidate.first_sequence)::integer,
-                        slice_bytes);
+                        greatest(slice_bytes, (
+                            SELECT octet_length(b.body) / 32 FROM "fastbus_work".batch b
+                            WHERE b.last_sequence = candidate.last_sequence AND pg_column_compression(b.body) IS NOT NULL)));
                     RETURN QUERY
                     SELECT NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text, sequence + 1, b.id,
                            b.created_at, "fastbus_work".millis_since(b.created_at),
@@ -4065,7 +4071,6 @@ ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN channel_indexes SET STORAGE EXTE
 ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN ends SET STATISTICS 0;
 ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN ends SET STORAGE EXTERNAL;
 ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN body SET STATISTICS 0;
-ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN body SET COMPRESSION lz4;
 ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN headers SET STATISTICS 0;
 ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN headers SET STORAGE EXTERNAL;
 ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN lifetimes SET STATISTICS 0;
@@ -4280,7 +4285,6 @@ ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN channel_indexes SET STORAGE EXT
 ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN ends SET STATISTICS 0;
 ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN ends SET STORAGE EXTERNAL;
 ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN body SET STATISTICS 0;
-ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN body SET COMPRESSION lz4;
 ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN headers SET STATISTICS 0;
 ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN headers SET STORAGE EXTERNAL;
 ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN lifetimes SET STATISTICS 0;
@@ -4470,14 +4474,14 @@ CREATE TABLE fastbus_work.writer (
     batch_id bigint
 );
 
-INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (5, 3, 2560673962394855994, '2026-12-31 08:24:29.733523+00', 353, 547, 1, 3, '00000000-0000-0000-0000-000000000002', '
+INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (5, 3, -1845849390628575118, '2026-12-31 08:41:31.112083+00', 353, 547, 1, 3, '00000000-0000-0000-0000-000000000002', '
 orders.placed
 заказы.новые
 orders.expired
-', '{1,2,3}', '{6,11,11}', '\x706c6163656400ff0a275c', '{NULL,"{\"clé\":\"値 \\\"''\\\\\"}",NULL}', '{NULL,3153599999996,-3}', NULL);
-INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (6, 6, 6345681711522712330, '2026-12-31 08:24:29.73639+00', 166, 713, 4, 4, '00000000-0000-0000-0000-000000000002', '
+', '{1,2,3}', '{6,11,11}', '\x706c6163656400ff0a275c', '{NULL,"{\"clé\":\"値 \\\"''\\\\\"}",NULL}', '{NULL,3153599999997,-2}', NULL);
+INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (6, 6, 5555777466625369048, '2026-12-31 08:41:31.114294+00', 166, 713, 4, 4, '00000000-0000-0000-0000-000000000002', '
 ', '{}', '{}', '\x', NULL, NULL, 'stock');
-INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (7, 7, -6988181096445384222, '2026-12-31 08:24:29.73691+00', 191, 904, 5, 5, '00000000-0000-0000-0000-000000000002', '
+INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (7, 7, -7257955131267480894, '2026-12-31 08:41:31.114933+00', 191, 904, 5, 5, '00000000-0000-0000-0000-000000000002', '
 orders.shipped
 ', '{1}', '{7}', '\x73686970706564', NULL, NULL, NULL);
 
@@ -4485,86 +4489,86 @@ INSERT INTO fastbus_log.bus (singleton) VALUES (true);
 
 INSERT INTO fastbus_log.durable_lease (name, token, expires_at, failure, partitions, declared, paused) VALUES ('billing', NULL, '-infinity', NULL, 1, 1, false);
 
-INSERT INTO fastbus_log.durable_listener (name, pattern, token, sequence, batch_id) VALUES ('billing', 'orders.*', '63796839-511b-4d0a-b208-cd2e7a16b61f', 3, 2560673962394855994);
+INSERT INTO fastbus_log.durable_listener (name, pattern, token, sequence, batch_id) VALUES ('billing', 'orders.*', 'b375fed5-90fc-4957-af51-f9d76fc19558', 3, -1845849390628575118);
 
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (1, '1', 'log', 'SQL', 'V1__log.sql', 1048907478, 'postgres', '2026-12-31 08:24:28.165185', 34, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (2, '2', 'durable listeners', 'SQL', 'V2__durable_listeners.sql', 2024913408, 'postgres', '2026-12-31 08:24:28.165185', 11, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (3, '3', 'staging', 'SQL', 'V3__staging.sql', -1097793185, 'postgres', '2026-12-31 08:24:28.165185', 14, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (4, '4', 'latest messages', 'SQL', 'V4__latest_messages.sql', 1176570586, 'postgres', '2026-12-31 08:24:28.165185', 3, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (5, '4.2', 'sizes and clock', 'SQL', 'V4.2__sizes_and_clock.sql', -655450487, 'postgres', '2026-12-31 08:24:28.165185', 11, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (6, '4.3', 'identity', 'SQL', 'V4.3__identity.sql', -159759697, 'postgres', '2026-12-31 08:24:28.165185', 4, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (7, '4.5', 'encodings and grants', 'SQL', 'V4.5__encodings_and_grants.sql', 1066603704, 'postgres', '2026-12-31 08:24:28.165185', 6, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (8, '4.6', 'stored retention', 'SQL', 'V4.6__stored_retention.sql', -2110085189, 'postgres', '2026-12-31 08:24:28.165185', 6, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (9, '4.7', 'partitions and dead letters', 'SQL', 'V4.7__partitions_and_dead_letters.sql', -1784569132, 'postgres', '2026-12-31 08:24:28.165185', 77, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (10, '4.8', 'origins and internal messages', 'SQL', 'V4.8__origins_and_internal_messages.sql', 50154634, 'postgres', '2026-12-31 08:24:28.165185', 12, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (11, '4.9', 'members', 'SQL', 'V4.9__members.sql', 1709785558, 'postgres', '2026-12-31 08:24:28.165185', 11, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (12, '4.10', 'channel index', 'SQL', 'V4.10__channel_index.sql', -595773666, 'postgres', '2026-12-31 08:24:28.165185', 31, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (13, '4.11', 'old snapshots', 'SQL', 'V4.11__old_snapshots.sql', 1875240906, 'postgres', '2026-12-31 08:24:28.165185', 21, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (14, '4.20', 'plain appends', 'SQL', 'V4.20__plain_appends.sql', 612210099, 'postgres', '2026-12-31 08:24:28.165185', 18, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (15, '4.21', 'compressed bodies', 'SQL', 'V4.21__compressed_bodies.sql', 1191162290, 'postgres', '2026-12-31 08:24:28.165185', 3, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (16, '4.22', 'reading the head', 'SQL', 'V4.22__reading_the_head.sql', 792288957, 'postgres', '2026-12-31 08:24:28.165185', 10, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (1, '1', 'log', 'SQL', 'V1__log.sql', 1048907478, 'postgres', '2026-12-31 08:41:29.296335', 46, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (2, '2', 'durable listeners', 'SQL', 'V2__durable_listeners.sql', 2024913408, 'postgres', '2026-12-31 08:41:29.296335', 14, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (3, '3', 'staging', 'SQL', 'V3__staging.sql', -1097793185, 'postgres', '2026-12-31 08:41:29.296335', 24, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (4, '4', 'latest messages', 'SQL', 'V4__latest_messages.sql', 1176570586, 'postgres', '2026-12-31 08:41:29.296335', 4, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (5, '4.2', 'sizes and clock', 'SQL', 'V4.2__sizes_and_clock.sql', -655450487, 'postgres', '2026-12-31 08:41:29.296335', 12, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (6, '4.3', 'identity', 'SQL', 'V4.3__identity.sql', -159759697, 'postgres', '2026-12-31 08:41:29.296335', 11, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (7, '4.5', 'encodings and grants', 'SQL', 'V4.5__encodings_and_grants.sql', 1066603704, 'postgres', '2026-12-31 08:41:29.296335', 10, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (8, '4.6', 'stored retention', 'SQL', 'V4.6__stored_retention.sql', -2110085189, 'postgres', '2026-12-31 08:41:29.296335', 12, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (9, '4.7', 'partitions and dead letters', 'SQL', 'V4.7__partitions_and_dead_letters.sql', -1784569132, 'postgres', '2026-12-31 08:41:29.296335', 113, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (10, '4.8', 'origins and internal messages', 'SQL', 'V4.8__origins_and_internal_messages.sql', 50154634, 'postgres', '2026-12-31 08:41:29.296335', 19, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (11, '4.9', 'members', 'SQL', 'V4.9__members.sql', 1709785558, 'postgres', '2026-12-31 08:41:29.296335', 19, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (12, '4.10', 'channel index', 'SQL', 'V4.10__channel_index.sql', -995973193, 'postgres', '2026-12-31 08:41:29.296335', 40, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (13, '4.11', 'old snapshots', 'SQL', 'V4.11__old_snapshots.sql', 1875240906, 'postgres', '2026-12-31 08:41:29.296335', 39, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (14, '4.20', 'plain appends', 'SQL', 'V4.20__plain_appends.sql', 612210099, 'postgres', '2026-12-31 08:41:29.296335', 17, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (15, '4.21', 'compressed bodies', 'SQL', 'V4.21__compressed_bodies.sql', 1191162290, 'postgres', '2026-12-31 08:41:29.296335', 5, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (16, '4.22', 'reading the head', 'SQL', 'V4.22__reading_the_head.sql', 792288957, 'postgres', '2026-12-31 08:41:29.296335', 17, true);
 
-INSERT INTO fastbus_log.floor (singleton, sequence, batch_id, created_at, total_size) VALUES (true, 2, -1214852863246551216, '2026-12-31 08:24:29.697859+00', 194);
+INSERT INTO fastbus_log.floor (singleton, sequence, batch_id, created_at, total_size) VALUES (true, 2, 8791127457662702917, '2026-12-31 08:41:31.073302+00', 194);
 
-INSERT INTO fastbus_log.idempotency_key (key, sequence, batch_id, expires_at) VALUES ('order-17', 3, 2560673962394855994, '2126-12-07 08:24:29.733946+00');
+INSERT INTO fastbus_log.idempotency_key (key, sequence, batch_id, expires_at) VALUES ('order-17', 3, -1845849390628575118, '2126-12-07 08:41:31.112423+00');
 
-INSERT INTO fastbus_log.identity (singleton, id) VALUES (true, 'fc9d2c5e-c60e-47ea-a9a8-c5097579c412');
+INSERT INTO fastbus_log.identity (singleton, id) VALUES (true, '7d6e01a1-9465-4249-86c2-0f5647fc2193');
 
 INSERT INTO fastbus_log.retention (singleton, max_age_ms, max_bytes, keep_unhandled) VALUES (true, NULL, NULL, NULL);
 
-INSERT INTO fastbus_log.staged (id, token, staged_at, channels, ends, body, headers, lifetimes, key, key_window_ms) OVERRIDING SYSTEM VALUE VALUES (1, NULL, '2026-12-31 08:24:29.757287+00', '{orders.staged}', '{6}', '\x737461676564', NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_log.staged (id, token, staged_at, channels, ends, body, headers, lifetimes, key, key_window_ms) OVERRIDING SYSTEM VALUE VALUES (1, NULL, '2026-12-31 08:41:31.143856+00', '{orders.staged}', '{6}', '\x737461676564', NULL, NULL, NULL, NULL);
 
-INSERT INTO fastbus_log.writer (id, generation, permanent, touched_at, first_ticket, last_ticket, first_sequence, batch_id) VALUES ('00000000-0000-0000-0000-000000000001', 1, true, '2026-12-31 08:24:29.720215+00', 1, 2, 1, -1214852863246551216);
-INSERT INTO fastbus_log.writer (id, generation, permanent, touched_at, first_ticket, last_ticket, first_sequence, batch_id) VALUES ('00000000-0000-0000-0000-000000000003', 1, true, '2026-12-31 08:24:29.737358+00', NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_log.writer (id, generation, permanent, touched_at, first_ticket, last_ticket, first_sequence, batch_id) VALUES ('00000000-0000-0000-0000-000000000001', 1, true, '2026-12-31 08:41:31.101451+00', 1, 2, 1, 8791127457662702917);
+INSERT INTO fastbus_log.writer (id, generation, permanent, touched_at, first_ticket, last_ticket, first_sequence, batch_id) VALUES ('00000000-0000-0000-0000-000000000003', 1, true, '2026-12-31 08:41:31.115893+00', NULL, NULL, NULL, NULL);
 
-INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (1, 1, -2957422567463924614, '2026-12-31 08:24:32.290233+00', 233, 233, 1, 1, '98d6601c-cf81-170e-5aae-0eb2d70302c9', '
+INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (1, 1, -8608841309180618712, '2026-12-31 08:41:34.550442+00', 233, 233, 1, 1, 'f9f52727-f045-dd64-6547-7ac3ed74d49f', '
 mail
 ', '{1}', '{7}', '\x68616e646c6564', '{"{\"fastbus-key\":\"ada\"}"}', NULL, NULL);
-INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (2, 2, 7619649920961928349, '2026-12-31 08:24:32.309054+00', 232, 465, 2, 2, '98d6601c-cf81-170e-5aae-0eb2d70302c9', '
+INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (2, 2, 827715705238042237, '2026-12-31 08:41:34.565208+00', 232, 465, 2, 2, 'f9f52727-f045-dd64-6547-7ac3ed74d49f', '
 mail
 ', '{1}', '{6}', '\x706f69736f6e', '{"{\"fastbus-key\":\"bob\"}"}', NULL, NULL);
-INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (3, 3, -501203782035444527, '2026-12-31 08:24:32.604044+00', 228, 693, 1, 1, '98d6601c-cf81-170e-f98b-0b824aa09d18', '
+INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (3, 3, 2842474744205781559, '2026-12-31 08:41:35.072193+00', 228, 693, 1, 1, 'f9f52727-f045-dd64-dd90-1d44653ad00c', '
 .fixture.3676d55f84493cbe
 ', '{1}', '{1}', '\x01', NULL, '{-1152921504606846976}', NULL);
-INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (4, 4, 1366958752421992679, '2026-12-31 08:24:32.629185+00', 233, 926, 3, 3, '98d6601c-cf81-170e-5aae-0eb2d70302c9', '
+INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (4, 4, 217194882069705693, '2026-12-31 08:41:35.099726+00', 233, 926, 3, 3, 'f9f52727-f045-dd64-6547-7ac3ed74d49f', '
 mail
 ', '{1}', '{7}', '\x77616974696e67', '{"{\"fastbus-key\":\"cleo\"}"}', NULL, NULL);
 
 INSERT INTO fastbus_work.bus (singleton) VALUES (true);
 
-INSERT INTO fastbus_work.dead_letter (name, sequence, batch_id, channel, payload, headers, key_hash, created_at, attempts, error_type, error, failed_at, retrying, retry_calls) VALUES ('mailer', 2, 7619649920961928349, 'mail', '\x706f69736f6e', '{"fastbus-key":"bob","fastbus-origin":"98d6601ccf81170e"}', 3996272340, '2026-12-31 08:24:32.309054+00', 1, 'java.lang.IllegalStateException', '\x6a6176612e6c616e672e496c6c6567616c5374617465457863657074696f6e3a20556e64656c6976657261626c65', '2026-12-31 08:24:32.571395+00', false, 0);
+INSERT INTO fastbus_work.dead_letter (name, sequence, batch_id, channel, payload, headers, key_hash, created_at, attempts, error_type, error, failed_at, retrying, retry_calls) VALUES ('mailer', 2, 827715705238042237, 'mail', '\x706f69736f6e', '{"fastbus-key":"bob","fastbus-origin":"f9f52727f045dd64"}', 3996272340, '2026-12-31 08:41:34.565208+00', 1, 'java.lang.IllegalStateException', '\x6a6176612e6c616e672e496c6c6567616c5374617465457863657074696f6e3a20556e64656c6976657261626c65', '2026-12-31 08:41:34.826437+00', false, 0);
 
 INSERT INTO fastbus_work.durable_lease (name, token, expires_at, failure, partitions, declared, paused) VALUES ('mailer', NULL, '-infinity', NULL, 4, 4, false);
 
-INSERT INTO fastbus_work.durable_listener (name, pattern, token, sequence, batch_id) VALUES ('mailer', 'mail', '4d52fcf8-4cf4-4fe1-9ba0-d5165a7050b1', 0, 916553944523057864);
+INSERT INTO fastbus_work.durable_listener (name, pattern, token, sequence, batch_id) VALUES ('mailer', 'mail', '3cd8bf2e-8a5b-4b2b-a166-1979e7c41f1e', 0, 6086637148895240188);
 
-INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 0, 'b6fe7915-2462-6263-3420-6b3bb8889469', 2, 7619649920961928349, NULL, 2, 7619649920961928349, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 1, 'b6fe7915-2462-6263-3420-6b3bb8889469', 2, 7619649920961928349, NULL, 2, 7619649920961928349, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 2, 'b6fe7915-2462-6263-3420-6b3bb8889469', 2, 7619649920961928349, NULL, 2, 7619649920961928349, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 3, 'b6fe7915-2462-6263-3420-6b3bb8889469', 2, 7619649920961928349, NULL, 2, 7619649920961928349, 0, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 0, 'f4c39401-2aac-44f7-352b-bd840fccbd45', 2, 827715705238042237, NULL, 2, 827715705238042237, 0, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 1, 'f4c39401-2aac-44f7-352b-bd840fccbd45', 2, 827715705238042237, NULL, 2, 827715705238042237, 0, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 2, 'f4c39401-2aac-44f7-352b-bd840fccbd45', 2, 827715705238042237, NULL, 2, 827715705238042237, 0, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 3, 'f4c39401-2aac-44f7-352b-bd840fccbd45', 2, 827715705238042237, NULL, 2, 827715705238042237, 0, NULL, NULL, NULL, NULL, NULL);
 
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (1, '1', 'log', 'SQL', 'V1__log.sql', 1048907478, 'postgres', '2026-12-31 08:24:31.210057', 30, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (2, '2', 'durable listeners', 'SQL', 'V2__durable_listeners.sql', 2024913408, 'postgres', '2026-12-31 08:24:31.210057', 16, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (3, '3', 'staging', 'SQL', 'V3__staging.sql', -1097793185, 'postgres', '2026-12-31 08:24:31.210057', 21, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (4, '4', 'latest messages', 'SQL', 'V4__latest_messages.sql', 1176570586, 'postgres', '2026-12-31 08:24:31.210057', 7, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (5, '4.2', 'sizes and clock', 'SQL', 'V4.2__sizes_and_clock.sql', -655450487, 'postgres', '2026-12-31 08:24:31.210057', 17, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (6, '4.3', 'identity', 'SQL', 'V4.3__identity.sql', -159759697, 'postgres', '2026-12-31 08:24:31.210057', 7, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (7, '4.5', 'encodings and grants', 'SQL', 'V4.5__encodings_and_grants.sql', 1066603704, 'postgres', '2026-12-31 08:24:31.210057', 20, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (8, '4.6', 'stored retention', 'SQL', 'V4.6__stored_retention.sql', -2110085189, 'postgres', '2026-12-31 08:24:31.210057', 13, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (9, '4.7', 'partitions and dead letters', 'SQL', 'V4.7__partitions_and_dead_letters.sql', -1784569132, 'postgres', '2026-12-31 08:24:31.210057', 95, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (10, '4.8', 'origins and internal messages', 'SQL', 'V4.8__origins_and_internal_messages.sql', 50154634, 'postgres', '2026-12-31 08:24:31.210057', 25, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (11, '4.9', 'members', 'SQL', 'V4.9__members.sql', 1709785558, 'postgres', '2026-12-31 08:24:31.210057', 15, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (12, '4.10', 'channel index', 'SQL', 'V4.10__channel_index.sql', -595773666, 'postgres', '2026-12-31 08:24:31.210057', 30, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (13, '4.11', 'old snapshots', 'SQL', 'V4.11__old_snapshots.sql', 1875240906, 'postgres', '2026-12-31 08:24:31.210057', 42, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (14, '4.20', 'plain appends', 'SQL', 'V4.20__plain_appends.sql', 612210099, 'postgres', '2026-12-31 08:24:31.210057', 20, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (15, '4.21', 'compressed bodies', 'SQL', 'V4.21__compressed_bodies.sql', 1191162290, 'postgres', '2026-12-31 08:24:31.210057', 6, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (16, '4.22', 'reading the head', 'SQL', 'V4.22__reading_the_head.sql', 792288957, 'postgres', '2026-12-31 08:24:31.210057', 21, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (1, '1', 'log', 'SQL', 'V1__log.sql', 1048907478, 'postgres', '2026-12-31 08:41:33.411411', 51, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (2, '2', 'durable listeners', 'SQL', 'V2__durable_listeners.sql', 2024913408, 'postgres', '2026-12-31 08:41:33.411411', 16, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (3, '3', 'staging', 'SQL', 'V3__staging.sql', -1097793185, 'postgres', '2026-12-31 08:41:33.411411', 30, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (4, '4', 'latest messages', 'SQL', 'V4__latest_messages.sql', 1176570586, 'postgres', '2026-12-31 08:41:33.411411', 10, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (5, '4.2', 'sizes and clock', 'SQL', 'V4.2__sizes_and_clock.sql', -655450487, 'postgres', '2026-12-31 08:41:33.411411', 21, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (6, '4.3', 'identity', 'SQL', 'V4.3__identity.sql', -159759697, 'postgres', '2026-12-31 08:41:33.411411', 7, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (7, '4.5', 'encodings and grants', 'SQL', 'V4.5__encodings_and_grants.sql', 1066603704, 'postgres', '2026-12-31 08:41:33.411411', 10, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (8, '4.6', 'stored retention', 'SQL', 'V4.6__stored_retention.sql', -2110085189, 'postgres', '2026-12-31 08:41:33.411411', 13, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (9, '4.7', 'partitions and dead letters', 'SQL', 'V4.7__partitions_and_dead_letters.sql', -1784569132, 'postgres', '2026-12-31 08:41:33.411411', 55, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (10, '4.8', 'origins and internal messages', 'SQL', 'V4.8__origins_and_internal_messages.sql', 50154634, 'postgres', '2026-12-31 08:41:33.411411', 16, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (11, '4.9', 'members', 'SQL', 'V4.9__members.sql', 1709785558, 'postgres', '2026-12-31 08:41:33.411411', 11, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (12, '4.10', 'channel index', 'SQL', 'V4.10__channel_index.sql', -995973193, 'postgres', '2026-12-31 08:41:33.411411', 33, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (13, '4.11', 'old snapshots', 'SQL', 'V4.11__old_snapshots.sql', 1875240906, 'postgres', '2026-12-31 08:41:33.411411', 31, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (14, '4.20', 'plain appends', 'SQL', 'V4.20__plain_appends.sql', 612210099, 'postgres', '2026-12-31 08:41:33.411411', 23, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (15, '4.21', 'compressed bodies', 'SQL', 'V4.21__compressed_bodies.sql', 1191162290, 'postgres', '2026-12-31 08:41:33.411411', 3, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (16, '4.22', 'reading the head', 'SQL', 'V4.22__reading_the_head.sql', 792288957, 'postgres', '2026-12-31 08:41:33.411411', 21, true);
 
-INSERT INTO fastbus_work.floor (singleton, sequence, batch_id, created_at, total_size) VALUES (true, 0, 916553944523057864, '2026-12-31 08:24:31.210057+00', 0);
+INSERT INTO fastbus_work.floor (singleton, sequence, batch_id, created_at, total_size) VALUES (true, 0, 6086637148895240188, '2026-12-31 08:41:33.411411+00', 0);
 
-INSERT INTO fastbus_work.identity (singleton, id) VALUES (true, '9bd56820-937b-4f23-a8d1-b64ddd9968de');
+INSERT INTO fastbus_work.identity (singleton, id) VALUES (true, '79b5d39d-c925-4f4b-8c63-1cb6ed1dc606');
 
-INSERT INTO fastbus_work.member (id, application, version, host, started_at, renewed_at, expires_at, sequence, batch_id, lag, will, due_at) VALUES ('ada8e3da-43df-4a85-40da-41b9de1acf56', '\x6170706c69636174696f6e', '\x756e6b6e6f776e', '\x766d', '2026-12-31 08:24:32.158+00', '2026-12-31 08:24:32.161715+00', '2026-12-31 08:24:42.161715+00', 0, 916553944523057864, 0, NULL, '2026-12-31 08:24:42.161715+00');
+INSERT INTO fastbus_work.member (id, application, version, host, started_at, renewed_at, expires_at, sequence, batch_id, lag, will, due_at) VALUES ('a845b57d-83ce-d1cb-a4f9-f864c676602b', '\x6170706c69636174696f6e', '\x756e6b6e6f776e', '\x766d', '2026-12-31 08:41:34.432+00', '2026-12-31 08:41:34.438699+00', '2026-12-31 08:41:44.438699+00', 0, 6086637148895240188, 0, NULL, '2026-12-31 08:41:44.438699+00');
 
 INSERT INTO fastbus_work.retention (singleton, max_age_ms, max_bytes, keep_unhandled) VALUES (true, NULL, 1073741824, NULL);
 

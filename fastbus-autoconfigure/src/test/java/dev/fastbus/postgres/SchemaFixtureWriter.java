@@ -89,7 +89,7 @@ class SchemaFixtureWriter {
 		assertThat(bin).as("FASTBUS_POSTGRES_BIN, which must have pg_dump").isNotNull();
 		ProcessBuilder command = new ProcessBuilder(Path.of(bin, "pg_dump").toString(), "--host=127.0.0.1",
 				"--port=" + PostgresServer.shared().port(), "--username=" + database.username(), "--encoding=UTF8",
-				"--schema=fastbus_*", "--no-owner", "--column-inserts", database.name());
+				"--schema=fastbus_*", "--no-owner", "--no-toast-compression", "--column-inserts", database.name());
 		command.environment().put("PGPASSWORD", database.password());
 		Process process = command.start();
 		String dump = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);

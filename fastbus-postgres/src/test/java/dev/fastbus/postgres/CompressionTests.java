@@ -6,10 +6,12 @@ import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 
+import dev.fastbus.Position;
 import dev.fastbus.store.ChannelPattern;
 import dev.fastbus.store.LogMessage;
 import dev.fastbus.store.Page;
@@ -64,6 +66,25 @@ class CompressionTests {
 		assertThat(sliced).isBetween(1, 1999);
 		assertThat(texts(slice.batches())).isEqualTo(ORDERS.subList(0, sliced));
 		assertThat(texts(readAfter(this.log, slice.end()).batches())).endsWith(ORDERS.get(1999));
+	}
+
+	// Each slice decompresses the batch from its start.
+	@Test
+	void compressedBatchComesInFewSlicesHoweverLargeItIs() {
+		assumeTrue(hasLz4(), "this server has no lz4");
+		List<String> texts = IntStream.range(0, 2000).mapToObj((i) -> i + "x".repeat(1000)).toList();
+		store(this.log, texts.stream().map((text) -> message("orders", text)).toArray(LogMessage[]::new));
+
+		List<String> read = new ArrayList<>();
+		int slices = 0;
+		for (Position at = this.log.range(soon()).floor(); at.sequence() < texts.size(); slices++) {
+			Page page = this.log.read(new Read(at, texts.size(), ChannelPattern.ALL, 1, false), soon());
+			read.addAll(texts(page.batches()));
+			at = page.end();
+		}
+
+		assertThat(read).isEqualTo(texts);
+		assertThat(slices).isBetween(16, 40);
 	}
 
 	@Test

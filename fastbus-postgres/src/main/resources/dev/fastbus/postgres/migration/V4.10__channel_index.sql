@@ -315,8 +315,11 @@ BEGIN
                 END IF;
                 IF weight > 2 * slice_bytes AND candidate.messages > 1 THEN
                     EXIT page WHEN page_bytes > 0;
+                    -- Each slice decompresses the body from its start, so their number has a bound.
                     part := ${schema}.slice(candidate.last_sequence, (sequence + 2 - candidate.first_sequence)::integer,
-                        slice_bytes);
+                        greatest(slice_bytes, (
+                            SELECT octet_length(b.body) / 32 FROM ${schema}.batch b
+                            WHERE b.last_sequence = candidate.last_sequence AND pg_column_compression(b.body) IS NOT NULL)));
                     RETURN QUERY
                     SELECT NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text, sequence + 1, b.id,
                            b.created_at, ${schema}.millis_since(b.created_at),
