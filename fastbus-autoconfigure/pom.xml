@@ -35,6 +35,13 @@
 			<groupId>dev.fastbus</groupId>
 			<artifactId>fastbus-jetstream</artifactId>
 			<optional>true</optional>
+			<exclusions>
+				<!-- The tests' Kafka broker brings the same classes, in another edition. -->
+				<exclusion>
+					<groupId>org.bouncycastle</groupId>
+					<artifactId>bcprov-lts8on</artifactId>
+				</exclusion>
+			</exclusions>
 		</dependency>
 		<dependency>
 			<groupId>org.springframework.boot</groupId>
