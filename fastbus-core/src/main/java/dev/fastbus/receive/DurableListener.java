@@ -300,8 +300,7 @@ final class DurableListener implements Subscription {
 			return;
 		}
 		claims().forEach(this::reached);
-		Read nothing = new Read(this.lastSeen, this.lastSeen.sequence(), this.pattern, 1, false);
-		if (this.shared.log().read(nothing, this.shared.deadline()).continuity() == Page.Continuity.RESET) {
+		if (isInLostHistory(this.lastSeen)) {
 			logger.warn("{} was lost with the log's history, and is created again", this);
 			this.created = false;
 			this.shared.wake().run();
@@ -310,6 +309,11 @@ final class DurableListener implements Subscription {
 			logger.warn("{} was deleted, and no longer runs here", this);
 			this.deleted = true;
 		}
+	}
+
+	boolean isInLostHistory(Position position) {
+		Read nothing = new Read(position, position.sequence(), this.pattern, 1, false);
+		return this.shared.log().read(nothing, this.shared.deadline()).continuity() == Page.Continuity.RESET;
 	}
 
 	/**

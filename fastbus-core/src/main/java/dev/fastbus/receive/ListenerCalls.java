@@ -316,7 +316,7 @@ final class ListenerCalls {
 	}
 
 	// Tries at least once, so that an ended claim's last call isn't repeated for nothing.
-	private <T> @Nullable T ask(Supplier<@Nullable T> request) {
+	<T> @Nullable T ask(Supplier<@Nullable T> request) {
 		do {
 			try {
 				T answer = request.get();

@@ -81,17 +81,24 @@ final class PartitionRunner implements CursorHandler {
 				this.calls.deliver(messages);
 			}
 			else {
-				finishAt(limit, messages.stream().filter((message) -> message.sequence() <= limit.sequence()).toList());
+				finishAt(limit, messages);
 			}
 		});
 		return !this.claim.hasEnded();
 	}
 
-	private void finishAt(Position limit, List<ReceivedMessage> before) {
+	// A limit is set in the store's history. A cursor that read a lost one has not seen
+	// what leads up to it, and must keep its own position, which will give it the gap.
+	private void finishAt(Position limit, List<ReceivedMessage> messages) {
+		List<ReceivedMessage> before = messages.stream()
+			.filter((message) -> message.sequence() <= limit.sequence())
+			.toList();
+		Position beyond = messages.get(before.size()).position();
 		if (!before.isEmpty()) {
 			this.calls.deliver(before);
 		}
-		if (this.claim.mayCall() && this.claim.saved().sequence() < limit.sequence()) {
+		if (this.claim.mayCall() && this.claim.saved().sequence() < limit.sequence()
+				&& Boolean.FALSE.equals(this.calls.ask(() -> this.listener.isInLostHistory(beyond)))) {
 			this.calls.save(limit);
 		}
 		this.claim.end();
@@ -125,7 +132,14 @@ final class PartitionRunner implements CursorHandler {
 		Position limit = this.limit;
 		Position saved = this.claim.saved();
 		if (limit != null && reached.sequence() > limit.sequence()) {
-			reached = (saved.sequence() < limit.sequence()) ? limit : saved;
+			if (saved.sequence() >= limit.sequence()) {
+				return null;
+			}
+			if (this.listener.isInLostHistory(reached)) {
+				this.claim.end();
+				return null;
+			}
+			reached = limit;
 		}
 		return reached.equals(saved) ? null : this.claim.advances(reached).get(0);
 	}
