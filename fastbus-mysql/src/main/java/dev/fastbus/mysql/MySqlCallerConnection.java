@@ -48,6 +48,10 @@ public final class MySqlCallerConnection implements CallerConnection {
 		}
 	}
 
+	static boolean isConnectorJ(Connection connection) throws SQLException {
+		return MYSQL_DRIVER && ConnectorJ.of(connection) != null;
+	}
+
 	private static boolean isPresent(String name) {
 		try {
 			Class.forName(name, false, MySqlCallerConnection.class.getClassLoader());

@@ -77,7 +77,7 @@ record Sql(Connection connection, String prefix, long maxPacket) {
 			size += BYTES_PER_PARAMETER;
 			if (value instanceof byte[] bytes) {
 				size += bytes.length;
-				statement.setBytes(i + 1, bytes);
+				bindBytes(statement, i + 1, bytes);
 			}
 			else if (value instanceof Number number) {
 				statement.setLong(i + 1, number.longValue());
@@ -89,6 +89,17 @@ record Sql(Connection connection, String prefix, long maxPacket) {
 		// Escaping can double it, and the server hangs up on a packet that is too large.
 		if (2 * size > this.maxPacket) {
 			throw SqlErrors.tooLarge(size, this.maxPacket);
+		}
+	}
+
+	// MySQL's driver tells the server that setBytes gives text. The server would convert
+	// that wherever the session's character set is not the client's.
+	private void bindBytes(PreparedStatement statement, int index, byte[] bytes) throws SQLException {
+		if (MySqlCallerConnection.isConnectorJ(this.connection)) {
+			statement.setObject(index, bytes, Types.BLOB);
+		}
+		else {
+			statement.setBytes(index, bytes);
 		}
 	}
 
