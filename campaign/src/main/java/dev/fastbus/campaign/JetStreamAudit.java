@@ -9,6 +9,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -29,6 +30,7 @@ import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
 import dev.fastbus.support.FailureTracker;
 import dev.fastbus.support.Loop;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The campaign's view of a bus on JetStream. It copies every batch that a worker sends,
@@ -44,6 +46,8 @@ final class JetStreamAudit implements Audit {
 	private final List<String> setbacks = new CopyOnWriteArrayList<>();
 
 	private final Map<String, Long> saved = new HashMap<>();
+
+	private volatile @Nullable String behind;
 
 	private final PostgresAudit tables;
 
@@ -102,6 +106,7 @@ final class JetStreamAudit implements Audit {
 	}
 
 	void check(Violations violations) {
+		Optional.ofNullable(this.behind).ifPresent((listeners) -> violations.add(Violations.Rule.STALLED, listeners));
 		this.setbacks.forEach((setback) -> violations.add(Violations.Rule.WRONG_DELIVERY, "partition " + setback));
 	}
 
@@ -163,8 +168,11 @@ final class JetStreamAudit implements Audit {
 
 	@Override
 	public boolean durableListenerHasPassed(long sequence) {
-		return patiently(() -> this.store.durable().list(soon())).stream()
-			.allMatch((entry) -> entry.position().sequence() >= sequence);
+		List<DurableStore.Entry> behind = patiently(() -> this.store.durable().list(soon())).stream()
+			.filter((entry) -> entry.position().sequence() < sequence)
+			.toList();
+		this.behind = behind.isEmpty() ? null : "short of " + sequence + ": " + behind;
+		return behind.isEmpty();
 	}
 
 	@Override
