@@ -30,6 +30,8 @@ final class RemoteStream {
 
 	private static final String LAST_ON_SUBJECT = "Nats-Expected-Last-Subject-Sequence";
 
+	private static final int NO_PEERS = 10005;
+
 	private static final int NO_MESSAGE = 10037;
 
 	private static final int NAME_IN_USE = 10058;
@@ -56,6 +58,8 @@ final class RemoteStream {
 	private final String name;
 
 	private volatile long maxMessageSize = Long.MAX_VALUE;
+
+	private volatile boolean lastWriteUnanswered;
 
 	RemoteStream(Requests requests, String name) {
 		this.requests = requests;
@@ -97,10 +101,20 @@ final class RemoteStream {
 		// Repeating it does no harm.
 		Reply reply = Reply.parse(api(Kind.READ, "CREATE", config, deadline).await());
 		if (reply.has("error") && reply.errorCode() != NAME_IN_USE) {
-			boolean passing = reply.object("error").number("code") == 503 && !NOT_ENABLED.contains(reply.errorCode());
+			// A cluster that has just started may not have all its peers yet.
+			boolean passing = reply.errorCode() == NO_PEERS
+					|| (reply.object("error").number("code") == 503 && !NOT_ENABLED.contains(reply.errorCode()));
 			throw new LogException(passing ? LogException.Kind.TRANSIENT : LogException.Kind.PERMANENT,
 					"JetStream cannot create the stream " + this.name + ": " + reply.error(), null);
 		}
+	}
+
+	boolean isLastWriteUnanswered() {
+		return this.lastWriteUnanswered;
+	}
+
+	void stepDown(Deadline deadline) {
+		call(Kind.WRITE, "LEADER.STEPDOWN", "", deadline);
 	}
 
 	/** Removes the messages up to an offset, on all subjects or on those of a filter. */
@@ -155,7 +169,9 @@ final class RemoteStream {
 			headers.put(LAST_ON_SUBJECT, Long.toString(lastOnSubject));
 		}
 		Request request = this.requests.send(Kind.WRITE, subject, headers, bytes, deadline);
+		this.lastWriteUnanswered = true;
 		Reply reply = Reply.parse(request.await());
+		this.lastWriteUnanswered = false;
 		int code = reply.errorCode();
 		if (code == WRONG_LAST || code == LAST_IS_CHANGING || (!reply.has("error") && reply.number("seq") > 0)) {
 			request.answeredByQuorum();

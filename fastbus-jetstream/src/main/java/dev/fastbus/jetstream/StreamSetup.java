@@ -59,6 +59,10 @@ record StreamSetup(RemoteStream stream, String subjects, boolean bucket, SchemaM
 		}
 	}
 
+	LeaderWatch newLeaderWatch() {
+		return new LeaderWatch(this.stream, this.subjects.replace(">", "probe"));
+	}
+
 	static boolean isClustered(ServerInfo server) {
 		return server.getCluster() != null && !server.getCluster().isEmpty();
 	}

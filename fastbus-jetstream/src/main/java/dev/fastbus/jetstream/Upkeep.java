@@ -28,6 +28,9 @@ final class Upkeep implements Startup.Target {
 
 	private static final Duration TIMEOUT = Duration.ofSeconds(10);
 
+	// Short, so that a leader that drops writes is looked at again soon.
+	private static final Duration TIP_TIMEOUT = Duration.ofSeconds(4);
+
 	// A new stream needs a moment to elect its leader.
 	private static final Duration LONGEST_ELECTION = Duration.ofSeconds(20);
 
@@ -43,6 +46,10 @@ final class Upkeep implements Startup.Target {
 
 	private final ServerClock clock;
 
+	private final LeaderWatch logLeader;
+
+	private final LeaderWatch bucketLeader;
+
 	private String lastChange = "";
 
 	private int rounds;
@@ -53,6 +60,8 @@ final class Upkeep implements Startup.Target {
 		this.requests = requests;
 		this.logSetup = logSetup;
 		this.bucketSetup = bucketSetup;
+		this.logLeader = logSetup.newLeaderWatch();
+		this.bucketLeader = bucketSetup.newLeaderWatch();
 		this.log = log;
 		this.clock = clock;
 	}
@@ -120,17 +129,19 @@ final class Upkeep implements Startup.Target {
 	private void inspect(Deadline deadline) {
 		ServerInfo server = this.requests.link(deadline).server();
 		Reply info = this.logSetup.ensure(server, deadline);
+		this.logLeader.check(info, deadline);
+		Reply bucket = this.bucketSetup.ensure(server, deadline);
+		this.bucketLeader.check(bucket, deadline);
 		// An offset alone doesn't name a record: those of lost ones are given out again.
 		String change = info.text("created") + info.object("state").text("last_ts");
 		if (!change.equals(this.lastChange)) {
 			this.lastChange = change;
 			this.log.forgetTip();
 		}
-		long floor = this.log.tip(deadline).header().floor().offset();
+		long floor = this.log.tip(deadline.earlier(Deadline.after(TIP_TIMEOUT))).header().floor().offset();
 		if (info.object("state").number("first_seq") > floor + 1) {
 			this.log.mend(floor + 1, deadline);
 		}
-		Reply bucket = this.bucketSetup.ensure(server, deadline);
 		if (++this.rounds % ROUNDS_PER_CLOCK_READING == 0) {
 			this.clock.synchronize(deadline);
 		}

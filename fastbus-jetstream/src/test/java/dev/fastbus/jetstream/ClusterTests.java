@@ -1,16 +1,23 @@
 package dev.fastbus.jetstream;
 
 import java.time.Duration;
+import java.util.Objects;
+import java.util.UUID;
+import java.util.function.Predicate;
 
+import dev.fastbus.store.Append;
 import dev.fastbus.store.LogException;
 import dev.fastbus.store.Store;
+import dev.fastbus.support.Deadline;
 import dev.fastbus.testbed.NatsCluster;
 import dev.fastbus.testbed.RequiresNats;
 import io.nats.client.Connection;
 import io.nats.client.Nats;
+import io.nats.client.impl.Headers;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
+import static dev.fastbus.testbed.contract.LogFixtures.batch;
 import static dev.fastbus.testbed.contract.LogFixtures.message;
 import static dev.fastbus.testbed.contract.LogFixtures.store;
 import static dev.fastbus.testbed.contract.LogFixtures.texts;
@@ -40,6 +47,55 @@ class ClusterTests {
 
 			assertThat(texts(store.log())).startsWith("x".repeat(1_000_000), "after");
 		}
+	}
+
+	@Test
+	void formerLeaderThatDropsWritesIsReplaced() throws Exception {
+		try (NatsCluster cluster = NatsCluster.start();
+				Store store = JetStreamStore.at(cluster.urls()).build();
+				Connection operator = Nats.connect(cluster.urls().get(0))) {
+			store.start((event) -> {
+			});
+			String first = leader(operator);
+			storeMany(store, 400);
+			for (int i = 0; i < 300; i++) {
+				operator.request("fastbus.fastbus_log.log.refused",
+						new Headers().put("Nats-Expected-Last-Sequence", "1"), null, Duration.ofSeconds(5));
+			}
+			elect(operator, (leader) -> !leader.equals(first));
+			storeMany(store, 200);
+
+			elect(operator, first::equals);
+
+			storeMany(store, 1);
+			assertThat(texts(store.log())).hasSize(601);
+		}
+	}
+
+	private static void storeMany(Store store, int count) {
+		UUID writer = UUID.randomUUID();
+		for (int ticket = 1; ticket <= count; ticket++) {
+			Append append = batch(writer, 0, ticket, message("a", "x"));
+			await().atMost(Duration.ofSeconds(60))
+				.pollDelay(Duration.ZERO)
+				.ignoreException(LogException.class)
+				.until(() -> store.log().append(append, Deadline.after(Duration.ofSeconds(2))) != null);
+		}
+	}
+
+	private static void elect(Connection operator, Predicate<String> wanted) {
+		await().atMost(Duration.ofSeconds(60)).pollInterval(Duration.ofMillis(500)).ignoreExceptions().until(() -> {
+			if (wanted.test(leader(operator))) {
+				return true;
+			}
+			operator.request("$JS.API.STREAM.LEADER.STEPDOWN.fastbus_log", null, Duration.ofSeconds(2));
+			return false;
+		});
+	}
+
+	private static String leader(Connection operator) throws Exception {
+		return Objects
+			.requireNonNull(operator.jetStreamManagement().getStreamInfo("fastbus_log").getClusterInfo().getLeader());
 	}
 
 }
