@@ -4,6 +4,7 @@ import java.util.concurrent.Semaphore;
 
 import dev.fastbus.DurableOptions;
 import dev.fastbus.StartPosition;
+import dev.fastbus.Subscription;
 import dev.fastbus.TestInstance;
 import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -15,7 +16,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 /**
  * A failover replaces the log's history while a partition still works through what it had
- * read, and another instance sets a barrier in the new one.
+ * read, and so partitions come to a barrier from different histories.
  */
 class BarrierHistoryTests {
 
@@ -66,6 +67,26 @@ class BarrierHistoryTests {
 			gates[0].release(100);
 			gates[1].release(100);
 		}
+	}
+
+	// The first seems to stand with the other partition, and the second waits for it.
+	@ParameterizedTest
+	@ValueSource(ints = { 1, 5000 })
+	void barrierInALostHistoryDoesNotHoldBackTheReset(int sequence) {
+		TestInstance instance = this.bus.start();
+		TestDatabase database = this.bus.database();
+		try (Subscription before = new Work().on(instance, 2)) {
+			Work.send(instance, "k", "1");
+			Instances.catchUp(before);
+		}
+		eventually().until(() -> database.queryLong("SELECT count(owner) FROM fastbus_log.durable_partition") == 0);
+		database.execute(
+				"UPDATE fastbus_log.durable_partition SET sequence = " + sequence + ", batch_id = 42 WHERE number = 0");
+
+		Work work = new Work();
+		work.on(instance, 3);
+
+		assertThat(work.done.entries()).singleElement().asString().contains("LOG_RESET");
 	}
 
 	private static void awaitRenewal(TestDatabase database) {

@@ -4,6 +4,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.OptionalLong;
+import java.util.stream.Stream;
 
 import dev.fastbus.Gap;
 import dev.fastbus.Position;
@@ -62,6 +63,19 @@ record Barrier(Position position, @Nullable Gap gap) {
 
 	boolean isReachedBy(Partition partition) {
 		return partition.gap() != null || partition.position().sequence() >= this.position.sequence();
+	}
+
+	/**
+	 * Returns the positions that must be in the log's history for this barrier to be
+	 * crossed.
+	 * @param partitions those that it was derived from
+	 * @return each position once
+	 */
+	Stream<Position> restsOn(List<Partition> partitions) {
+		if (this.gap == null) {
+			return partitions.stream().filter(this::isReachedBy).map(Partition::position).distinct();
+		}
+		return (this.gap.reason() != Gap.Reason.LOG_RESET) ? Stream.of(this.position) : Stream.empty();
 	}
 
 	boolean holdsAll(List<Partition> partitions) {

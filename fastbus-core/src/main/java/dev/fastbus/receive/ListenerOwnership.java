@@ -220,7 +220,7 @@ final class ListenerOwnership {
 			endAll();
 			return false;
 		}
-		Barrier barrier = Barrier.of(entry);
+		Barrier barrier = currentBarrier(entry);
 		if (barrier != null && barrier.holdsAll(entry.partitions())) {
 			cross(barrier, entry, member);
 			return true;
@@ -233,6 +233,14 @@ final class ListenerOwnership {
 		this.runners.forEach((runner) -> runner.retry(entry.retries()));
 		retryWhereStopped(entry, member, barrier);
 		return barrier != null || this.runners.size() != share;
+	}
+
+	// A claim that outlived a failover can leave a position from the lost history. The
+	// partitions would never meet there, so they run on, and that one finds its reset.
+	private @Nullable Barrier currentBarrier(Entry entry) {
+		Barrier barrier = Barrier.of(entry);
+		return (barrier != null && barrier.restsOn(entry.partitions()).anyMatch(this.listener::isInLostHistory)) ? null
+				: barrier;
 	}
 
 	// One that is between calls goes first. One that another instance failed on stays.
