@@ -3,6 +3,7 @@ package dev.fastbus.jetstream;
 import java.time.Duration;
 
 import dev.fastbus.store.LogException;
+import dev.fastbus.support.Backoff;
 import dev.fastbus.support.Deadline;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -18,6 +19,10 @@ final class LeaderWatch {
 
 	private static final Duration PATIENCE = Duration.ofSeconds(3);
 
+	// Elections don't help where the fault is this client's, such as a missing
+	// permission.
+	private static final Backoff BETWEEN_ELECTIONS = new Backoff(PATIENCE.multipliedBy(2), Duration.ofHours(1));
+
 	private final RemoteStream stream;
 
 	private final String subject;
@@ -25,6 +30,10 @@ final class LeaderWatch {
 	private String seen = "";
 
 	private Deadline suspectFrom = Deadline.after(PATIENCE);
+
+	private int elections;
+
+	private Deadline nextElection = Deadline.after(Duration.ZERO);
 
 	/**
 	 * Creates a watch, for one thread.
@@ -41,12 +50,17 @@ final class LeaderWatch {
 			this.seen = now;
 			this.suspectFrom = Deadline.after(PATIENCE);
 		}
-		if (info.object("cluster").has("replicas") && this.stream.isLastWriteUnanswered()
-				&& this.suspectFrom.hasPassed()) {
+		if (!this.stream.isLastWriteUnanswered()) {
+			this.elections = 0;
+			this.nextElection = Deadline.after(Duration.ZERO);
+		}
+		else if (info.object("cluster").has("replicas") && this.suspectFrom.hasPassed()
+				&& this.nextElection.hasPassed()) {
 			this.suspectFrom = Deadline.after(PATIENCE);
 			if (dropsWrites() && now.equals(progress(this.stream.find(deadline)))) {
 				logger.warn("The leader of the stream {} answers no writes, and is asked to step down",
 						this.stream.name());
+				this.nextElection = Deadline.after(BETWEEN_ELECTIONS.after(++this.elections));
 				this.stream.stepDown(deadline);
 			}
 		}

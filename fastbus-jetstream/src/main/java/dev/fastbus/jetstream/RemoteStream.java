@@ -109,6 +109,20 @@ final class RemoteStream {
 		}
 	}
 
+	private Reply awaitWrite(Request request) {
+		try {
+			Reply reply = Reply.parse(request.await());
+			this.lastWriteUnanswered = false;
+			return reply;
+		}
+		catch (LogException ex) {
+			if (ex.kind() == LogException.Kind.UNANSWERED) {
+				this.lastWriteUnanswered = true;
+			}
+			throw ex;
+		}
+	}
+
 	boolean isLastWriteUnanswered() {
 		return this.lastWriteUnanswered;
 	}
@@ -169,9 +183,7 @@ final class RemoteStream {
 			headers.put(LAST_ON_SUBJECT, Long.toString(lastOnSubject));
 		}
 		Request request = this.requests.send(Kind.WRITE, subject, headers, bytes, deadline);
-		this.lastWriteUnanswered = true;
-		Reply reply = Reply.parse(request.await());
-		this.lastWriteUnanswered = false;
+		Reply reply = awaitWrite(request);
 		int code = reply.errorCode();
 		if (code == WRONG_LAST || code == LAST_IS_CHANGING || (!reply.has("error") && reply.number("seq") > 0)) {
 			request.answeredByQuorum();
