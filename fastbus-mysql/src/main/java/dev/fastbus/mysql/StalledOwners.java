@@ -24,15 +24,16 @@ final class StalledOwners {
 	private volatile List<Long> reported = List.of();
 
 	/**
-	 * Reads the overdue holds, first with those that are uncommitted and then without.
+	 * Reads the overdue holds, uncommitted ones included, and then all that are
+	 * committed.
 	 */
 	static List<Long> read(Results results) throws SQLException {
 		List<Hold> overdue = results.list(Hold::of);
 		Map<String, Long> committed = results.list(Hold::of)
 			.stream()
-			.collect(Collectors.toMap(Hold::partition, Hold::until));
+			.collect(Collectors.toMap(Hold::partition, Hold::number));
 		return overdue.stream()
-			.filter((hold) -> hold.until() > committed.getOrDefault(hold.partition(), Long.MAX_VALUE))
+			.filter((hold) -> hold.number() > committed.getOrDefault(hold.partition(), Long.MAX_VALUE))
 			.map(Hold::session)
 			.distinct()
 			.toList();
@@ -61,11 +62,10 @@ final class StalledOwners {
 		this.reported = sessions;
 	}
 
-	private record Hold(String partition, long session, long until) {
+	private record Hold(String partition, long session, long number) {
 
 		static Hold of(Row row) throws SQLException {
-			return new Hold(row.count("number") + " " + row.text("name"), row.number("held_by"),
-					row.number("held_until"));
+			return new Hold(row.count("number") + " " + row.text("name"), row.number("held_by"), row.number("holds"));
 		}
 
 	}

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 
 import dev.fastbus.Position;
 import dev.fastbus.jdbc.ConnectionSource;
@@ -28,6 +29,9 @@ import dev.fastbus.store.DurableStore.Progress;
 import dev.fastbus.store.LogException;
 import dev.fastbus.store.LogException.Kind;
 import dev.fastbus.store.LossNotice;
+import dev.fastbus.store.MemberStore.Profile;
+import dev.fastbus.store.MemberStore.Renewal;
+import dev.fastbus.store.MemberStore.Report;
 import dev.fastbus.store.Staging;
 import dev.fastbus.store.StoredBatch;
 import dev.fastbus.support.Deadline;
@@ -211,6 +215,8 @@ class MySqlFaultTests {
 			await().until(() -> this.database.queryLong(
 					"SELECT held_until < TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) FROM fastbus_log_partition") == 1);
 			durable.renew(successor, Map.of("mailer", true), soon());
+			// As a save leaves it while the clock is a day ahead.
+			this.database.execute("UPDATE fastbus_log_partition SET held_until = held_until + 86400e6");
 			assertThat(advance(frozen, brief, start)).as("a session that committed is left alone").isTrue();
 
 			await().until(() -> {
@@ -220,6 +226,29 @@ class MySqlFaultTests {
 			assertThatExceptionOfType(SQLException.class).isThrownBy(frozen::commit);
 		}
 		assertThat(durable.find("mailer", soon()).position()).isEqualTo(start);
+	}
+
+	@Test
+	void slowRenewalDoesNotTakeNewerOnesForLapsed() throws SQLException {
+		Report slow = report();
+		this.store.members().renew(slow, soon());
+		try (Connection holder = connect(); Statement statement = holder.createStatement()) {
+			holder.setAutoCommit(false);
+			statement.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
+			statement.execute("SELECT id FROM fastbus_log_member FOR UPDATE");
+			CompletableFuture<Renewal> renewal = CompletableFuture
+				.supplyAsync(() -> this.store.members().renew(slow, soon()));
+			await().until(() -> this.database.queryLong("SELECT count(*) FROM information_schema.processlist "
+					+ "WHERE info LIKE 'INSERT INTO fastbus_log_member%' AND time >= 2") > 0);
+			this.store.members().renew(report(), soon());
+			holder.commit();
+
+			assertThat(renewal.join().lapsed()).isEmpty();
+		}
+	}
+
+	private static Report report() {
+		return new Report(new Profile(UUID.randomUUID(), "shop", "1", "host", Instant.now()), HOUR, null, null);
 	}
 
 	@Test

@@ -23,9 +23,10 @@ CREATE TABLE IF NOT EXISTS ${prefix}_partition (
     gap_missed        BIGINT,
     obstacle_sequence BIGINT,
     obstacle_batch_id BIGINT,
-    -- The connection that last locked the row to save a position, and by when it had to commit.
+    -- The connection that last locked the row to save a position, by when it had to commit, and how many have.
     held_by           BIGINT NOT NULL DEFAULT 0,
     held_until        BIGINT NOT NULL DEFAULT 0,
+    holds             BIGINT NOT NULL DEFAULT 0,
     PRIMARY KEY (name, number)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
 
@@ -125,8 +126,8 @@ BEGIN
     CALL ${prefix}_commit_durably();
 END//
 
--- Answers with the holds on partitions that are overdue, first with the uncommitted ones and then without, and then
--- as describe does.
+-- Answers with the holds on partitions that are overdue, uncommitted ones included, then with all committed holds, and
+-- then as describe does.
 CREATE PROCEDURE IF NOT EXISTS ${prefix}_renew_listeners(p_timeout_seconds INT, p_member BINARY(16), p_label BLOB,
     p_since BIGINT, p_lease BIGINT, p_names MEDIUMBLOB, p_accepting MEDIUMBLOB) SQL SECURITY INVOKER
 BEGIN
@@ -148,11 +149,10 @@ BEGIN
     COMMIT;
     SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED;
     START TRANSACTION READ ONLY;
-    SELECT name, number, held_by, held_until FROM ${prefix}_partition
+    SELECT name, number, held_by, holds FROM ${prefix}_partition
     WHERE held_by > 0 AND held_until < v_now AND LOCATE(CONCAT(x'0A', name, x'0A'), p_names) > 0;
     COMMIT;
-    SELECT name, number, held_by, held_until FROM ${prefix}_partition
-    WHERE held_until < v_now AND LOCATE(CONCAT(x'0A', name, x'0A'), p_names) > 0;
+    SELECT name, number, held_by, holds FROM ${prefix}_partition WHERE LOCATE(CONCAT(x'0A', name, x'0A'), p_names) > 0;
     CALL ${prefix}_describe(p_names);
 END//
 
@@ -250,7 +250,7 @@ BEGIN
             LEAVE saves;
         END IF;
         -- Whoever locks the row signs it, current or not, so that others know whom to end should it never commit.
-        UPDATE ${prefix}_partition SET held_by = CONNECTION_ID(), held_until = GREATEST(held_until + 1, v_now + p_lease)
+        UPDATE ${prefix}_partition SET held_by = CONNECTION_ID(), held_until = v_now + p_lease, holds = holds + 1
         WHERE name = p_name AND number = v_number;
         SELECT COUNT(*) INTO v_current FROM ${prefix}_partition
         WHERE name = p_name AND number = v_number

@@ -21,7 +21,7 @@ SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION';
 DELIMITER //
 
 -- Answers with a row about the caller, and then with some lapsed members. Here and below, a renewal well after the
--- present was made before the clock jumped back.
+-- present was made before the clock jumped back. That test reads the clock afresh, since the commit may have taken long.
 CREATE PROCEDURE IF NOT EXISTS ${prefix}_renew_member(p_timeout_seconds INT, p_id BINARY(16), p_application MEDIUMBLOB,
     p_version MEDIUMBLOB, p_host MEDIUMBLOB, p_started_at BIGINT, p_lease BIGINT, p_sequence BIGINT, p_batch_id BIGINT,
     p_will BLOB, p_unsent_for BIGINT, p_sent_through BIGINT, p_max_lapsed INT) SQL SECURITY INVOKER
@@ -41,11 +41,13 @@ BEGIN
         batch_id = p_batch_id, behind = v_behind, will = p_will, due_at = v_due_at;
     COMMIT;
     SELECT v_now AS renewed_at, v_behind AS behind,
-           COALESCE(SUM(v_now < expires_at AND renewed_at < v_now + 1000000), 0) AS members,
+           COALESCE(SUM(v_now < expires_at
+               AND renewed_at < TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) + 1000000), 0) AS members,
            COALESCE(GREATEST(v_now - MIN(IF(will = p_will AND id <> p_id, due_at, NULL)), 0), 0) AS overdue
     FROM ${prefix}_member;
     SELECT id, renewed_at, will FROM ${prefix}_member
-    WHERE NOT (v_now < expires_at AND renewed_at < v_now + 1000000) LIMIT p_max_lapsed;
+    WHERE NOT (v_now < expires_at AND renewed_at < TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) + 1000000)
+    LIMIT p_max_lapsed;
 END//
 
 CREATE PROCEDURE IF NOT EXISTS ${prefix}_list_members() SQL SECURITY INVOKER
@@ -54,7 +56,8 @@ BEGIN
     CALL ${prefix}_require_primary();
     CALL ${prefix}_clock(v_now);
     SELECT v_now AS moment;
-    SELECT * FROM ${prefix}_member WHERE v_now < expires_at AND renewed_at < v_now + 1000000;
+    SELECT * FROM ${prefix}_member
+    WHERE v_now < expires_at AND renewed_at < TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) + 1000000;
 END//
 
 DELIMITER ;
