@@ -36,6 +36,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 import org.springframework.boot.autoconfigure.AutoConfigurations;
@@ -51,7 +52,9 @@ import org.springframework.context.annotation.Configuration;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.DelegatingDataSource;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
+import org.springframework.jdbc.support.JdbcTransactionManager;
 import org.springframework.transaction.TransactionException;
+import org.springframework.transaction.support.DefaultTransactionStatus;
 import org.springframework.transaction.support.TransactionTemplate;
 
 import static org.assertj.core.api.Assertions.assertThat;
@@ -120,6 +123,35 @@ class MySqlAutoConfigurationTests {
 			await().untilAsserted(() -> assertThat(this.received).containsExactly("unsure"));
 			this.instances.remove(0).close();
 		}
+	}
+
+	// JPA's manager reports a rollback when a flush fails, and also when a listener
+	// throws
+	// after the commit.
+	@ParameterizedTest
+	@CsvSource({ "mariadb, true", "mariadb, false", "mysql, true", "mysql, false" })
+	void managerThatThrowsAfterItsCommitIsNotBelieved(String driver, boolean commits) {
+		TestInstance instance = start(on(driver));
+		JdbcTransactionManager manager = new JdbcTransactionManager(instance.bean(DataSource.class)) {
+
+			@Override
+			protected void doCommit(DefaultTransactionStatus status) {
+				if (commits) {
+					super.doCommit(status);
+				}
+				throw new IllegalStateException("a listener failed");
+			}
+
+		};
+		List<Receipt> receipts = new ArrayList<>();
+
+		assertThatThrownBy(() -> new TransactionTemplate(manager).executeWithoutResult((status) -> {
+			instance.bean(JdbcTemplate.class).update("INSERT INTO orders VALUES ('unsure')");
+			receipts.add(instance.broadcaster().broadcast("a", "unsure"));
+		})).hasMessage("a listener failed");
+
+		assertThat(receipts.get(0).await(TestInstance.TIMEOUT))
+			.isInstanceOf(commits ? Outcome.InDoubt.class : Outcome.Discarded.class);
 	}
 
 	@Test

@@ -21,8 +21,10 @@ public interface CallerConnection {
 	boolean isAborted();
 
 	/**
-	 * Tells whether the server has reported the end of the transaction.
-	 * @return {@code false} also if the connection broke
+	 * Tells whether the server has reported the end of the transaction. Unless the store
+	 * then finds that it committed, it counts as rolled back.
+	 * @return {@code false} also if the connection broke, or if it may have committed and
+	 * the store can't find out
 	 */
 	boolean hasHeardTheEnd();
 

@@ -1,7 +1,9 @@
 package dev.fastbus.mysql;
 
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 
 import com.mysql.cj.jdbc.JdbcConnection;
 import dev.fastbus.jdbc.CallerConnection;
@@ -23,6 +25,8 @@ public final class MySqlCallerConnection implements CallerConnection {
 	private final DriverState driver;
 
 	private final long sessionId;
+
+	private @Nullable Long commitsBefore;
 
 	private MySqlCallerConnection(Connection connection, DriverState driver) {
 		this.connection = connection;
@@ -84,9 +88,32 @@ public final class MySqlCallerConnection implements CallerConnection {
 		return false;
 	}
 
+	/**
+	 * Notes the session's number of commits, which is all that the server can later tell
+	 * of how this transaction ended.
+	 */
+	void watchForCommit() throws SQLException {
+		this.commitsBefore = commits();
+	}
+
+	// A manager can throw after a commit that held, as JPA's does if a listener throws.
 	@Override
 	public boolean hasHeardTheEnd() {
-		return isAlive() && !this.driver.isInTransaction();
+		try {
+			return isAlive() && !this.driver.isInTransaction()
+					&& (this.commitsBefore == null || this.commitsBefore == commits());
+		}
+		catch (SQLException ex) {
+			return false;
+		}
+	}
+
+	private long commits() throws SQLException {
+		try (Statement statement = this.connection.createStatement();
+				ResultSet rows = statement.executeQuery("SHOW SESSION STATUS LIKE 'Com_commit'")) {
+			rows.next();
+			return rows.getLong(2);
+		}
 	}
 
 	// The server doesn't say when semi-synchronous replication has given up.

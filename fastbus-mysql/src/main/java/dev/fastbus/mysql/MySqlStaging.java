@@ -57,7 +57,10 @@ final class MySqlStaging implements JdbcStaging {
 	// A failed statement leaves the transaction as it was, so staging is simply tried.
 	@Override
 	public ServerTransaction describe(CallerConnection caller) {
-		return new ServerTransaction(on(caller, Server::identity), null, ANY_TRANSACTION, true);
+		return on(caller, (sql) -> {
+			((MySqlCallerConnection) caller).watchForCommit();
+			return new ServerTransaction(Server.identity(sql), null, ANY_TRANSACTION, true);
+		});
 	}
 
 	@Override
