@@ -73,6 +73,10 @@ final class Suites {
 	}
 
 	static void fanOut(Rig rig) throws Exception {
+		if (Runtime.getRuntime().maxMemory() < 900_000_000) {
+			System.out.printf("Skipping fan-out, which needs the heap that `benchmarks/run fan-out` gives it.%n%n");
+			return;
+		}
 		Workload base = Workload.base();
 		Comparison comparison = new Comparison(rig, "Received per second by each instance");
 		for (int receivers : new int[] { 1, 4, 16 }) {
