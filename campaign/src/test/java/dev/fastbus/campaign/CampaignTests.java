@@ -29,15 +29,25 @@ class CampaignTests {
 
 	@Test
 	@Tag("failover")
+	void promiseHoldsThroughLostRepliesKillsAndAFailover() throws IOException {
+		Report report = Campaign.run(Settings.parse("--seed=1", "--faults=8", "--messages=20000", "--rate=3000",
+				"--kinds=lost-reply,late-statement,kill,lagging-failover"));
+
+		assertThat(report.passed()).as(report.toMarkdown()).isTrue();
+		assertThat(report.faults()).hasSize(4);
+		assertThat(report.figures().count(Event.Kind.STORED)).isGreaterThan(10_000);
+		assertThat(report.figures().count(Event.Kind.MESSAGE)).isGreaterThan(10_000);
+		assertThat(report.figures().count(Event.Kind.CACHE_HIT)).isPositive();
+		assertThat(report.figures().count(Event.Kind.CACHE_WRITE)).isPositive();
+	}
+
+	@Test
+	@Tag("slow")
 	void promiseHoldsThroughEveryKindOfFault() throws IOException {
 		Report report = Campaign.run(Settings.parse("--seed=1", "--faults=20", "--messages=20000", "--rate=6000"));
 
 		assertThat(report.passed()).as(report.toMarkdown()).isTrue();
 		assertThat(report.faults()).containsOnlyKeys(StoreKind.POSTGRES.faults());
-		assertThat(report.figures().count(Event.Kind.STORED)).isGreaterThan(10_000);
-		assertThat(report.figures().count(Event.Kind.MESSAGE)).isGreaterThan(10_000);
-		assertThat(report.figures().count(Event.Kind.CACHE_HIT)).isPositive();
-		assertThat(report.figures().count(Event.Kind.CACHE_WRITE)).isPositive();
 	}
 
 	@Test

@@ -7,6 +7,7 @@ import java.util.function.BooleanSupplier;
 import dev.fastbus.testbed.PostgresServer;
 import dev.fastbus.testbed.TestDatabase;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
 
 import static org.assertj.core.api.Assertions.assertThat;
@@ -16,6 +17,7 @@ import static org.awaitility.Awaitility.await;
  * Changes a durable listener's partitions in rolling deploys, under load, from a release
  * and back to it.
  */
+@Tag("slow")
 class RepartitioningTests {
 
 	private static final int KEYS = 200;

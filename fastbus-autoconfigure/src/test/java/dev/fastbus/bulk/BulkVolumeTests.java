@@ -20,6 +20,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 class BulkVolumeTests extends BulkFixture {
 
 	@Test
+	@Tag("slow")
 	void aMillionPassThroughASmallHeapAndCutsOnceAndInOrder(@TempDir Path directory) throws Exception {
 		importWithCuts(1_000_000, directory);
 	}

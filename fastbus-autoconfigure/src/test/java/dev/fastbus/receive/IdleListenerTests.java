@@ -8,6 +8,7 @@ import java.util.stream.IntStream;
 
 import dev.fastbus.TestInstance;
 import dev.fastbus.testbed.PostgresServer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -33,6 +34,7 @@ class IdleListenerTests {
 	final Instances bus = new Instances();
 
 	@Test
+	@Tag("slow")
 	void idleInstanceCostsTheSameWithOnePartitionAndWith256() {
 		PostgresServer server = this.bus.closing(PostgresServer.builder().setting("log_statement", "all").start());
 

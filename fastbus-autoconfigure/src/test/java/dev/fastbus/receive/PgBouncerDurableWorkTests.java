@@ -1,7 +1,9 @@
 package dev.fastbus.receive;
 
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 
+@Tag("slow")
 class PgBouncerDurableWorkTests extends SharedWorkContract {
 
 	@BeforeEach

@@ -16,6 +16,7 @@ import dev.fastbus.StartPosition;
 import dev.fastbus.Subscription;
 import dev.fastbus.TestInstance;
 import dev.fastbus.testbed.PostgresServer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
@@ -108,6 +109,7 @@ class ReceivingUnderLoadTests {
 	}
 
 	@Test
+	@Tag("slow")
 	void replayingTenTimesTheHeapKeepsMemoryFlat(@TempDir Path directory) throws IOException, InterruptedException {
 		TestInstance sender = this.bus.start();
 		List<String> megabyte = Collections.nCopies(64, "x".repeat(16 * 1024));

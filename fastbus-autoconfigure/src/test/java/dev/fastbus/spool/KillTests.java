@@ -132,6 +132,7 @@ class KillTests extends SpoolTestCase {
 	}
 
 	@Test
+	@Tag("slow")
 	void backlogOfFourTimesTheHeapDrains() throws Exception {
 		fillAndDrain(128, 32);
 	}

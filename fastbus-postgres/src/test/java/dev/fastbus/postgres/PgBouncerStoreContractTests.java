@@ -4,9 +4,11 @@ import dev.fastbus.testbed.PgBouncer;
 import dev.fastbus.testbed.PostgresServer;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.condition.EnabledIf;
 
 @EnabledIf(value = "dev.fastbus.testbed.PgBouncer#isInstalled", disabledReason = "pgbouncer is not installed")
+@Tag("slow")
 class PgBouncerStoreContractTests extends PostgresStoreContractTests {
 
 	private PgBouncer bouncer;
