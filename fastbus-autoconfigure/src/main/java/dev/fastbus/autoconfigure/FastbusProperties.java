@@ -354,7 +354,7 @@ public record FastbusProperties(@DefaultValue("true") boolean enabled, @DefaultV
 	 * none. No limit by default.
 	 * @param keepUnhandled Whether max-age spares what a durable listener has yet to
 	 * handle. Off by default.
-	 * @param trimInterval Pause between automatic trims.
+	 * @param trimInterval Longest pause between automatic trims.
 	 * @param automatic Whether this instance trims in the background. If none does, call
 	 * BroadcastRetention.trim().
 	 */

@@ -61,7 +61,11 @@ public final class Retention implements BroadcastRetention {
 
 	private final ClockCheck clock;
 
+	private final TrimPace pace;
+
 	private final AtomicLong unreclaimedBytes = new AtomicLong();
+
+	private final AtomicLong bytesThisRound = new AtomicLong();
 
 	private final FailureTracker failures = new FailureTracker("Trimming the log");
 
@@ -80,6 +84,7 @@ public final class Retention implements BroadcastRetention {
 	public Retention(LogReader reader, LogTrimmer trimmer, DurableStore listeners, RetentionSettings settings,
 			BacklogObserver observer, InstantSource ownClock) {
 		this.clock = new ClockCheck(ownClock);
+		this.pace = new TrimPace(settings.trimInterval());
 		this.reader = reader;
 		this.trimmer = trimmer;
 		this.listeners = listeners;
@@ -149,7 +154,7 @@ public final class Retention implements BroadcastRetention {
 	private Duration step() {
 		if (this.nextRound.hasPassed()) {
 			round();
-			this.nextRound = Deadline.after(this.settings.trimInterval());
+			this.nextRound = Deadline.after(this.pace.after(this.bytesThisRound.getAndSet(0)));
 		}
 		if (this.nextIndexing.hasPassed() && !optionally(this.trimmer::index)) {
 			this.nextIndexing = Deadline.after(this.settings.indexInterval());
@@ -207,6 +212,7 @@ public final class Retention implements BroadcastRetention {
 			step = this.trimmer.trim(limits, Deadline.after(STEP_TIMEOUT));
 			removed += step.entries();
 			this.unreclaimedBytes.addAndGet(step.bytes());
+			this.bytesThisRound.addAndGet(step.bytes());
 			if (step.more() && retained < 0) {
 				LogRange range = this.reader.range(Deadline.after(STEP_TIMEOUT));
 				retained = removed + range.head().sequence() - range.floor().sequence();

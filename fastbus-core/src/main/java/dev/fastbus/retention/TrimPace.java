@@ -1,0 +1,37 @@
+package dev.fastbus.retention;
+
+import java.time.Duration;
+
+/**
+ * Shortens the pause between trims while each removes a lot. A database reuses what small
+ * trims free almost at once. Its vacuum falls behind trims of gigabytes, whose pages have
+ * long left its memory, and the files then keep growing.
+ */
+final class TrimPace {
+
+	private static final double BYTES_PER_TRIM = 128 * 1024 * 1024;
+
+	private static final double SHORTEST_MILLIS = 1000;
+
+	private final Duration longest;
+
+	private Duration pause;
+
+	TrimPace(Duration longest) {
+		this.longest = longest;
+		this.pause = longest;
+	}
+
+	/** Returns the pause after a trim that removed so many bytes. */
+	Duration after(long bytes) {
+		// It grows slowly, since another instance may just have trimmed.
+		double millis = Math.max(SHORTEST_MILLIS, millis(this.pause) * Math.min(2, BYTES_PER_TRIM / (double) bytes));
+		this.pause = (millis < millis(this.longest)) ? Duration.ofMillis((long) millis) : this.longest;
+		return this.pause;
+	}
+
+	private static double millis(Duration duration) {
+		return (double) duration.getSeconds() * 1000 + duration.toMillisPart();
+	}
+
+}
