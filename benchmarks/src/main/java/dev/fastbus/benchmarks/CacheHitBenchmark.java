@@ -1,6 +1,5 @@
 package dev.fastbus.benchmarks;
 
-import java.util.Locale;
 import java.util.concurrent.TimeUnit;
 
 import dev.fastbus.autoconfigure.FastbusAutoConfiguration;
@@ -17,7 +16,6 @@ import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.TearDown;
 import org.openjdk.jmh.annotations.Warmup;
-import org.openjdk.jmh.results.RunResult;
 import org.openjdk.jmh.runner.Runner;
 import org.openjdk.jmh.runner.RunnerException;
 import org.openjdk.jmh.runner.options.OptionsBuilder;
@@ -39,8 +37,8 @@ import org.springframework.context.annotation.Bean;
 @BenchmarkMode(Mode.AverageTime)
 @OutputTimeUnit(TimeUnit.NANOSECONDS)
 @Warmup(iterations = 4, time = 1)
-@Measurement(iterations = 4, time = 1)
-@Fork(2)
+@Measurement(iterations = 2, time = 1)
+@Fork(1)
 @SuppressWarnings("NullAway.Init")
 public class CacheHitBenchmark {
 
@@ -55,16 +53,13 @@ public class CacheHitBenchmark {
 
 	private int reads;
 
-	static void run() throws RunnerException {
-		for (RunResult result : new Runner(new OptionsBuilder().include(CacheHitBenchmark.class.getName())
+	// A fork for each sample, so that the two take turns as the machine's speed drifts.
+	static double nanos(boolean fastbus) throws RunnerException {
+		return new Runner(new OptionsBuilder().include(CacheHitBenchmark.class.getName())
+			.param("fastbus", Boolean.toString(fastbus))
 			.shouldFailOnError(true)
 			.verbosity(VerboseMode.SILENT)
-			.build()).run()) {
-			System.out.printf(Locale.ROOT,
-					"One hit through `@Cacheable`, `fastbus.enabled=%s` (JMH): %.0f ± %.0f ns%n%n",
-					result.getParams().getParam("fastbus"), result.getPrimaryResult().getScore(),
-					result.getPrimaryResult().getScoreError());
-		}
+			.build()).runSingle().getPrimaryResult().getScore();
 	}
 
 	@Setup

@@ -26,7 +26,10 @@ final class Caches {
 			.add("An eviction", new Latency().thoroughlyWarmed().between(Caches::evictions))
 			.add("A `sync` message", new Latency().thoroughlyWarmed().between(Caches::messages))
 			.run();
-		CacheHitBenchmark.run();
+		new Comparison(rig, "Nanoseconds for a hit through `@Cacheable` (JMH)")
+			.add("With fastbus", () -> CacheHitBenchmark.nanos(true))
+			.add("Without", () -> CacheHitBenchmark.nanos(false))
+			.run();
 	}
 
 	// The other instance caches the payload, and gives it up when the eviction arrives.
