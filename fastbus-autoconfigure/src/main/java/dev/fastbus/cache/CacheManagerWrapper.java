@@ -1,6 +1,8 @@
 package dev.fastbus.cache;
 
 import java.time.Duration;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -20,6 +22,7 @@ import org.springframework.cache.CacheManager;
 import org.springframework.cache.interceptor.AbstractCacheResolver;
 import org.springframework.cache.interceptor.BeanFactoryCacheOperationSourceAdvisor;
 import org.springframework.cache.interceptor.CacheAspectSupport;
+import org.springframework.cache.interceptor.SimpleCacheResolver;
 import org.springframework.core.PriorityOrdered;
 import org.springframework.util.function.SingletonSupplier;
 
@@ -40,6 +43,8 @@ public final class CacheManagerWrapper implements BeanPostProcessor, PriorityOrd
 	private final SingletonSupplier<CacheLink> link;
 
 	private final Set<String> wrapped = ConcurrentHashMap.newKeySet();
+
+	private final Map<CacheManager, ManagerAdvice> behindProxy = Collections.synchronizedMap(new IdentityHashMap<>());
 
 	/**
 	 * Creates the wrapper.
@@ -72,7 +77,10 @@ public final class CacheManagerWrapper implements BeanPostProcessor, PriorityOrd
 			return bean;
 		}
 		this.wrapped.add(name);
-		return ManagerAdvice.wrap(manager, this.caches, this.link::obtain, this.excluded);
+		ManagerAdvice advice = new ManagerAdvice(manager, this.caches, this.link::obtain, this.excluded);
+		CacheManager proxy = advice.newProxy();
+		this.behindProxy.put(proxy, advice);
+		return proxy;
 	}
 
 	/**
@@ -96,12 +104,23 @@ public final class CacheManagerWrapper implements BeanPostProcessor, PriorityOrd
 		});
 		for (CacheAspectSupport aspect : this.beans.getBeansOfType(CacheAspectSupport.class).values()) {
 			if (aspect.getCacheResolver() instanceof AbstractCacheResolver resolver
-					&& !managers.containsValue(resolver.getCacheManager())) {
-				throw refused(
-						"@Cacheable uses a CacheManager that is not a bean. Add @Bean to the method that makes it");
+					&& !(resolver.getCacheManager() instanceof ManagerAdvice)) {
+				if (!managers.containsValue(resolver.getCacheManager())) {
+					throw refused(
+							"@Cacheable uses a CacheManager that is not a bean. Add @Bean to the method that makes it");
+				}
+				bypassProxy(resolver);
 			}
 		}
 		this.link.obtain();
+	}
+
+	// Any other resolver may rely on the manager's class.
+	private void bypassProxy(AbstractCacheResolver resolver) {
+		ManagerAdvice advice = this.behindProxy.get(resolver.getCacheManager());
+		if (advice != null && resolver.getClass() == SimpleCacheResolver.class) {
+			resolver.setCacheManager(advice);
+		}
 	}
 
 	/**

@@ -3,6 +3,7 @@ package dev.fastbus.cache;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -20,9 +21,10 @@ import org.springframework.cache.CacheManager;
 import org.springframework.cache.support.NoOpCache;
 
 /**
- * Makes one cache manager give out {@link CoherentCache}s.
+ * Makes one cache manager give out {@link CoherentCache}s: through a proxy for the
+ * application, and directly for Spring's interceptor, which asks on every call.
  */
-final class ManagerAdvice extends StaticMethodMatcherPointcutAdvisor implements MethodInterceptor {
+final class ManagerAdvice extends StaticMethodMatcherPointcutAdvisor implements MethodInterceptor, CacheManager {
 
 	private final CacheManager manager;
 
@@ -34,7 +36,7 @@ final class ManagerAdvice extends StaticMethodMatcherPointcutAdvisor implements 
 
 	private final Map<String, CacheAccess> byName = new ConcurrentHashMap<>();
 
-	private ManagerAdvice(CacheManager manager, LocalCaches caches, Supplier<CacheLink> link, Set<String> excluded) {
+	ManagerAdvice(CacheManager manager, LocalCaches caches, Supplier<CacheLink> link, Set<String> excluded) {
 		this.manager = manager;
 		this.caches = caches;
 		this.link = link;
@@ -43,13 +45,13 @@ final class ManagerAdvice extends StaticMethodMatcherPointcutAdvisor implements 
 	}
 
 	/** Returns a proxy, which is of the manager's own class unless that is final. */
-	static CacheManager wrap(CacheManager manager, LocalCaches caches, Supplier<CacheLink> link, Set<String> excluded) {
-		ProxyFactory factory = new ProxyFactory(manager);
-		factory.setProxyTargetClass(!Modifier.isFinal(manager.getClass().getModifiers()));
-		factory.addAdvisor(new ManagerAdvice(manager, caches, link, excluded));
+	CacheManager newProxy() {
+		ProxyFactory factory = new ProxyFactory(this.manager);
+		factory.setProxyTargetClass(!Modifier.isFinal(this.manager.getClass().getModifiers()));
+		factory.addAdvisor(this);
 		factory.setFrozen(true);
 		factory.setOpaque(true);
-		return (CacheManager) factory.getProxy(manager.getClass().getClassLoader());
+		return (CacheManager) factory.getProxy(this.manager.getClass().getClassLoader());
 	}
 
 	@Override
@@ -64,11 +66,17 @@ final class ManagerAdvice extends StaticMethodMatcherPointcutAdvisor implements 
 		if (call.getArguments().length == 1) {
 			return getCache((String) Objects.requireNonNull(call.getArguments()[0]));
 		}
-		this.manager.getCacheNames().stream().map(this::getCache).filter(Objects::nonNull).forEach(Cache::clear);
+		getCacheNames().stream().map(this::getCache).filter(Objects::nonNull).forEach(Cache::clear);
 		return call.proceed();
 	}
 
-	private @Nullable Cache getCache(String name) {
+	@Override
+	public Collection<String> getCacheNames() {
+		return this.manager.getCacheNames();
+	}
+
+	@Override
+	public @Nullable Cache getCache(String name) {
 		Cache given = this.manager.getCache(name);
 		CacheAccess known = this.byName.get(name);
 		if (known != null && known.cache().target().equals(given)) {
