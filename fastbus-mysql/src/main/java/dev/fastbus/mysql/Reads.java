@@ -6,6 +6,7 @@ import java.util.Collections;
 import java.util.List;
 
 import dev.fastbus.Position;
+import dev.fastbus.store.LogException;
 import dev.fastbus.store.LogRange;
 import dev.fastbus.store.Page;
 import dev.fastbus.store.Page.Continuity;
@@ -47,12 +48,12 @@ final class Reads {
 	static Page read(Sql sql, Read read) throws SQLException {
 		long maxWeight = Math.min(read.maxBytes(), MAX_WEIGHT);
 		long askedAt = System.currentTimeMillis();
+		String needle = ChannelList.needle(read.pattern());
 		Answer answer = sql.call("read", (results) -> {
 			Row range = results.row();
 			return new Answer(range(range), continuity(read.after(), range),
 					results.list((row) -> new Found(BatchRow.of(row, askedAt), row.flag("wanted"))));
-		}, read.after().sequence(), read.through(), ChannelList.needle(read.pattern()), maxWeight,
-				Math.max(2 * maxWeight, LIGHTEST_SLICED));
+		}, read.after().sequence(), read.through(), needle, maxWeight, Math.max(2 * maxWeight, LIGHTEST_SLICED));
 		if (answer.continuity() != Continuity.INTACT) {
 			return new Page(answer.range(), answer.continuity(), List.of(), answer.range().floor());
 		}
@@ -60,6 +61,10 @@ final class Reads {
 		Position end = read.after();
 		for (Found found : answer.rows()) {
 			BatchRow row = found.row();
+			if (needle == null && row.first() > end.sequence() + 1) {
+				throw new LogException(LogException.Kind.TRANSIENT,
+						"the server shows no entry " + (end.sequence() + 1) + " in the log, but later ones", null);
+			}
 			if (found.wanted() && !row.notice() && row.body() == null) {
 				StoredBatch slice = row.slice(sql, Math.max(row.first(), end.sequence() + 1), maxWeight);
 				if (slice != null) {

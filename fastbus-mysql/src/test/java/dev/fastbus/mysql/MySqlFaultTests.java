@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 
 import dev.fastbus.Position;
 import dev.fastbus.jdbc.ConnectionSource;
@@ -20,6 +21,7 @@ import dev.fastbus.jdbc.Link;
 import dev.fastbus.jdbc.StoreSettings;
 import dev.fastbus.store.Append;
 import dev.fastbus.store.AppendResult;
+import dev.fastbus.store.ChannelPattern;
 import dev.fastbus.store.DurableStore;
 import dev.fastbus.store.DurableStore.Advance;
 import dev.fastbus.store.DurableStore.ClaimRequest;
@@ -32,6 +34,7 @@ import dev.fastbus.store.LossNotice;
 import dev.fastbus.store.MemberStore.Profile;
 import dev.fastbus.store.MemberStore.Renewal;
 import dev.fastbus.store.MemberStore.Report;
+import dev.fastbus.store.Read;
 import dev.fastbus.store.Staging;
 import dev.fastbus.store.StoredBatch;
 import dev.fastbus.support.Deadline;
@@ -226,6 +229,17 @@ class MySqlFaultTests {
 			assertThatExceptionOfType(SQLException.class).isThrownBy(frozen::commit);
 		}
 		assertThat(durable.find("mailer", soon()).position()).isEqualTo(start);
+	}
+
+	@Test
+	void pageThatLacksABatchIsRefused() {
+		Position start = this.store.log().range(soon()).head();
+		Stream.of("1", "2", "3").forEach((text) -> LogFixtures.store(this.store.log(), message("a", text)));
+		this.database.execute("DELETE FROM fastbus_log_batch WHERE last_sequence = 2");
+
+		assertThat(failure(() -> this.store.log()
+			.read(new Read(start, Long.MAX_VALUE, ChannelPattern.EVERYTHING, 1 << 20, true), soon())))
+			.hasMessageContaining("no entry 2");
 	}
 
 	@Test

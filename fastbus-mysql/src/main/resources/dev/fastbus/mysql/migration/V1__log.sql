@@ -326,12 +326,14 @@ page: BEGIN
         CALL ${prefix}_range(p_after);
         LEAVE page;
     END IF;
+    -- MariaDB doesn't take a snapshot at one instant, so it can show a commit without the one before. The page
+    -- therefore ends at that earlier head, by which all had committed.
+    SET v_end = LEAST(v_end, p_through);
     CALL ${prefix}_snapshot();
     CALL ${prefix}_range(p_after);
     SELECT batches, total_weight - weight INTO v_batches, v_weight FROM ${prefix}_batch
     WHERE last_sequence > p_after ORDER BY last_sequence LIMIT 1;
     IF v_batches IS NOT NULL AND p_after < p_through THEN
-        SELECT LEAST(sequence, p_through) INTO v_end FROM ${prefix}_bus WHERE singleton = TRUE;
         SELECT last_sequence INTO v_end FROM ${prefix}_batch
         WHERE last_sequence > p_after AND (last_sequence >= v_end OR batches - v_batches >= 4096
             OR total_weight - v_weight >= IF(p_needle IS NULL, 1, 64) * p_max_weight)

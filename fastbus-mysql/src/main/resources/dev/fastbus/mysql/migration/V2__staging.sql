@@ -120,9 +120,9 @@ CREATE PROCEDURE IF NOT EXISTS ${prefix}_move_staged(p_timeout_seconds INT, p_ma
     p_settled LONGTEXT CHARACTER SET utf8mb4) SQL SECURITY INVOKER
 BEGIN
     DECLARE v_done, v_more, v_was_refused BOOLEAN DEFAULT FALSE;
-    DECLARE v_id, v_entries, v_size, v_head BIGINT;
+    DECLARE v_id, v_entries, v_size, v_head, v_newest BIGINT;
     DECLARE v_units, v_messages, v_bytes, v_refused BIGINT DEFAULT 0;
-    DECLARE oldest CURSOR FOR SELECT id, entries, size FROM ${prefix}_staged ORDER BY id LIMIT 257;
+    DECLARE oldest CURSOR FOR SELECT id, entries, size FROM ${prefix}_staged WHERE id <= v_newest ORDER BY id LIMIT 257;
     DECLARE CONTINUE HANDLER FOR NOT FOUND SET v_done = TRUE;
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN ROLLBACK; RESIGNAL; END;
     CALL ${prefix}_begin(p_timeout_seconds);
@@ -132,6 +132,8 @@ BEGIN
     SELECT id INTO v_id FROM ${prefix}_staged ORDER BY id LIMIT 1;
     IF v_id IS NOT NULL THEN
         CALL ${prefix}_lock_log(v_head);
+        -- From an earlier snapshot, as in read: whatever committed before a unit was staged is then seen with it.
+        SELECT MAX(id) INTO v_newest FROM ${prefix}_staged;
         OPEN oldest;
         moves: LOOP
             SET v_done = FALSE;
