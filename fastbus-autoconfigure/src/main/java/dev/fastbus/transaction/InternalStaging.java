@@ -30,7 +30,7 @@ final class InternalStaging {
 	private final Origin origin;
 
 	// So that transactions on another database don't each wait for the bus's.
-	private volatile Elsewhere elsewhere = new Elsewhere("", Deadline.after(Duration.ZERO));
+	private volatile Answer lastAnswer = new Answer("", Place.UNKNOWN, Deadline.after(Duration.ZERO));
 
 	InternalStaging(JdbcStaging staging, StagingOutbox outbox, Origin origin) {
 		this.staging = staging;
@@ -39,15 +39,19 @@ final class InternalStaging {
 	}
 
 	/**
-	 * Stages a message if the transaction can write to the bus's database.
-	 * @return whether it did
+	 * Stages a message if the transaction can write to the bus's database. It also does
+	 * if fastbus can't ask its own just now, as after the server's restart, since on
+	 * another bus the message does no harm.
+	 * @return whether it is certain to arrive that way
 	 * @throws LogException if the statement fails, which aborts the transaction
 	 */
 	boolean stage(CallerConnection caller, ServerTransaction transaction, LogMessage message) {
-		if (transaction.isReadOnly() || !transaction.mayStage() || !isHere(transaction)) {
+		if (transaction.isReadOnly() || !transaction.mayStage()) {
 			return false;
 		}
-		return this.staging.stageInternal(caller, message.withOrigin(this.origin.current()));
+		Place place = locate(transaction);
+		return place != Place.ELSEWHERE && this.staging.stageInternal(caller, message.withOrigin(this.origin.current()))
+				&& place == Place.HERE;
 	}
 
 	/** Hears that a transaction that staged a message has ended. */
@@ -55,25 +59,34 @@ final class InternalStaging {
 		this.outbox.committedInternal();
 	}
 
-	private boolean isHere(ServerTransaction transaction) {
-		Elsewhere known = this.elsewhere;
-		boolean mayAsk = !known.database().equals(transaction.database()) || known.until().hasPassed();
+	private Place locate(ServerTransaction transaction) {
+		Answer last = this.lastAnswer;
+		boolean same = last.database().equals(transaction.database());
+		boolean mayAsk = !same || last.until().hasPassed();
+		Place place = Place.ELSEWHERE;
 		Duration trust = TRUST_IN_AN_ANSWER;
 		try {
 			if (this.staging.isHere(transaction, Deadline.after(mayAsk ? LOOK_UP_TIMEOUT : Duration.ZERO))) {
-				return true;
+				return Place.HERE;
 			}
 		}
 		catch (LogException ex) {
+			place = same ? last.place() : Place.UNKNOWN;
 			trust = PAUSE_AFTER_A_FAILURE;
 		}
 		if (mayAsk) {
-			this.elsewhere = new Elsewhere(transaction.database(), Deadline.after(trust));
+			this.lastAnswer = new Answer(transaction.database(), place, Deadline.after(trust));
 		}
-		return false;
+		return place;
 	}
 
-	private record Elsewhere(String database, Deadline until) {
+	private enum Place {
+
+		HERE, ELSEWHERE, UNKNOWN
+
+	}
+
+	private record Answer(String database, Place place, Deadline until) {
 	}
 
 }

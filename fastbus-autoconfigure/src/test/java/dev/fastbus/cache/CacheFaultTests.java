@@ -83,6 +83,18 @@ class CacheFaultTests {
 	}
 
 	@Test
+	void evictionCommitsWithItsTransactionThoughItsInstanceHasYetToFindTheBus() {
+		Shop reader = Shop.start(this.instances, "fastbus.cache.max-staleness=500ms");
+		this.proxy.refuse();
+		Shop writer = withBusThroughProxy("fastbus.startup.mode=background");
+		eventually().until(() -> reader.prices().get(1) != null && reader.cache().get(1) != null);
+
+		writer.inTransaction(() -> writer.prices().set(1, "new"));
+
+		assertNoOldValueAfter(Duration.ofMillis(500), reader);
+	}
+
+	@Test
 	void evictionThatIsStuckInStagingStopsEveryCache() throws SQLException {
 		Shop reader = Shop.start(this.instances, "fastbus.cache.max-staleness=500ms");
 		Shop writer = Shop.start(this.instances);
