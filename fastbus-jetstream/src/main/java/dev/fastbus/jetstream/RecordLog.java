@@ -46,6 +46,8 @@ final class RecordLog {
 
 	private final AtomicLong reached = new AtomicLong();
 
+	private final Absences absences = new Absences(System::nanoTime);
+
 	private volatile Deadline likelyUntil = Deadline.after(Duration.ZERO);
 
 	RecordLog(RemoteStream stream, Names names, WriteQueue queue, Runnable onGrowth) {
@@ -207,7 +209,11 @@ final class RecordLog {
 	}
 
 	@Nullable LogRecord load(long offset, Deadline deadline) {
-		return toRecord(this.stream.fetch(offset, deadline).get(), deadline);
+		LogRecord record = toRecord(this.stream.fetch(offset, deadline).get(), deadline);
+		if (record != null) {
+			this.absences.found(offset);
+		}
+		return record;
 	}
 
 	// A stray message that another program published counts as a record that changes
@@ -228,12 +234,20 @@ final class RecordLog {
 
 	// A server that is behind doesn't have a record either.
 	private boolean isGone(long offset, Deadline deadline) {
-		Reply state = this.stream.state(deadline);
+		Reply info = this.stream.info(deadline);
+		Reply state = info.object("state");
 		if (state.number("first_seq") > offset) {
 			return true;
 		}
 		Failures.pause(SETTLING, deadline);
-		return state.number("last_seq") >= offset && load(offset, deadline) == null;
+		if (state.number("last_seq") < offset || load(offset, deadline) != null) {
+			return false;
+		}
+		if (!info.object("cluster").has("replicas") || this.absences.missed(offset)) {
+			return true;
+		}
+		Failures.pause(ELECTING, deadline);
+		return false;
 	}
 
 	/** Looks again at a record that was missing or did not link, and mends the log. */

@@ -86,8 +86,12 @@ final class RemoteStream {
 		return reply;
 	}
 
+	Reply info(Deadline deadline) {
+		return call(Kind.READ, "INFO", "", deadline);
+	}
+
 	Reply state(Deadline deadline) {
-		return call(Kind.READ, "INFO", "", deadline).object("state");
+		return info(deadline).object("state");
 	}
 
 	/** Lists the subjects that have a message, of which the server gives 100,000. */

@@ -12,7 +12,9 @@ import dev.fastbus.support.Deadline;
 import dev.fastbus.testbed.NatsCluster;
 import dev.fastbus.testbed.RequiresNats;
 import io.nats.client.Connection;
+import io.nats.client.JetStreamManagement;
 import io.nats.client.Nats;
+import io.nats.client.PurgeOptions;
 import io.nats.client.impl.Headers;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -69,6 +71,30 @@ class ClusterTests {
 
 			storeMany(store, 1);
 			assertThat(texts(store.log())).hasSize(601);
+		}
+	}
+
+	@Test
+	void lastMessageThatIsReallyGoneEndsTheHistory() throws Exception {
+		try (NatsCluster cluster = NatsCluster.start();
+				Store store = JetStreamStore.at(cluster.urls()).build();
+				Connection operator = Nats.connect(cluster.urls().get(0))) {
+			store.start((event) -> {
+			});
+			storeMany(store, 2);
+			JetStreamManagement streams = operator.jetStreamManagement();
+
+			long last = streams.getStreamInfo("fastbus_log").getStreamState().getLastSequence();
+			streams.purgeStream("fastbus_log",
+					PurgeOptions.subject(streams.getMessage("fastbus_log", last).getSubject()));
+
+			await().atMost(Duration.ofSeconds(60)).ignoreException(LogException.class).until(() -> {
+				try (Store other = JetStreamStore.at(cluster.urls()).build()) {
+					other.start((event) -> {
+					});
+					return texts(other.log()).isEmpty();
+				}
+			});
 		}
 	}
 
