@@ -74,7 +74,8 @@ final class ExpectationCheck {
 					this.log.tails().stream().map((tail) -> new Branch(this.log.surviving(), tail)))
 			.anyMatch((branch) -> {
 				Batch batch = branch.at(sequence);
-				return batch != null && !batch.isNotice() && Ids.sender(batch.messageAt(sequence)) == sender;
+				return batch != null && !batch.isNotice() && batch.messageAt(sequence) >= 0
+						&& Ids.sender(batch.messageAt(sequence)) == sender;
 			});
 	}
 
