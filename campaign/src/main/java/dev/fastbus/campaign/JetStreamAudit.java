@@ -3,6 +3,7 @@ package dev.fastbus.campaign;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -13,12 +14,14 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 import dev.fastbus.Position;
 import dev.fastbus.campaign.JetStreamInternals.Attempt;
 import dev.fastbus.campaign.check.AuditedLog.Batch;
+import dev.fastbus.campaign.check.AuditedLog.Tail;
 import dev.fastbus.campaign.check.Violations;
 import dev.fastbus.campaign.history.Contents;
 import dev.fastbus.campaign.history.Event;
@@ -43,9 +46,9 @@ final class JetStreamAudit implements Audit {
 
 	private final Map<Position, Sent> sent = new ConcurrentHashMap<>();
 
-	private final List<String> setbacks = new CopyOnWriteArrayList<>();
+	private final List<Setback> setbacks = new CopyOnWriteArrayList<>();
 
-	private final Map<String, Long> saved = new HashMap<>();
+	private final Map<String, Position> saved = new HashMap<>();
 
 	private volatile @Nullable String behind;
 
@@ -91,10 +94,9 @@ final class JetStreamAudit implements Audit {
 				DurableStore.Entry entry = this.store.durable().find(listener, soon());
 				for (Partition partition : (entry != null) ? entry.partitions() : List.<Partition>of()) {
 					String name = listener + " " + partition.number();
-					Long before = this.saved.put(name, partition.position().sequence());
-					if (before != null && before > partition.position().sequence()) {
-						this.setbacks
-							.add(name + " went back from " + before + " to " + partition.position().sequence());
+					Position before = this.saved.put(name, partition.position());
+					if (before != null && before.sequence() > partition.position().sequence()) {
+						this.setbacks.add(new Setback(name, before, partition.position()));
 					}
 				}
 			}
@@ -105,9 +107,38 @@ final class JetStreamAudit implements Audit {
 		return Duration.ofMillis(100);
 	}
 
-	void check(Violations violations) {
+	void check(Violations violations, boolean serverLostTheLog) {
 		Optional.ofNullable(this.behind).ifPresent((listeners) -> violations.add(Violations.Rule.STALLED, listeners));
-		this.setbacks.forEach((setback) -> violations.add(Violations.Rule.WRONG_DELIVERY, "partition " + setback));
+		this.setbacks.stream()
+			.filter((setback) -> !serverLostTheLog || !isLost(setback.from()))
+			.forEach((setback) -> violations.add(Violations.Rule.WRONG_DELIVERY, setback.toString()));
+	}
+
+	private boolean isLost(Position position) {
+		return batchesAfter(0).stream().noneMatch((batch) -> batch.id() == position.batchId());
+	}
+
+	/**
+	 * Returns the chains that end in a batch which somebody was told of, and that the
+	 * stream no longer has.
+	 * @param known the ids of all such batches, among others
+	 */
+	List<Tail> lostTails(Set<Long> known) {
+		Set<Long> placed = batchesAfter(0).stream().map(Batch::id).collect(Collectors.toCollection(HashSet::new));
+		Set<Long> surviving = Set.copyOf(placed);
+		List<Tail> tails = new ArrayList<>();
+		for (Sent last : this.sent.values()
+			.stream()
+			.filter((each) -> known.contains(each.batch().id()))
+			.sorted(Comparator.comparingLong((each) -> -each.batch().first()))
+			.toList()) {
+			if (!placed.contains(last.batch().id())) {
+				List<Batch> chain = chainTo(last, (batch) -> !surviving.contains(batch.id()));
+				chain.forEach((batch) -> placed.add(batch.id()));
+				tails.add(new Tail(true, chain));
+			}
+		}
+		return tails;
 	}
 
 	@Override
@@ -121,9 +152,12 @@ final class JetStreamAudit implements Audit {
 
 	@Override
 	public List<Batch> batchesAfter(long sequence) {
+		return chainTo(this.sent.get(headPosition()), (batch) -> batch.first() > sequence);
+	}
+
+	private List<Batch> chainTo(@Nullable Sent last, Predicate<Batch> included) {
 		Deque<Batch> batches = new ArrayDeque<>();
-		Sent next = this.sent.get(headPosition());
-		for (; next != null && next.batch().first() > sequence; next = this.sent.get(next.before())) {
+		for (Sent next = last; next != null && included.test(next.batch()); next = this.sent.get(next.before())) {
 			batches.addFirst(next.batch());
 		}
 		return List.copyOf(batches);
@@ -143,6 +177,10 @@ final class JetStreamAudit implements Audit {
 		for (Event event : this.tables.ledger(table, caughtUpTo)) {
 			boolean message = event.kind() == Event.Kind.MESSAGE;
 			int key = (message && table.equals("keyed")) ? Contents.key(event.id()) : -1;
+			if (event.kind() == Event.Kind.GAP_RESET && !seen.contains(event)) {
+				expired = -1;
+				reached.clear();
+			}
 			// A frozen owner may still finish a call that its successor got a gap for.
 			boolean overtaken = event.kind() != Event.Kind.CAUGHT_UP && event.sequence() <= expired;
 			if (seen.add(event) && !overtaken) {
@@ -212,6 +250,16 @@ final class JetStreamAudit implements Audit {
 				Waits.sleep(100);
 			}
 		}
+	}
+
+	private record Setback(String partition, Position from, Position to) {
+
+		@Override
+		public String toString() {
+			return "partition " + this.partition + " went back from " + this.from.sequence() + " to "
+					+ this.to.sequence();
+		}
+
 	}
 
 	private record Sent(Position before, Batch batch) {

@@ -16,12 +16,14 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 import dev.fastbus.campaign.JetStreamInternals.Attempt;
 import dev.fastbus.campaign.check.AuditedLog;
 import dev.fastbus.campaign.check.Evidence;
 import dev.fastbus.campaign.check.Violations;
+import dev.fastbus.campaign.history.Event;
 import dev.fastbus.campaign.history.Prices;
 import dev.fastbus.jetstream.JetStreamStore;
 import dev.fastbus.store.Append;
@@ -238,14 +240,30 @@ final class JetStreamCluster implements Cluster {
 	@Override
 	public Evidence evidence(List<Evidence.Life> lives, long caughtUpTo) {
 		Set<Long> committed = this.tables.committed();
-		return new Evidence(new AuditedLog(this.audit.batchesAfter(0), List.of()), committed, committed, lives,
-				this.audit.firstCalls("ledger", caughtUpTo), this.audit.firstCalls("keyed", caughtUpTo),
-				this.tables.priceVersions(), Prices.MAX_STALENESS.plus(LEASE));
+		List<Event> ledger = this.audit.firstCalls("ledger", caughtUpTo);
+		List<Event> keyed = this.audit.firstCalls("keyed", caughtUpTo);
+		Stream<List<Event>> ofWorkers = lives.stream()
+			.flatMap((life) -> Stream.concat(life.sent().values().stream(), life.received().values().stream()));
+		Set<Long> known = Stream.concat(ofWorkers, Stream.of(ledger, keyed))
+			.flatMap(List::stream)
+			.map(Event::batch)
+			.collect(Collectors.toSet());
+		List<AuditedLog.Tail> lost = hasServerLostTheLog() ? this.audit.lostTails(known) : List.of();
+		return new Evidence(new AuditedLog(this.audit.batchesAfter(0), lost), committed, committed, lives, ledger,
+				keyed, this.tables.priceVersions(), Prices.MAX_STALENESS.plus(LEASE));
+	}
+
+	// Only a server's own word excuses a loss. Receivers must then get a gap all the
+	// same.
+	private boolean hasServerLostTheLog() {
+		return this.servers.servers()
+			.stream()
+			.anyMatch((server) -> server.log().contains(JetStreamInternals.LOG_RESET));
 	}
 
 	@Override
 	public void check(Violations violations) {
-		this.audit.check(violations);
+		this.audit.check(violations, hasServerLostTheLog());
 	}
 
 	@Override

@@ -28,6 +28,9 @@ final class JetStreamInternals {
 
 	static final String BUCKET = "KV_fastbus_log";
 
+	/** What a server logs when it finds its copy of the log damaged, and drops it. */
+	static final String LOG_RESET = "Resetting stream cluster state for '$G > " + LOG + "'";
+
 	private static final String RECORD = "fastbus\0\1";
 
 	static final Requests REQUESTS = new Requests(RECORD + "\0", RECORD + "\2", "MSG.GET." + LOG,

@@ -42,7 +42,7 @@ public final class Figures {
 		rows.put("Messages in the final log", this.inLog);
 		rows.put("Messages accepted", count(Kind.ACCEPTED) + count(Kind.HELD));
 		rows.put("- stored", count(Kind.STORED));
-		rows.put("- - and then lost with a lagging standby", this.storedButLagging);
+		rows.put("- - and then lost by the server", this.storedButLagging);
 		rows.put("- discarded and reported", count(Kind.DISCARDED) + count(Kind.OVERFLOWED));
 		rows.put("- repeats of an idempotency key", count(Kind.REPEATED));
 		rows.put("- not as expected", count(Kind.UNEXPECTED));
