@@ -31,7 +31,7 @@ final class TrimPace {
 	}
 
 	private static double millis(Duration duration) {
-		return (double) duration.getSeconds() * 1000 + duration.toMillisPart();
+		return (double) duration.toSeconds() * 1000 + duration.toMillisPart();
 	}
 
 }
