@@ -146,7 +146,8 @@ final class InstanceFaults {
 		}
 		boolean thrown = this.instance.tell("throw " + site + " " + call);
 		this.link.disarm();
-		if (thrown && !this.instance.tell("go-on")) {
+		// Outages of the database, one after another, could use up the wait.
+		if (thrown && !this.shared.cluster().whileUp(() -> this.instance.tell("go-on"))) {
 			this.shared.violations().add(Violations.Rule.STALLED, this.instance + " after an Error from the " + site);
 		}
 		return thrown;
