@@ -27,6 +27,9 @@ final class Instance implements AutoCloseable {
 	// Set by campaign/run, for the first instance.
 	static final @Nullable String OLD_CLASS_PATH = System.getProperty("campaign.old-class-path");
 
+	/** How many instances, from the first, run on an earlier release. */
+	static final int OLD_ONES = (OLD_CLASS_PATH != null) ? 1 : 0;
+
 	private final boolean old;
 
 	private final List<String> command;
@@ -42,7 +45,7 @@ final class Instance implements AutoCloseable {
 	Instance(int number, Settings settings, Cluster cluster, Supplier<LifeFiles> lives) {
 		this.link = cluster.newLink();
 		this.lives = lives;
-		this.old = number == 1 && OLD_CLASS_PATH != null;
+		this.old = number <= OLD_ONES;
 		String classPath = Objects.requireNonNull(this.old ? OLD_CLASS_PATH : System.getProperty("java.class.path"));
 		List<String> common = List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xms128m",
 				"-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",

@@ -128,7 +128,9 @@ final class PostgresCluster implements Cluster {
 			case BACKEND_CRASH -> {
 				return crashBackend();
 			}
-			case STANDBY_READS -> misroute(random.nextInt(Campaign.INSTANCES), random.nextInt(1_000, 4_000));
+			// 0.1.0 takes a server that is behind for a reset log.
+			case STANDBY_READS ->
+				misroute(random.nextInt(Instance.OLD_ONES, Campaign.INSTANCES), random.nextInt(1_000, 4_000));
 			default -> failOver(kind == FaultKind.LAGGING_FAILOVER, random.nextInt(200, 1_400));
 		}
 		return true;
