@@ -10,8 +10,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Has a stream elect another leader if this one answers reads and drops every write. A
- * server as old as 2.9.10 can do that for hours once it leads for a second time.
+ * Has a stream elect another leader if this one answers reads and takes no write: it
+ * drops them all, or refuses those that expect the last offset that it reports. A server
+ * as old as 2.9.10 can do either for hours once it leads for a second time.
  */
 final class LeaderWatch {
 
@@ -22,6 +23,9 @@ final class LeaderWatch {
 	// Elections don't help where the fault is this client's, such as a missing
 	// permission.
 	private static final Backoff BETWEEN_ELECTIONS = new Backoff(PATIENCE.multipliedBy(2), Duration.ofHours(1));
+
+	// A write or two may fail by a condition on its subject.
+	private static final int MAX_REFUSALS = 10;
 
 	private final RemoteStream stream;
 
@@ -50,15 +54,16 @@ final class LeaderWatch {
 			this.seen = now;
 			this.suspectFrom = Deadline.after(PATIENCE);
 		}
-		if (!this.stream.isLastWriteUnanswered()) {
+		boolean refuses = this.stream.refusalsAfter(info.object("state").number("last_seq")) > MAX_REFUSALS;
+		if (!refuses && !this.stream.isLastWriteUnanswered()) {
 			this.elections = 0;
 			this.nextElection = Deadline.after(Duration.ZERO);
 		}
 		else if (info.object("cluster").has("replicas") && this.suspectFrom.hasPassed()
 				&& this.nextElection.hasPassed()) {
 			this.suspectFrom = Deadline.after(PATIENCE);
-			if (dropsWrites() && now.equals(progress(this.stream.find(deadline)))) {
-				logger.warn("The leader of the stream {} answers no writes, and is asked to step down",
+			if ((refuses || dropsWrites()) && now.equals(progress(this.stream.find(deadline)))) {
+				logger.warn("The leader of the stream {} takes no writes, and is asked to step down",
 						this.stream.name());
 				this.nextElection = Deadline.after(BETWEEN_ELECTIONS.after(++this.elections));
 				this.stream.stepDown(deadline);

@@ -6,6 +6,7 @@ import java.util.Arrays;
 import java.util.Base64;
 import java.util.Locale;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 
 import dev.fastbus.jetstream.Requests.Kind;
@@ -60,6 +61,8 @@ final class RemoteStream {
 	private volatile long maxMessageSize = Long.MAX_VALUE;
 
 	private volatile boolean lastWriteUnanswered;
+
+	private final AtomicReference<Refusals> refusals = new AtomicReference<>(Refusals.NONE);
 
 	RemoteStream(Requests requests, String name) {
 		this.requests = requests;
@@ -131,7 +134,13 @@ final class RemoteStream {
 		return this.lastWriteUnanswered;
 	}
 
+	/** Counts the latest writes that all expected this last offset and were refused. */
+	int refusalsAfter(long last) {
+		return this.refusals.get().countAfter(last);
+	}
+
 	void stepDown(Deadline deadline) {
+		this.refusals.set(Refusals.NONE);
 		call(Kind.WRITE, "LEADER.STEPDOWN", "", deadline);
 	}
 
@@ -191,7 +200,9 @@ final class RemoteStream {
 		int code = reply.errorCode();
 		if (code == WRONG_LAST || code == LAST_IS_CHANGING || (!reply.has("error") && reply.number("seq") > 0)) {
 			request.answeredByQuorum();
-			return reply.has("error") ? 0 : reply.number("seq");
+			boolean refused = reply.has("error");
+			this.refusals.updateAndGet((run) -> refused ? new Refusals(last, run.countAfter(last) + 1) : Refusals.NONE);
+			return refused ? 0 : reply.number("seq");
 		}
 		boolean unsure = !NO_ROOM.contains(code);
 		throw this.requests.noted(new LogException(unsure ? LogException.Kind.UNANSWERED : LogException.Kind.TRANSIENT,
@@ -248,6 +259,16 @@ final class RemoteStream {
 					"the stream " + this.name + " is not available: " + reply.error(), null);
 		}
 		return reply;
+	}
+
+	private record Refusals(long last, int count) {
+
+		static final Refusals NONE = new Refusals(-1, 0);
+
+		int countAfter(long offset) {
+			return (offset == this.last) ? this.count : 0;
+		}
+
 	}
 
 	/**

@@ -1,15 +1,22 @@
 package dev.fastbus.jetstream;
 
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 import dev.fastbus.store.Append;
 import dev.fastbus.store.LogException;
 import dev.fastbus.store.Store;
 import dev.fastbus.support.Deadline;
+import dev.fastbus.testbed.FaultProxy;
 import dev.fastbus.testbed.NatsCluster;
+import dev.fastbus.testbed.NatsServer;
 import dev.fastbus.testbed.RequiresNats;
 import io.nats.client.Connection;
 import io.nats.client.JetStreamManagement;
@@ -24,6 +31,7 @@ import static dev.fastbus.testbed.contract.LogFixtures.message;
 import static dev.fastbus.testbed.contract.LogFixtures.store;
 import static dev.fastbus.testbed.contract.LogFixtures.texts;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.awaitility.Awaitility.await;
 
 @RequiresNats
@@ -71,6 +79,42 @@ class ClusterTests {
 
 			storeMany(store, 1);
 			assertThat(texts(store.log())).hasSize(601);
+		}
+	}
+
+	@Test
+	void leaderThatRefusesWritesAfterItsOwnLastMessageIsReplaced() throws Exception {
+		AtomicBoolean refusing = new AtomicBoolean();
+		try (NatsCluster cluster = NatsCluster.start();
+				FaultProxy link = cluster.servers().get(0).newProxy((request, payload) -> {
+					if (refusing.get()) {
+						spoilCondition(request, payload);
+					}
+				});
+				Store store = JetStreamStore.at(List.of(NatsServer.url(link.port()))).build();
+				Connection operator = Nats.connect(cluster.urls().get(0))) {
+			store.start((event) -> {
+			});
+			storeMany(store, 1);
+			String first = leader(operator);
+
+			refusing.set(true);
+			Append append = batch(UUID.randomUUID(), 0, 1, message("a", "refused"));
+			assertThatExceptionOfType(LogException.class)
+				.isThrownBy(() -> store.log().append(append, Deadline.after(Duration.ofSeconds(2))));
+
+			await().atMost(Duration.ofSeconds(30)).ignoreExceptions().until(() -> !leader(operator).equals(first));
+			refusing.set(false);
+			storeMany(store, 1);
+			assertThat(texts(store.log())).containsExactly("x", "x");
+		}
+	}
+
+	private static void spoilCondition(byte[] request, int payload) {
+		Matcher condition = Pattern.compile("Expected-Last-Sequence: ?(\\d)")
+			.matcher(new String(request, 0, payload, StandardCharsets.ISO_8859_1));
+		if (condition.find()) {
+			request[condition.start(1)] = '9';
 		}
 	}
 
