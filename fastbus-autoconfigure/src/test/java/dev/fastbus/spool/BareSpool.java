@@ -29,6 +29,8 @@ final class BareSpool implements AutoCloseable {
 
 	final AtomicLong discarded = new AtomicLong();
 
+	final AtomicLong deferred = new AtomicLong();
+
 	final Spool spool;
 
 	final SpoolSource source;
@@ -48,6 +50,7 @@ final class BareSpool implements AutoCloseable {
 			@Override
 			public void settled(DeliveryMode mode, Outcome outcome, long messages) {
 				BareSpool.this.discarded.addAndGet((outcome instanceof Outcome.Discarded) ? messages : 0);
+				BareSpool.this.deferred.addAndGet((outcome instanceof Outcome.Deferred) ? messages : 0);
 			}
 		}, Duration.ZERO);
 		Destination destination = new Destination(TestSpools.BUS);

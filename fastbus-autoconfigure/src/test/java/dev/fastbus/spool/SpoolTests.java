@@ -54,6 +54,22 @@ class SpoolTests {
 	Path directory;
 
 	@Test
+	void whatAWriterThatIsLeftBehindHasTakenIsNotDeferredTwice() throws Exception {
+		try (BareSpool bare = new BareSpool(this.directory, 256 * 1024, true)) {
+			bare.append(TestSpools.unit("taken"));
+			assertThat(bare.source.take(TestSpools.BATCH, Deadline.after(TIMEOUT)).units()).hasSize(1);
+			bare.append(TestSpools.unit("waiting"));
+			bare.append(TestSpools.unit("waiting"));
+			bare.spool.close();
+
+			bare.source.abandon();
+
+			// The writer counts the first when it wakes.
+			assertThat(bare.deferred).hasValue(2);
+		}
+	}
+
+	@Test
 	void noAcknowledgementIsDroppedWhenItComesTheMomentARecordAppears() throws Exception {
 		int count = 200_000;
 		try (BareSpool bare = new BareSpool(this.directory, 256 * 1024, true)) {

@@ -75,9 +75,8 @@ final class SpoolSource implements BatchSource {
 
 	private @Nullable Journal journal;
 
+	// The writer gives these their outcome, even if it was left behind with them.
 	private List<Unit> taken = List.of();
-
-	private long deferredByWriter;
 
 	private boolean abandoned;
 
@@ -123,10 +122,7 @@ final class SpoolSource implements BatchSource {
 				List<Unit> units = read(range, limits);
 				if (!units.isEmpty() && !wasRefused(range.journal(), units.get(0))) {
 					this.failures.succeeded();
-					this.journal = range.journal();
-					this.log.sending(range.journal());
-					setTaken(units);
-					return new Slice(range.journal().writer, units);
+					return handOver(range.journal(), units);
 				}
 				settleUnsent(range, units);
 				this.failures.succeeded();
@@ -143,6 +139,18 @@ final class SpoolSource implements BatchSource {
 			// Only close() stops a writer, which will ask again.
 		}
 		return null;
+	}
+
+	private synchronized @Nullable Slice handOver(Journal journal, List<Unit> units) {
+		if (this.abandoned) {
+			closeReader();
+			return null;
+		}
+		Slice slice = new Slice(journal.writer, units);
+		this.journal = journal;
+		this.log.sending(journal);
+		setTaken(units);
+		return slice;
 	}
 
 	/**
@@ -315,7 +323,6 @@ final class SpoolSource implements BatchSource {
 	@Override
 	public synchronized void settle(List<Unit> units, Settlement settlement) {
 		if (settlement.outcome() instanceof Outcome.Deferred) {
-			this.deferredByWriter += Unit.count(units);
 			return;
 		}
 		// By ticket, because the call is repeated if it throws.
@@ -391,7 +398,7 @@ final class SpoolSource implements BatchSource {
 		this.publication.finish();
 		long pending = this.spool.pending();
 		if (pending > 0) {
-			publishDeferred(pending - this.deferredByWriter);
+			publishDeferred(pending - Unit.count(this.taken));
 			logger.warn("{} message(s) stay in {} for the next process that uses the spool", pending,
 					this.slot.directory());
 		}
