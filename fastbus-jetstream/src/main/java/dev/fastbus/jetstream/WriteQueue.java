@@ -47,7 +47,8 @@ final class WriteQueue {
 
 	private Deadline companyUntil = Deadline.after(Duration.ZERO);
 
-	// When the queue last moved.
+	// When the front of the queue last changed. What happens behind a dead instance must
+	// not renew its time.
 	private long movedAt = System.nanoTime();
 
 	private boolean hadTurn;
@@ -140,9 +141,9 @@ final class WriteQueue {
 		}
 		this.appended = null;
 		this.own = null;
-		this.movedAt = System.nanoTime();
-		// An instance that is far from the server asks the others to wait longer.
 		if (this.hadTurn) {
+			this.movedAt = System.nanoTime();
+			// An instance that is far from the server asks the others to wait longer.
 			this.patience = bounded(Duration.ofNanos(this.movedAt - this.turnBeganAt).multipliedBy(2));
 		}
 		this.hadTurn = false;
@@ -158,8 +159,10 @@ final class WriteQueue {
 	}
 
 	synchronized void done(long instance) {
-		this.waiting.remove(instance);
-		this.movedAt = System.nanoTime();
+		Waiter gone = this.waiting.remove(instance);
+		if (gone != null && this.waiting.values().stream().allMatch((other) -> ORDER.compare(gone, other) < 0)) {
+			this.movedAt = System.nanoTime();
+		}
 		this.companyUntil = Deadline.after(COMPANY_LASTS);
 		notifyAll();
 	}
