@@ -26,6 +26,8 @@ final class Upkeep implements Startup.Target {
 
 	private static final String OLDEST_SERVER = "2.9.0";
 
+	private static final String OLDEST_SOUND_CLUSTER = "2.10.0";
+
 	private static final Duration TIMEOUT = Duration.ofSeconds(10);
 
 	// Short, so that a leader that drops writes is looked at again soon.
@@ -106,7 +108,12 @@ final class Upkeep implements Startup.Target {
 			}
 		}
 		this.clock.synchronize(deadline);
-		return this.log.tip(deadline).header().head();
+		Position head = this.log.tip(deadline).header().head();
+		if (StreamSetup.isClustered(server) && server.isOlderThanVersion(OLDEST_SOUND_CLUSTER)) {
+			logger.warn("A cluster of NATS {} can stall or lose the log when its leader changes. Upgrade it to {} "
+					+ "or later", server.getVersion(), OLDEST_SOUND_CLUSTER);
+		}
+		return head;
 	}
 
 	/** Takes one round. Only one thread does. */
