@@ -6,7 +6,6 @@ import java.util.Arrays;
 import java.util.Base64;
 import java.util.Locale;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 
 import dev.fastbus.jetstream.Requests.Kind;
@@ -62,7 +61,7 @@ final class RemoteStream {
 
 	private volatile boolean lastWriteUnanswered;
 
-	private final AtomicReference<Refusals> refusals = new AtomicReference<>(Refusals.NONE);
+	private volatile Refusals refusals = Refusals.NONE;
 
 	RemoteStream(Requests requests, String name) {
 		this.requests = requests;
@@ -136,11 +135,11 @@ final class RemoteStream {
 
 	/** Counts the latest writes that all expected this last offset and were refused. */
 	int refusalsAfter(long last) {
-		return this.refusals.get().countAfter(last);
+		return this.refusals.countAfter(last);
 	}
 
 	void stepDown(Deadline deadline) {
-		this.refusals.set(Refusals.NONE);
+		this.refusals = Refusals.NONE;
 		call(Kind.WRITE, "LEADER.STEPDOWN", "", deadline);
 	}
 
@@ -201,7 +200,7 @@ final class RemoteStream {
 		if (code == WRONG_LAST || code == LAST_IS_CHANGING || (!reply.has("error") && reply.number("seq") > 0)) {
 			request.answeredByQuorum();
 			boolean refused = reply.has("error");
-			this.refusals.updateAndGet((run) -> refused ? new Refusals(last, run.countAfter(last) + 1) : Refusals.NONE);
+			this.refusals = refused ? new Refusals(last, refusalsAfter(last) + 1) : Refusals.NONE;
 			return refused ? 0 : reply.number("seq");
 		}
 		boolean unsure = !NO_ROOM.contains(code);
