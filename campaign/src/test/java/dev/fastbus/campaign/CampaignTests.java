@@ -69,8 +69,9 @@ class CampaignTests {
 			"gaps, long-silence, SILENT_HOLE", "partitions, delay, WRONG_DELIVERY", "staleness, long-silence, STALE",
 			"loads, delay, STALE" })
 	void checkerCatchesABrokenSafeguardOnJetStream(String sabotage, String kind, Rule broken) throws IOException {
-		Report report = Campaign.run(Settings.parse("--store=jetstream", "--seed=1", "--faults=30", "--messages=0",
-				"--rate=1500", "--kinds=" + kind, "--sabotage=" + sabotage));
+		Report report = Campaign.run(Settings.parse("--store=jetstream", "--seed=1", faultsFor(sabotage),
+				"--messages=0", sabotage.equals("loads") ? "--rate=300" : "--rate=1500", "--kinds=" + kind,
+				"--sabotage=" + sabotage));
 
 		assertThat(report.violations().counts()).as(report.toMarkdown()).containsKey(broken);
 	}
@@ -79,12 +80,17 @@ class CampaignTests {
 	@ParameterizedTest
 	@CsvSource({ "fence, late-statement, RESURRECTED", "tickets, lost-reply, DUPLICATE",
 			"gaps, long-silence, SILENT_HOLE", "partitions, freeze, WRONG_DELIVERY", "staleness, silence, STALE",
-			"loads, long-silence, STALE" })
+			"loads, delay, STALE" })
 	void checkerCatchesABrokenSafeguard(String sabotage, String kind, Rule broken) throws IOException {
-		Report report = Campaign.run(Settings.parse("--seed=1", "--faults=30", "--messages=0", "--rate=6000",
-				"--kinds=" + kind, "--sabotage=" + sabotage));
+		Report report = Campaign.run(Settings.parse("--seed=1", faultsFor(sabotage), "--messages=0",
+				sabotage.equals("loads") ? "--rate=3000" : "--rate=6000", "--kinds=" + kind, "--sabotage=" + sabotage));
 
 		assertThat(report.violations().counts()).as(report.toMarkdown()).containsKey(broken);
+	}
+
+	// An eviction seldom overtakes a load whose value is then read before the next one.
+	static String faultsFor(String sabotage) {
+		return sabotage.equals("loads") ? "--faults=300" : "--faults=30";
 	}
 
 }

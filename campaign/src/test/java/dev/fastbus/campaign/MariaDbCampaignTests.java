@@ -31,9 +31,8 @@ class MariaDbCampaignTests {
 			"gaps, long-silence, SILENT_HOLE", "partitions, freeze, WRONG_DELIVERY", "staleness, silence, STALE",
 			"loads, delay, STALE" })
 	void checkerCatchesABrokenSafeguard(String sabotage, String kind, Rule broken) throws IOException {
-		Report report = Campaign.run(
-				Settings.parse("--store=mariadb", "--seed=1", sabotage.equals("loads") ? "--faults=200" : "--faults=30",
-						"--messages=0", "--rate=3000", "--kinds=" + kind, "--sabotage=" + sabotage));
+		Report report = Campaign.run(Settings.parse("--store=mariadb", "--seed=1", CampaignTests.faultsFor(sabotage),
+				"--messages=0", "--rate=3000", "--kinds=" + kind, "--sabotage=" + sabotage));
 
 		assertThat(report.violations().counts()).as(report.toMarkdown()).containsKey(broken);
 	}
