@@ -45,7 +45,8 @@ final class WorkerProcess {
 	 * @return {@code false} if it ended instead
 	 */
 	boolean starts() {
-		return answer("its start") != null;
+		// It is one thread's work, beside the dozens of the workers that are under load.
+		return answer("its start", this.patience.multipliedBy(2)) != null;
 	}
 
 	/**
@@ -56,7 +57,7 @@ final class WorkerProcess {
 		requireAlive();
 		try {
 			this.process.outputWriter().append(command).append('\n').flush();
-			String answer = answer("'" + command + "'");
+			String answer = answer("'" + command + "'", this.patience);
 			if (answer != null) {
 				return Boolean.parseBoolean(answer);
 			}
@@ -67,13 +68,13 @@ final class WorkerProcess {
 		throw fail(Rule.DIED, "died on '" + command + "'");
 	}
 
-	private @Nullable String answer(String occasion) {
+	private @Nullable String answer(String occasion, Duration patience) {
 		FutureTask<String> line = new FutureTask<>(this.process.inputReader()::readLine);
 		Thread reader = new Thread(line, "worker-answer");
 		reader.setDaemon(true);
 		reader.start();
 		try {
-			return line.get(this.patience.toNanos(), TimeUnit.NANOSECONDS);
+			return line.get(patience.toNanos(), TimeUnit.NANOSECONDS);
 		}
 		catch (TimeoutException ex) {
 			dumpThreads();
