@@ -86,7 +86,7 @@ class BarrierHistoryTests {
 		Work work = new Work();
 		work.on(instance, 3);
 
-		assertThat(work.done.entries()).singleElement().asString().contains("LOG_RESET");
+		work.done.expect("LOG_RESET", "1");
 	}
 
 	private static void awaitRenewal(TestDatabase database) {
