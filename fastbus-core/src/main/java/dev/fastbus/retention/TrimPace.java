@@ -1,6 +1,7 @@
 package dev.fastbus.retention;
 
 import java.time.Duration;
+import java.util.concurrent.TimeUnit;
 
 /**
  * Shortens the pause between trims while each removes a lot. A database reuses what small
@@ -25,13 +26,10 @@ final class TrimPace {
 	/** Returns the pause after a trim that removed so many bytes. */
 	Duration after(long bytes) {
 		// It grows slowly, since another instance may just have trimmed.
-		double millis = Math.max(SHORTEST_MILLIS, millis(this.pause) * Math.min(2, BYTES_PER_TRIM / (double) bytes));
-		this.pause = (millis < millis(this.longest)) ? Duration.ofMillis((long) millis) : this.longest;
+		double factor = Math.min(2, BYTES_PER_TRIM / (double) bytes);
+		long millis = (long) Math.max(SHORTEST_MILLIS, factor * (double) TimeUnit.MILLISECONDS.convert(this.pause));
+		this.pause = (millis < TimeUnit.MILLISECONDS.convert(this.longest)) ? Duration.ofMillis(millis) : this.longest;
 		return this.pause;
-	}
-
-	private static double millis(Duration duration) {
-		return (double) duration.toSeconds() * 1000 + duration.toMillisPart();
 	}
 
 }
