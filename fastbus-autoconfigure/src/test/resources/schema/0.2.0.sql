@@ -885,6 +885,156 @@ BEGIN
     END LOOP;
 END $$;
 
+CREATE TABLE fastbus_log.batch (
+    last_sequence bigint NOT NULL,
+    first_sequence bigint NOT NULL,
+    id bigint NOT NULL,
+    created_at timestamp with time zone NOT NULL,
+    size bigint NOT NULL,
+    total_size bigint NOT NULL,
+    first_ticket bigint,
+    last_ticket bigint,
+    writer uuid,
+    channels text NOT NULL COLLATE pg_catalog."C",
+    channel_indexes integer[] NOT NULL,
+    ends integer[] NOT NULL,
+    body bytea NOT NULL,
+    headers text[],
+    lifetimes bigint[],
+    notice text
+)
+WITH (vacuum_truncate='false', autovacuum_vacuum_scale_factor='0.02', autovacuum_vacuum_cost_delay='0', toast_tuple_target='8000', toast.vacuum_truncate='false', toast.autovacuum_vacuum_scale_factor='0.02', toast.autovacuum_vacuum_cost_delay='0');
+ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN channels SET STORAGE EXTERNAL;
+ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN channel_indexes SET STATISTICS 0;
+ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN channel_indexes SET STORAGE EXTERNAL;
+ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN ends SET STATISTICS 0;
+ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN ends SET STORAGE EXTERNAL;
+ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN body SET STATISTICS 0;
+ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN headers SET STATISTICS 0;
+ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN headers SET STORAGE EXTERNAL;
+ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN lifetimes SET STATISTICS 0;
+ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN lifetimes SET STORAGE EXTERNAL;
+ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN notice SET STORAGE EXTERNAL;
+
+CREATE TABLE fastbus_log.floor (
+    singleton boolean DEFAULT true NOT NULL,
+    sequence bigint NOT NULL,
+    batch_id bigint NOT NULL,
+    created_at timestamp with time zone NOT NULL,
+    total_size bigint NOT NULL,
+    CONSTRAINT floor_singleton_check CHECK (singleton)
+);
+
+CREATE VIEW fastbus_log.head AS
+( SELECT batch.last_sequence AS sequence,
+    batch.id AS batch_id,
+    batch.created_at,
+    batch.total_size
+   FROM fastbus_log.batch
+  ORDER BY batch.last_sequence DESC
+ LIMIT 1)
+UNION ALL
+ SELECT floor.sequence,
+    floor.batch_id,
+    floor.created_at,
+    floor.total_size
+   FROM fastbus_log.floor
+ LIMIT 1;
+
+CREATE VIEW fastbus_log.listener_backlog AS
+ SELECT l.name,
+    l.sequence,
+    GREATEST((r.head_sequence - l.sequence), (0)::bigint) AS entries,
+    COALESCE((r.total_size - (b.total_size - b.size)), (0)::bigint) AS bytes,
+    (GREATEST((EXTRACT(epoch FROM (now() - b.created_at)) * (1000)::numeric), (0)::numeric))::bigint AS age_ms,
+    (l.sequence < f.sequence) AS overtaken
+   FROM (((fastbus_log.listener l
+     CROSS JOIN fastbus_log.floor f)
+     CROSS JOIN ( SELECT h.sequence,
+            h.total_size
+           FROM fastbus_log.head h) r(head_sequence, total_size))
+     LEFT JOIN LATERAL ( SELECT x.created_at,
+            x.size,
+            x.total_size
+           FROM fastbus_log.batch x
+          WHERE (x.last_sequence > l.sequence)
+          ORDER BY x.last_sequence
+         LIMIT 1) b ON (true));
+
+CREATE FUNCTION fastbus_log.listener_backlogs() RETURNS SETOF fastbus_log.listener_backlog
+    LANGUAGE plpgsql
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET jit TO 'off'
+    AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM "fastbus_log".listener_backlog;
+END $$;
+
+CREATE TABLE fastbus_log.dead_letter (
+    name text NOT NULL COLLATE pg_catalog."C",
+    sequence bigint NOT NULL,
+    batch_id bigint NOT NULL,
+    channel text NOT NULL,
+    payload bytea NOT NULL,
+    headers text NOT NULL,
+    key_hash bigint NOT NULL,
+    created_at timestamp with time zone NOT NULL,
+    attempts integer NOT NULL,
+    error_type text NOT NULL,
+    error bytea NOT NULL,
+    failed_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
+    retrying boolean DEFAULT false NOT NULL,
+    retry_calls integer DEFAULT 0 NOT NULL
+);
+
+CREATE VIEW fastbus_log.listener_state AS
+ SELECT v.name,
+    v.pattern,
+    v.partitions,
+    v.declared,
+    v.paused,
+    v.number,
+    v.sequence,
+    v.batch_id,
+    v.token,
+    v.owner,
+    v.owned,
+    v.crashes,
+    v.failure,
+    v.gap_reason,
+    v.gap_missed,
+    v.obstacle_sequence,
+    v.obstacle_batch_id,
+    m.member_ids,
+    m.member_labels,
+    m.member_accepting,
+    r.retry_sequences,
+    r.retry_batch_ids,
+    r.retry_hashes,
+    ( SELECT count(*) AS count
+           FROM fastbus_log.dead_letter x
+          WHERE ((v.number = 0) AND (x.name = v.name))) AS dead_letters
+   FROM ((fastbus_log.listener_partition v
+     CROSS JOIN LATERAL ( SELECT array_agg(x.id ORDER BY x.since, x.id) AS array_agg,
+            array_agg(x.label ORDER BY x.since, x.id) AS array_agg,
+            array_agg(x.accepting ORDER BY x.since, x.id) AS array_agg
+           FROM fastbus_log.durable_member x
+          WHERE ((v.number = 0) AND (x.name = v.name) AND (x.expires_at > clock_timestamp()))) m(member_ids, member_labels, member_accepting))
+     CROSS JOIN LATERAL ( SELECT array_agg(x.sequence ORDER BY x.sequence, x.batch_id) AS array_agg,
+            array_agg(x.batch_id ORDER BY x.sequence, x.batch_id) AS array_agg,
+            array_agg(x.key_hash ORDER BY x.sequence, x.batch_id) AS array_agg
+           FROM fastbus_log.dead_letter x
+          WHERE ((v.number = 0) AND (x.name = v.name) AND x.retrying)) r(retry_sequences, retry_batch_ids, retry_hashes));
+
+CREATE FUNCTION fastbus_log.listener_states(p_name text) RETURNS SETOF fastbus_log.listener_state
+    LANGUAGE plpgsql
+    SET jit TO 'off'
+    AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM "fastbus_log".listener_state s WHERE p_name IS NULL OR s.name = p_name;
+END $$;
+
 CREATE FUNCTION fastbus_log.lock_listener(p_timeout_ms integer, p_name text) RETURNS SETOF fastbus_log.listener_partition
     LANGUAGE plpgsql
     SET jit TO 'off'
@@ -1521,62 +1671,6 @@ BEGIN
         PERFORM "fastbus_log".put_partition(p);
     END LOOP;
 END $$;
-
-CREATE TABLE fastbus_log.dead_letter (
-    name text NOT NULL COLLATE pg_catalog."C",
-    sequence bigint NOT NULL,
-    batch_id bigint NOT NULL,
-    channel text NOT NULL,
-    payload bytea NOT NULL,
-    headers text NOT NULL,
-    key_hash bigint NOT NULL,
-    created_at timestamp with time zone NOT NULL,
-    attempts integer NOT NULL,
-    error_type text NOT NULL,
-    error bytea NOT NULL,
-    failed_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
-    retrying boolean DEFAULT false NOT NULL,
-    retry_calls integer DEFAULT 0 NOT NULL
-);
-
-CREATE VIEW fastbus_log.listener_state AS
- SELECT v.name,
-    v.pattern,
-    v.partitions,
-    v.declared,
-    v.paused,
-    v.number,
-    v.sequence,
-    v.batch_id,
-    v.token,
-    v.owner,
-    v.owned,
-    v.crashes,
-    v.failure,
-    v.gap_reason,
-    v.gap_missed,
-    v.obstacle_sequence,
-    v.obstacle_batch_id,
-    m.member_ids,
-    m.member_labels,
-    m.member_accepting,
-    r.retry_sequences,
-    r.retry_batch_ids,
-    r.retry_hashes,
-    ( SELECT count(*) AS count
-           FROM fastbus_log.dead_letter x
-          WHERE ((v.number = 0) AND (x.name = v.name))) AS dead_letters
-   FROM ((fastbus_log.listener_partition v
-     CROSS JOIN LATERAL ( SELECT array_agg(x.id ORDER BY x.since, x.id) AS array_agg,
-            array_agg(x.label ORDER BY x.since, x.id) AS array_agg,
-            array_agg(x.accepting ORDER BY x.since, x.id) AS array_agg
-           FROM fastbus_log.durable_member x
-          WHERE ((v.number = 0) AND (x.name = v.name) AND (x.expires_at > clock_timestamp()))) m(member_ids, member_labels, member_accepting))
-     CROSS JOIN LATERAL ( SELECT array_agg(x.sequence ORDER BY x.sequence, x.batch_id) AS array_agg,
-            array_agg(x.batch_id ORDER BY x.sequence, x.batch_id) AS array_agg,
-            array_agg(x.key_hash ORDER BY x.sequence, x.batch_id) AS array_agg
-           FROM fastbus_log.dead_letter x
-          WHERE ((v.number = 0) AND (x.name = v.name) AND x.retrying)) r(retry_sequences, retry_batch_ids, retry_hashes));
 
 CREATE FUNCTION fastbus_log.renew_listeners(p_member uuid, p_label text, p_since bigint, p_lease_ms bigint, p_names text[], p_accepting boolean[]) RETURNS SETOF fastbus_log.listener_state
     LANGUAGE plpgsql
@@ -2898,6 +2992,156 @@ BEGIN
     END LOOP;
 END $$;
 
+CREATE TABLE fastbus_work.batch (
+    last_sequence bigint NOT NULL,
+    first_sequence bigint NOT NULL,
+    id bigint NOT NULL,
+    created_at timestamp with time zone NOT NULL,
+    size bigint NOT NULL,
+    total_size bigint NOT NULL,
+    first_ticket bigint,
+    last_ticket bigint,
+    writer uuid,
+    channels text NOT NULL COLLATE pg_catalog."C",
+    channel_indexes integer[] NOT NULL,
+    ends integer[] NOT NULL,
+    body bytea NOT NULL,
+    headers text[],
+    lifetimes bigint[],
+    notice text
+)
+WITH (vacuum_truncate='false', autovacuum_vacuum_scale_factor='0.02', autovacuum_vacuum_cost_delay='0', toast_tuple_target='8000', toast.vacuum_truncate='false', toast.autovacuum_vacuum_scale_factor='0.02', toast.autovacuum_vacuum_cost_delay='0');
+ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN channels SET STORAGE EXTERNAL;
+ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN channel_indexes SET STATISTICS 0;
+ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN channel_indexes SET STORAGE EXTERNAL;
+ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN ends SET STATISTICS 0;
+ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN ends SET STORAGE EXTERNAL;
+ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN body SET STATISTICS 0;
+ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN headers SET STATISTICS 0;
+ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN headers SET STORAGE EXTERNAL;
+ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN lifetimes SET STATISTICS 0;
+ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN lifetimes SET STORAGE EXTERNAL;
+ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN notice SET STORAGE EXTERNAL;
+
+CREATE TABLE fastbus_work.floor (
+    singleton boolean DEFAULT true NOT NULL,
+    sequence bigint NOT NULL,
+    batch_id bigint NOT NULL,
+    created_at timestamp with time zone NOT NULL,
+    total_size bigint NOT NULL,
+    CONSTRAINT floor_singleton_check CHECK (singleton)
+);
+
+CREATE VIEW fastbus_work.head AS
+( SELECT batch.last_sequence AS sequence,
+    batch.id AS batch_id,
+    batch.created_at,
+    batch.total_size
+   FROM fastbus_work.batch
+  ORDER BY batch.last_sequence DESC
+ LIMIT 1)
+UNION ALL
+ SELECT floor.sequence,
+    floor.batch_id,
+    floor.created_at,
+    floor.total_size
+   FROM fastbus_work.floor
+ LIMIT 1;
+
+CREATE VIEW fastbus_work.listener_backlog AS
+ SELECT l.name,
+    l.sequence,
+    GREATEST((r.head_sequence - l.sequence), (0)::bigint) AS entries,
+    COALESCE((r.total_size - (b.total_size - b.size)), (0)::bigint) AS bytes,
+    (GREATEST((EXTRACT(epoch FROM (now() - b.created_at)) * (1000)::numeric), (0)::numeric))::bigint AS age_ms,
+    (l.sequence < f.sequence) AS overtaken
+   FROM (((fastbus_work.listener l
+     CROSS JOIN fastbus_work.floor f)
+     CROSS JOIN ( SELECT h.sequence,
+            h.total_size
+           FROM fastbus_work.head h) r(head_sequence, total_size))
+     LEFT JOIN LATERAL ( SELECT x.created_at,
+            x.size,
+            x.total_size
+           FROM fastbus_work.batch x
+          WHERE (x.last_sequence > l.sequence)
+          ORDER BY x.last_sequence
+         LIMIT 1) b ON (true));
+
+CREATE FUNCTION fastbus_work.listener_backlogs() RETURNS SETOF fastbus_work.listener_backlog
+    LANGUAGE plpgsql
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET jit TO 'off'
+    AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM "fastbus_work".listener_backlog;
+END $$;
+
+CREATE TABLE fastbus_work.dead_letter (
+    name text NOT NULL COLLATE pg_catalog."C",
+    sequence bigint NOT NULL,
+    batch_id bigint NOT NULL,
+    channel text NOT NULL,
+    payload bytea NOT NULL,
+    headers text NOT NULL,
+    key_hash bigint NOT NULL,
+    created_at timestamp with time zone NOT NULL,
+    attempts integer NOT NULL,
+    error_type text NOT NULL,
+    error bytea NOT NULL,
+    failed_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
+    retrying boolean DEFAULT false NOT NULL,
+    retry_calls integer DEFAULT 0 NOT NULL
+);
+
+CREATE VIEW fastbus_work.listener_state AS
+ SELECT v.name,
+    v.pattern,
+    v.partitions,
+    v.declared,
+    v.paused,
+    v.number,
+    v.sequence,
+    v.batch_id,
+    v.token,
+    v.owner,
+    v.owned,
+    v.crashes,
+    v.failure,
+    v.gap_reason,
+    v.gap_missed,
+    v.obstacle_sequence,
+    v.obstacle_batch_id,
+    m.member_ids,
+    m.member_labels,
+    m.member_accepting,
+    r.retry_sequences,
+    r.retry_batch_ids,
+    r.retry_hashes,
+    ( SELECT count(*) AS count
+           FROM fastbus_work.dead_letter x
+          WHERE ((v.number = 0) AND (x.name = v.name))) AS dead_letters
+   FROM ((fastbus_work.listener_partition v
+     CROSS JOIN LATERAL ( SELECT array_agg(x.id ORDER BY x.since, x.id) AS array_agg,
+            array_agg(x.label ORDER BY x.since, x.id) AS array_agg,
+            array_agg(x.accepting ORDER BY x.since, x.id) AS array_agg
+           FROM fastbus_work.durable_member x
+          WHERE ((v.number = 0) AND (x.name = v.name) AND (x.expires_at > clock_timestamp()))) m(member_ids, member_labels, member_accepting))
+     CROSS JOIN LATERAL ( SELECT array_agg(x.sequence ORDER BY x.sequence, x.batch_id) AS array_agg,
+            array_agg(x.batch_id ORDER BY x.sequence, x.batch_id) AS array_agg,
+            array_agg(x.key_hash ORDER BY x.sequence, x.batch_id) AS array_agg
+           FROM fastbus_work.dead_letter x
+          WHERE ((v.number = 0) AND (x.name = v.name) AND x.retrying)) r(retry_sequences, retry_batch_ids, retry_hashes));
+
+CREATE FUNCTION fastbus_work.listener_states(p_name text) RETURNS SETOF fastbus_work.listener_state
+    LANGUAGE plpgsql
+    SET jit TO 'off'
+    AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM "fastbus_work".listener_state s WHERE p_name IS NULL OR s.name = p_name;
+END $$;
+
 CREATE FUNCTION fastbus_work.lock_listener(p_timeout_ms integer, p_name text) RETURNS SETOF fastbus_work.listener_partition
     LANGUAGE plpgsql
     SET jit TO 'off'
@@ -3535,62 +3779,6 @@ BEGIN
     END LOOP;
 END $$;
 
-CREATE TABLE fastbus_work.dead_letter (
-    name text NOT NULL COLLATE pg_catalog."C",
-    sequence bigint NOT NULL,
-    batch_id bigint NOT NULL,
-    channel text NOT NULL,
-    payload bytea NOT NULL,
-    headers text NOT NULL,
-    key_hash bigint NOT NULL,
-    created_at timestamp with time zone NOT NULL,
-    attempts integer NOT NULL,
-    error_type text NOT NULL,
-    error bytea NOT NULL,
-    failed_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
-    retrying boolean DEFAULT false NOT NULL,
-    retry_calls integer DEFAULT 0 NOT NULL
-);
-
-CREATE VIEW fastbus_work.listener_state AS
- SELECT v.name,
-    v.pattern,
-    v.partitions,
-    v.declared,
-    v.paused,
-    v.number,
-    v.sequence,
-    v.batch_id,
-    v.token,
-    v.owner,
-    v.owned,
-    v.crashes,
-    v.failure,
-    v.gap_reason,
-    v.gap_missed,
-    v.obstacle_sequence,
-    v.obstacle_batch_id,
-    m.member_ids,
-    m.member_labels,
-    m.member_accepting,
-    r.retry_sequences,
-    r.retry_batch_ids,
-    r.retry_hashes,
-    ( SELECT count(*) AS count
-           FROM fastbus_work.dead_letter x
-          WHERE ((v.number = 0) AND (x.name = v.name))) AS dead_letters
-   FROM ((fastbus_work.listener_partition v
-     CROSS JOIN LATERAL ( SELECT array_agg(x.id ORDER BY x.since, x.id) AS array_agg,
-            array_agg(x.label ORDER BY x.since, x.id) AS array_agg,
-            array_agg(x.accepting ORDER BY x.since, x.id) AS array_agg
-           FROM fastbus_work.durable_member x
-          WHERE ((v.number = 0) AND (x.name = v.name) AND (x.expires_at > clock_timestamp()))) m(member_ids, member_labels, member_accepting))
-     CROSS JOIN LATERAL ( SELECT array_agg(x.sequence ORDER BY x.sequence, x.batch_id) AS array_agg,
-            array_agg(x.batch_id ORDER BY x.sequence, x.batch_id) AS array_agg,
-            array_agg(x.key_hash ORDER BY x.sequence, x.batch_id) AS array_agg
-           FROM fastbus_work.dead_letter x
-          WHERE ((v.number = 0) AND (x.name = v.name) AND x.retrying)) r(retry_sequences, retry_batch_ids, retry_hashes));
-
 CREATE FUNCTION fastbus_work.renew_listeners(p_member uuid, p_label text, p_since bigint, p_lease_ms bigint, p_names text[], p_accepting boolean[]) RETURNS SETOF fastbus_work.listener_state
     LANGUAGE plpgsql
     SET jit TO 'off'
@@ -4046,37 +4234,6 @@ BEGIN
     WHERE singleton;
 END $$;
 
-CREATE TABLE fastbus_log.batch (
-    last_sequence bigint NOT NULL,
-    first_sequence bigint NOT NULL,
-    id bigint NOT NULL,
-    created_at timestamp with time zone NOT NULL,
-    size bigint NOT NULL,
-    total_size bigint NOT NULL,
-    first_ticket bigint,
-    last_ticket bigint,
-    writer uuid,
-    channels text NOT NULL COLLATE pg_catalog."C",
-    channel_indexes integer[] NOT NULL,
-    ends integer[] NOT NULL,
-    body bytea NOT NULL,
-    headers text[],
-    lifetimes bigint[],
-    notice text
-)
-WITH (vacuum_truncate='false', autovacuum_vacuum_scale_factor='0.02', autovacuum_vacuum_cost_delay='0', toast_tuple_target='8000', toast.vacuum_truncate='false', toast.autovacuum_vacuum_scale_factor='0.02', toast.autovacuum_vacuum_cost_delay='0');
-ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN channels SET STORAGE EXTERNAL;
-ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN channel_indexes SET STATISTICS 0;
-ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN channel_indexes SET STORAGE EXTERNAL;
-ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN ends SET STATISTICS 0;
-ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN ends SET STORAGE EXTERNAL;
-ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN body SET STATISTICS 0;
-ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN headers SET STATISTICS 0;
-ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN headers SET STORAGE EXTERNAL;
-ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN lifetimes SET STATISTICS 0;
-ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN lifetimes SET STORAGE EXTERNAL;
-ALTER TABLE ONLY fastbus_log.batch ALTER COLUMN notice SET STORAGE EXTERNAL;
-
 CREATE TABLE fastbus_log.bus (
     singleton boolean DEFAULT true NOT NULL,
     CONSTRAINT bus_singleton_check CHECK (singleton)
@@ -4095,31 +4252,6 @@ CREATE TABLE fastbus_log.fastbus_schema_history (
     success boolean NOT NULL
 );
 
-CREATE TABLE fastbus_log.floor (
-    singleton boolean DEFAULT true NOT NULL,
-    sequence bigint NOT NULL,
-    batch_id bigint NOT NULL,
-    created_at timestamp with time zone NOT NULL,
-    total_size bigint NOT NULL,
-    CONSTRAINT floor_singleton_check CHECK (singleton)
-);
-
-CREATE VIEW fastbus_log.head AS
-( SELECT batch.last_sequence AS sequence,
-    batch.id AS batch_id,
-    batch.created_at,
-    batch.total_size
-   FROM fastbus_log.batch
-  ORDER BY batch.last_sequence DESC
- LIMIT 1)
-UNION ALL
- SELECT floor.sequence,
-    floor.batch_id,
-    floor.created_at,
-    floor.total_size
-   FROM fastbus_log.floor
- LIMIT 1;
-
 CREATE TABLE fastbus_log.idempotency_key (
     key text NOT NULL COLLATE pg_catalog."C",
     sequence bigint NOT NULL,
@@ -4132,26 +4264,6 @@ CREATE TABLE fastbus_log.identity (
     id uuid DEFAULT gen_random_uuid() NOT NULL,
     CONSTRAINT identity_singleton_check CHECK (singleton)
 );
-
-CREATE VIEW fastbus_log.listener_backlog AS
- SELECT l.name,
-    l.sequence,
-    GREATEST((r.head_sequence - l.sequence), (0)::bigint) AS entries,
-    COALESCE((r.total_size - (b.total_size - b.size)), (0)::bigint) AS bytes,
-    (GREATEST((EXTRACT(epoch FROM (now() - b.created_at)) * (1000)::numeric), (0)::numeric))::bigint AS age_ms,
-    (l.sequence < f.sequence) AS overtaken
-   FROM (((fastbus_log.listener l
-     CROSS JOIN fastbus_log.floor f)
-     CROSS JOIN ( SELECT h.sequence,
-            h.total_size
-           FROM fastbus_log.head h) r(head_sequence, total_size))
-     LEFT JOIN LATERAL ( SELECT x.created_at,
-            x.size,
-            x.total_size
-           FROM fastbus_log.batch x
-          WHERE (x.last_sequence > l.sequence)
-          ORDER BY x.last_sequence
-         LIMIT 1) b ON (true));
 
 CREATE VIEW fastbus_log.message AS
  SELECT ((b.first_sequence + m.number) - 1) AS sequence,
@@ -4260,37 +4372,6 @@ CREATE TABLE fastbus_log.writer (
     batch_id bigint
 );
 
-CREATE TABLE fastbus_work.batch (
-    last_sequence bigint NOT NULL,
-    first_sequence bigint NOT NULL,
-    id bigint NOT NULL,
-    created_at timestamp with time zone NOT NULL,
-    size bigint NOT NULL,
-    total_size bigint NOT NULL,
-    first_ticket bigint,
-    last_ticket bigint,
-    writer uuid,
-    channels text NOT NULL COLLATE pg_catalog."C",
-    channel_indexes integer[] NOT NULL,
-    ends integer[] NOT NULL,
-    body bytea NOT NULL,
-    headers text[],
-    lifetimes bigint[],
-    notice text
-)
-WITH (vacuum_truncate='false', autovacuum_vacuum_scale_factor='0.02', autovacuum_vacuum_cost_delay='0', toast_tuple_target='8000', toast.vacuum_truncate='false', toast.autovacuum_vacuum_scale_factor='0.02', toast.autovacuum_vacuum_cost_delay='0');
-ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN channels SET STORAGE EXTERNAL;
-ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN channel_indexes SET STATISTICS 0;
-ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN channel_indexes SET STORAGE EXTERNAL;
-ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN ends SET STATISTICS 0;
-ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN ends SET STORAGE EXTERNAL;
-ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN body SET STATISTICS 0;
-ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN headers SET STATISTICS 0;
-ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN headers SET STORAGE EXTERNAL;
-ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN lifetimes SET STATISTICS 0;
-ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN lifetimes SET STORAGE EXTERNAL;
-ALTER TABLE ONLY fastbus_work.batch ALTER COLUMN notice SET STORAGE EXTERNAL;
-
 CREATE TABLE fastbus_work.bus (
     singleton boolean DEFAULT true NOT NULL,
     CONSTRAINT bus_singleton_check CHECK (singleton)
@@ -4309,31 +4390,6 @@ CREATE TABLE fastbus_work.fastbus_schema_history (
     success boolean NOT NULL
 );
 
-CREATE TABLE fastbus_work.floor (
-    singleton boolean DEFAULT true NOT NULL,
-    sequence bigint NOT NULL,
-    batch_id bigint NOT NULL,
-    created_at timestamp with time zone NOT NULL,
-    total_size bigint NOT NULL,
-    CONSTRAINT floor_singleton_check CHECK (singleton)
-);
-
-CREATE VIEW fastbus_work.head AS
-( SELECT batch.last_sequence AS sequence,
-    batch.id AS batch_id,
-    batch.created_at,
-    batch.total_size
-   FROM fastbus_work.batch
-  ORDER BY batch.last_sequence DESC
- LIMIT 1)
-UNION ALL
- SELECT floor.sequence,
-    floor.batch_id,
-    floor.created_at,
-    floor.total_size
-   FROM fastbus_work.floor
- LIMIT 1;
-
 CREATE TABLE fastbus_work.idempotency_key (
     key text NOT NULL COLLATE pg_catalog."C",
     sequence bigint NOT NULL,
@@ -4346,26 +4402,6 @@ CREATE TABLE fastbus_work.identity (
     id uuid DEFAULT gen_random_uuid() NOT NULL,
     CONSTRAINT identity_singleton_check CHECK (singleton)
 );
-
-CREATE VIEW fastbus_work.listener_backlog AS
- SELECT l.name,
-    l.sequence,
-    GREATEST((r.head_sequence - l.sequence), (0)::bigint) AS entries,
-    COALESCE((r.total_size - (b.total_size - b.size)), (0)::bigint) AS bytes,
-    (GREATEST((EXTRACT(epoch FROM (now() - b.created_at)) * (1000)::numeric), (0)::numeric))::bigint AS age_ms,
-    (l.sequence < f.sequence) AS overtaken
-   FROM (((fastbus_work.listener l
-     CROSS JOIN fastbus_work.floor f)
-     CROSS JOIN ( SELECT h.sequence,
-            h.total_size
-           FROM fastbus_work.head h) r(head_sequence, total_size))
-     LEFT JOIN LATERAL ( SELECT x.created_at,
-            x.size,
-            x.total_size
-           FROM fastbus_work.batch x
-          WHERE (x.last_sequence > l.sequence)
-          ORDER BY x.last_sequence
-         LIMIT 1) b ON (true));
 
 CREATE VIEW fastbus_work.message AS
  SELECT ((b.first_sequence + m.number) - 1) AS sequence,
@@ -4474,14 +4510,14 @@ CREATE TABLE fastbus_work.writer (
     batch_id bigint
 );
 
-INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (5, 3, -1845849390628575118, '2026-12-31 08:41:31.112083+00', 353, 547, 1, 3, '00000000-0000-0000-0000-000000000002', '
+INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (5, 3, 1407245902423079125, '2026-12-31 14:46:41.541341+00', 353, 547, 1, 3, '00000000-0000-0000-0000-000000000002', '
 orders.placed
 заказы.новые
 orders.expired
-', '{1,2,3}', '{6,11,11}', '\x706c6163656400ff0a275c', '{NULL,"{\"clé\":\"値 \\\"''\\\\\"}",NULL}', '{NULL,3153599999997,-2}', NULL);
-INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (6, 6, 5555777466625369048, '2026-12-31 08:41:31.114294+00', 166, 713, 4, 4, '00000000-0000-0000-0000-000000000002', '
+', '{1,2,3}', '{6,11,11}', '\x706c6163656400ff0a275c', '{NULL,"{\"clé\":\"値 \\\"''\\\\\"}",NULL}', '{NULL,3153599999996,-3}', NULL);
+INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (6, 6, 8069764067587906652, '2026-12-31 14:46:41.543562+00', 166, 713, 4, 4, '00000000-0000-0000-0000-000000000002', '
 ', '{}', '{}', '\x', NULL, NULL, 'stock');
-INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (7, 7, -7257955131267480894, '2026-12-31 08:41:31.114933+00', 191, 904, 5, 5, '00000000-0000-0000-0000-000000000002', '
+INSERT INTO fastbus_log.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (7, 7, 5995309149830092176, '2026-12-31 14:46:41.544067+00', 191, 904, 5, 5, '00000000-0000-0000-0000-000000000002', '
 orders.shipped
 ', '{1}', '{7}', '\x73686970706564', NULL, NULL, NULL);
 
@@ -4489,86 +4525,88 @@ INSERT INTO fastbus_log.bus (singleton) VALUES (true);
 
 INSERT INTO fastbus_log.durable_lease (name, token, expires_at, failure, partitions, declared, paused) VALUES ('billing', NULL, '-infinity', NULL, 1, 1, false);
 
-INSERT INTO fastbus_log.durable_listener (name, pattern, token, sequence, batch_id) VALUES ('billing', 'orders.*', 'b375fed5-90fc-4957-af51-f9d76fc19558', 3, -1845849390628575118);
+INSERT INTO fastbus_log.durable_listener (name, pattern, token, sequence, batch_id) VALUES ('billing', 'orders.*', 'a1f1c27c-477e-4afd-a5b5-432e1c2fd523', 3, 1407245902423079125);
 
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (1, '1', 'log', 'SQL', 'V1__log.sql', 1048907478, 'postgres', '2026-12-31 08:41:29.296335', 46, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (2, '2', 'durable listeners', 'SQL', 'V2__durable_listeners.sql', 2024913408, 'postgres', '2026-12-31 08:41:29.296335', 14, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (3, '3', 'staging', 'SQL', 'V3__staging.sql', -1097793185, 'postgres', '2026-12-31 08:41:29.296335', 24, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (4, '4', 'latest messages', 'SQL', 'V4__latest_messages.sql', 1176570586, 'postgres', '2026-12-31 08:41:29.296335', 4, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (5, '4.2', 'sizes and clock', 'SQL', 'V4.2__sizes_and_clock.sql', -655450487, 'postgres', '2026-12-31 08:41:29.296335', 12, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (6, '4.3', 'identity', 'SQL', 'V4.3__identity.sql', -159759697, 'postgres', '2026-12-31 08:41:29.296335', 11, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (7, '4.5', 'encodings and grants', 'SQL', 'V4.5__encodings_and_grants.sql', 1066603704, 'postgres', '2026-12-31 08:41:29.296335', 10, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (8, '4.6', 'stored retention', 'SQL', 'V4.6__stored_retention.sql', -2110085189, 'postgres', '2026-12-31 08:41:29.296335', 12, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (9, '4.7', 'partitions and dead letters', 'SQL', 'V4.7__partitions_and_dead_letters.sql', -1784569132, 'postgres', '2026-12-31 08:41:29.296335', 113, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (10, '4.8', 'origins and internal messages', 'SQL', 'V4.8__origins_and_internal_messages.sql', 50154634, 'postgres', '2026-12-31 08:41:29.296335', 19, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (11, '4.9', 'members', 'SQL', 'V4.9__members.sql', 1709785558, 'postgres', '2026-12-31 08:41:29.296335', 19, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (12, '4.10', 'channel index', 'SQL', 'V4.10__channel_index.sql', -995973193, 'postgres', '2026-12-31 08:41:29.296335', 40, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (13, '4.11', 'old snapshots', 'SQL', 'V4.11__old_snapshots.sql', 1875240906, 'postgres', '2026-12-31 08:41:29.296335', 39, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (14, '4.20', 'plain appends', 'SQL', 'V4.20__plain_appends.sql', 612210099, 'postgres', '2026-12-31 08:41:29.296335', 17, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (15, '4.21', 'compressed bodies', 'SQL', 'V4.21__compressed_bodies.sql', 1191162290, 'postgres', '2026-12-31 08:41:29.296335', 5, true);
-INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (16, '4.22', 'reading the head', 'SQL', 'V4.22__reading_the_head.sql', 792288957, 'postgres', '2026-12-31 08:41:29.296335', 17, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (1, '1', 'log', 'SQL', 'V1__log.sql', 1048907478, 'postgres', '2026-12-31 14:46:40.044949', 51, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (2, '2', 'durable listeners', 'SQL', 'V2__durable_listeners.sql', 2024913408, 'postgres', '2026-12-31 14:46:40.044949', 17, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (3, '3', 'staging', 'SQL', 'V3__staging.sql', -1097793185, 'postgres', '2026-12-31 14:46:40.044949', 24, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (4, '4', 'latest messages', 'SQL', 'V4__latest_messages.sql', 1176570586, 'postgres', '2026-12-31 14:46:40.044949', 4, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (5, '4.2', 'sizes and clock', 'SQL', 'V4.2__sizes_and_clock.sql', -655450487, 'postgres', '2026-12-31 14:46:40.044949', 24, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (6, '4.3', 'identity', 'SQL', 'V4.3__identity.sql', -159759697, 'postgres', '2026-12-31 14:46:40.044949', 10, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (7, '4.5', 'encodings and grants', 'SQL', 'V4.5__encodings_and_grants.sql', 1066603704, 'postgres', '2026-12-31 14:46:40.044949', 13, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (8, '4.6', 'stored retention', 'SQL', 'V4.6__stored_retention.sql', -2110085189, 'postgres', '2026-12-31 14:46:40.044949', 16, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (9, '4.7', 'partitions and dead letters', 'SQL', 'V4.7__partitions_and_dead_letters.sql', -1784569132, 'postgres', '2026-12-31 14:46:40.044949', 112, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (10, '4.8', 'origins and internal messages', 'SQL', 'V4.8__origins_and_internal_messages.sql', 50154634, 'postgres', '2026-12-31 14:46:40.044949', 12, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (11, '4.9', 'members', 'SQL', 'V4.9__members.sql', 1709785558, 'postgres', '2026-12-31 14:46:40.044949', 14, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (12, '4.10', 'channel index', 'SQL', 'V4.10__channel_index.sql', -995973193, 'postgres', '2026-12-31 14:46:40.044949', 34, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (13, '4.11', 'old snapshots', 'SQL', 'V4.11__old_snapshots.sql', 1875240906, 'postgres', '2026-12-31 14:46:40.044949', 31, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (14, '4.20', 'plain appends', 'SQL', 'V4.20__plain_appends.sql', 612210099, 'postgres', '2026-12-31 14:46:40.044949', 10, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (15, '4.21', 'compressed bodies', 'SQL', 'V4.21__compressed_bodies.sql', 1191162290, 'postgres', '2026-12-31 14:46:40.044949', 2, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (16, '4.22', 'reading the head', 'SQL', 'V4.22__reading_the_head.sql', 792288957, 'postgres', '2026-12-31 14:46:40.044949', 9, true);
+INSERT INTO fastbus_log.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (17, '4.23', 'listener reads', 'SQL', 'V4.23__listener_reads.sql', -1110031275, 'postgres', '2026-12-31 14:46:40.044949', 10, true);
 
-INSERT INTO fastbus_log.floor (singleton, sequence, batch_id, created_at, total_size) VALUES (true, 2, 8791127457662702917, '2026-12-31 08:41:31.073302+00', 194);
+INSERT INTO fastbus_log.floor (singleton, sequence, batch_id, created_at, total_size) VALUES (true, 2, 6982734023459738511, '2026-12-31 14:46:41.501974+00', 194);
 
-INSERT INTO fastbus_log.idempotency_key (key, sequence, batch_id, expires_at) VALUES ('order-17', 3, -1845849390628575118, '2126-12-07 08:41:31.112423+00');
+INSERT INTO fastbus_log.idempotency_key (key, sequence, batch_id, expires_at) VALUES ('order-17', 3, 1407245902423079125, '2126-12-07 14:46:41.541701+00');
 
-INSERT INTO fastbus_log.identity (singleton, id) VALUES (true, '7d6e01a1-9465-4249-86c2-0f5647fc2193');
+INSERT INTO fastbus_log.identity (singleton, id) VALUES (true, 'cb61aa37-0edc-4256-92ce-f69221fae512');
 
 INSERT INTO fastbus_log.retention (singleton, max_age_ms, max_bytes, keep_unhandled) VALUES (true, NULL, NULL, NULL);
 
-INSERT INTO fastbus_log.staged (id, token, staged_at, channels, ends, body, headers, lifetimes, key, key_window_ms) OVERRIDING SYSTEM VALUE VALUES (1, NULL, '2026-12-31 08:41:31.143856+00', '{orders.staged}', '{6}', '\x737461676564', NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_log.staged (id, token, staged_at, channels, ends, body, headers, lifetimes, key, key_window_ms) OVERRIDING SYSTEM VALUE VALUES (1, NULL, '2026-12-31 14:46:41.567069+00', '{orders.staged}', '{6}', '\x737461676564', NULL, NULL, NULL, NULL);
 
-INSERT INTO fastbus_log.writer (id, generation, permanent, touched_at, first_ticket, last_ticket, first_sequence, batch_id) VALUES ('00000000-0000-0000-0000-000000000001', 1, true, '2026-12-31 08:41:31.101451+00', 1, 2, 1, 8791127457662702917);
-INSERT INTO fastbus_log.writer (id, generation, permanent, touched_at, first_ticket, last_ticket, first_sequence, batch_id) VALUES ('00000000-0000-0000-0000-000000000003', 1, true, '2026-12-31 08:41:31.115893+00', NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_log.writer (id, generation, permanent, touched_at, first_ticket, last_ticket, first_sequence, batch_id) VALUES ('00000000-0000-0000-0000-000000000001', 1, true, '2026-12-31 14:46:41.52771+00', 1, 2, 1, 6982734023459738511);
+INSERT INTO fastbus_log.writer (id, generation, permanent, touched_at, first_ticket, last_ticket, first_sequence, batch_id) VALUES ('00000000-0000-0000-0000-000000000003', 1, true, '2026-12-31 14:46:41.544924+00', NULL, NULL, NULL, NULL);
 
-INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (1, 1, -8608841309180618712, '2026-12-31 08:41:34.550442+00', 233, 233, 1, 1, 'f9f52727-f045-dd64-6547-7ac3ed74d49f', '
+INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (1, 1, 3393836825771458059, '2026-12-31 14:46:43.420543+00', 233, 233, 1, 1, '2d4fa5d7-e409-96cc-b02a-d6735f19aec6', '
 mail
 ', '{1}', '{7}', '\x68616e646c6564', '{"{\"fastbus-key\":\"ada\"}"}', NULL, NULL);
-INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (2, 2, 827715705238042237, '2026-12-31 08:41:34.565208+00', 232, 465, 2, 2, 'f9f52727-f045-dd64-6547-7ac3ed74d49f', '
+INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (2, 2, 2800180440349360737, '2026-12-31 14:46:43.42579+00', 232, 465, 2, 2, '2d4fa5d7-e409-96cc-b02a-d6735f19aec6', '
 mail
 ', '{1}', '{6}', '\x706f69736f6e', '{"{\"fastbus-key\":\"bob\"}"}', NULL, NULL);
-INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (3, 3, 2842474744205781559, '2026-12-31 08:41:35.072193+00', 228, 693, 1, 1, 'f9f52727-f045-dd64-dd90-1d44653ad00c', '
+INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (3, 3, -4106236823069889863, '2026-12-31 14:46:43.772983+00', 228, 693, 1, 1, '2d4fa5d7-e409-96cc-9298-ad4d3ea285ff', '
 .fixture.3676d55f84493cbe
-', '{1}', '{1}', '\x01', NULL, '{-1152921504606846976}', NULL);
-INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (4, 4, 217194882069705693, '2026-12-31 08:41:35.099726+00', 233, 926, 3, 3, 'f9f52727-f045-dd64-6547-7ac3ed74d49f', '
+', '{1}', '{1}', '\x01', NULL, '{-1152921504606846977}', NULL);
+INSERT INTO fastbus_work.batch (last_sequence, first_sequence, id, created_at, size, total_size, first_ticket, last_ticket, writer, channels, channel_indexes, ends, body, headers, lifetimes, notice) VALUES (4, 4, 675670741500503789, '2026-12-31 14:46:43.783633+00', 233, 926, 3, 3, '2d4fa5d7-e409-96cc-b02a-d6735f19aec6', '
 mail
 ', '{1}', '{7}', '\x77616974696e67', '{"{\"fastbus-key\":\"cleo\"}"}', NULL, NULL);
 
 INSERT INTO fastbus_work.bus (singleton) VALUES (true);
 
-INSERT INTO fastbus_work.dead_letter (name, sequence, batch_id, channel, payload, headers, key_hash, created_at, attempts, error_type, error, failed_at, retrying, retry_calls) VALUES ('mailer', 2, 827715705238042237, 'mail', '\x706f69736f6e', '{"fastbus-key":"bob","fastbus-origin":"f9f52727f045dd64"}', 3996272340, '2026-12-31 08:41:34.565208+00', 1, 'java.lang.IllegalStateException', '\x6a6176612e6c616e672e496c6c6567616c5374617465457863657074696f6e3a20556e64656c6976657261626c65', '2026-12-31 08:41:34.826437+00', false, 0);
+INSERT INTO fastbus_work.dead_letter (name, sequence, batch_id, channel, payload, headers, key_hash, created_at, attempts, error_type, error, failed_at, retrying, retry_calls) VALUES ('mailer', 2, 2800180440349360737, 'mail', '\x706f69736f6e', '{"fastbus-key":"bob","fastbus-origin":"2d4fa5d7e40996cc"}', 3996272340, '2026-12-31 14:46:43.42579+00', 1, 'java.lang.IllegalStateException', '\x6a6176612e6c616e672e496c6c6567616c5374617465457863657074696f6e3a20556e64656c6976657261626c65', '2026-12-31 14:46:43.614214+00', false, 0);
 
 INSERT INTO fastbus_work.durable_lease (name, token, expires_at, failure, partitions, declared, paused) VALUES ('mailer', NULL, '-infinity', NULL, 4, 4, false);
 
-INSERT INTO fastbus_work.durable_listener (name, pattern, token, sequence, batch_id) VALUES ('mailer', 'mail', '3cd8bf2e-8a5b-4b2b-a166-1979e7c41f1e', 0, 6086637148895240188);
+INSERT INTO fastbus_work.durable_listener (name, pattern, token, sequence, batch_id) VALUES ('mailer', 'mail', '6739fcdb-7e6f-428f-9d57-8da91d9464da', 0, -8846305512875329677);
 
-INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 0, 'f4c39401-2aac-44f7-352b-bd840fccbd45', 2, 827715705238042237, NULL, 2, 827715705238042237, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 1, 'f4c39401-2aac-44f7-352b-bd840fccbd45', 2, 827715705238042237, NULL, 2, 827715705238042237, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 2, 'f4c39401-2aac-44f7-352b-bd840fccbd45', 2, 827715705238042237, NULL, 2, 827715705238042237, 0, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 3, 'f4c39401-2aac-44f7-352b-bd840fccbd45', 2, 827715705238042237, NULL, 2, 827715705238042237, 0, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 0, 'ec80e028-30c1-1167-16f3-96fafca64e4f', 2, 2800180440349360737, NULL, 2, 2800180440349360737, 0, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 1, 'ec80e028-30c1-1167-16f3-96fafca64e4f', 2, 2800180440349360737, NULL, 2, 2800180440349360737, 0, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 2, 'ec80e028-30c1-1167-16f3-96fafca64e4f', 2, 2800180440349360737, NULL, 2, 2800180440349360737, 0, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO fastbus_work.durable_partition (name, number, token, sequence, batch_id, owner, marked_sequence, marked_batch_id, crashes, failure, gap_reason, gap_missed, obstacle_sequence, obstacle_batch_id) VALUES ('mailer', 3, 'ec80e028-30c1-1167-16f3-96fafca64e4f', 2, 2800180440349360737, NULL, 2, 2800180440349360737, 0, NULL, NULL, NULL, NULL, NULL);
 
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (1, '1', 'log', 'SQL', 'V1__log.sql', 1048907478, 'postgres', '2026-12-31 08:41:33.411411', 51, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (2, '2', 'durable listeners', 'SQL', 'V2__durable_listeners.sql', 2024913408, 'postgres', '2026-12-31 08:41:33.411411', 16, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (3, '3', 'staging', 'SQL', 'V3__staging.sql', -1097793185, 'postgres', '2026-12-31 08:41:33.411411', 30, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (4, '4', 'latest messages', 'SQL', 'V4__latest_messages.sql', 1176570586, 'postgres', '2026-12-31 08:41:33.411411', 10, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (5, '4.2', 'sizes and clock', 'SQL', 'V4.2__sizes_and_clock.sql', -655450487, 'postgres', '2026-12-31 08:41:33.411411', 21, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (6, '4.3', 'identity', 'SQL', 'V4.3__identity.sql', -159759697, 'postgres', '2026-12-31 08:41:33.411411', 7, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (7, '4.5', 'encodings and grants', 'SQL', 'V4.5__encodings_and_grants.sql', 1066603704, 'postgres', '2026-12-31 08:41:33.411411', 10, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (8, '4.6', 'stored retention', 'SQL', 'V4.6__stored_retention.sql', -2110085189, 'postgres', '2026-12-31 08:41:33.411411', 13, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (9, '4.7', 'partitions and dead letters', 'SQL', 'V4.7__partitions_and_dead_letters.sql', -1784569132, 'postgres', '2026-12-31 08:41:33.411411', 55, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (10, '4.8', 'origins and internal messages', 'SQL', 'V4.8__origins_and_internal_messages.sql', 50154634, 'postgres', '2026-12-31 08:41:33.411411', 16, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (11, '4.9', 'members', 'SQL', 'V4.9__members.sql', 1709785558, 'postgres', '2026-12-31 08:41:33.411411', 11, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (12, '4.10', 'channel index', 'SQL', 'V4.10__channel_index.sql', -995973193, 'postgres', '2026-12-31 08:41:33.411411', 33, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (13, '4.11', 'old snapshots', 'SQL', 'V4.11__old_snapshots.sql', 1875240906, 'postgres', '2026-12-31 08:41:33.411411', 31, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (14, '4.20', 'plain appends', 'SQL', 'V4.20__plain_appends.sql', 612210099, 'postgres', '2026-12-31 08:41:33.411411', 23, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (15, '4.21', 'compressed bodies', 'SQL', 'V4.21__compressed_bodies.sql', 1191162290, 'postgres', '2026-12-31 08:41:33.411411', 3, true);
-INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (16, '4.22', 'reading the head', 'SQL', 'V4.22__reading_the_head.sql', 792288957, 'postgres', '2026-12-31 08:41:33.411411', 21, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (1, '1', 'log', 'SQL', 'V1__log.sql', 1048907478, 'postgres', '2026-12-31 14:46:42.642653', 27, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (2, '2', 'durable listeners', 'SQL', 'V2__durable_listeners.sql', 2024913408, 'postgres', '2026-12-31 14:46:42.642653', 13, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (3, '3', 'staging', 'SQL', 'V3__staging.sql', -1097793185, 'postgres', '2026-12-31 14:46:42.642653', 16, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (4, '4', 'latest messages', 'SQL', 'V4__latest_messages.sql', 1176570586, 'postgres', '2026-12-31 14:46:42.642653', 3, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (5, '4.2', 'sizes and clock', 'SQL', 'V4.2__sizes_and_clock.sql', -655450487, 'postgres', '2026-12-31 14:46:42.642653', 15, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (6, '4.3', 'identity', 'SQL', 'V4.3__identity.sql', -159759697, 'postgres', '2026-12-31 14:46:42.642653', 6, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (7, '4.5', 'encodings and grants', 'SQL', 'V4.5__encodings_and_grants.sql', 1066603704, 'postgres', '2026-12-31 14:46:42.642653', 10, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (8, '4.6', 'stored retention', 'SQL', 'V4.6__stored_retention.sql', -2110085189, 'postgres', '2026-12-31 14:46:42.642653', 6, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (9, '4.7', 'partitions and dead letters', 'SQL', 'V4.7__partitions_and_dead_letters.sql', -1784569132, 'postgres', '2026-12-31 14:46:42.642653', 66, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (10, '4.8', 'origins and internal messages', 'SQL', 'V4.8__origins_and_internal_messages.sql', 50154634, 'postgres', '2026-12-31 14:46:42.642653', 11, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (11, '4.9', 'members', 'SQL', 'V4.9__members.sql', 1709785558, 'postgres', '2026-12-31 14:46:42.642653', 15, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (12, '4.10', 'channel index', 'SQL', 'V4.10__channel_index.sql', -995973193, 'postgres', '2026-12-31 14:46:42.642653', 28, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (13, '4.11', 'old snapshots', 'SQL', 'V4.11__old_snapshots.sql', 1875240906, 'postgres', '2026-12-31 14:46:42.642653', 23, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (14, '4.20', 'plain appends', 'SQL', 'V4.20__plain_appends.sql', 612210099, 'postgres', '2026-12-31 14:46:42.642653', 16, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (15, '4.21', 'compressed bodies', 'SQL', 'V4.21__compressed_bodies.sql', 1191162290, 'postgres', '2026-12-31 14:46:42.642653', 4, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (16, '4.22', 'reading the head', 'SQL', 'V4.22__reading_the_head.sql', 792288957, 'postgres', '2026-12-31 14:46:42.642653', 21, true);
+INSERT INTO fastbus_work.fastbus_schema_history (installed_rank, version, description, type, script, checksum, installed_by, installed_on, execution_time, success) VALUES (17, '4.23', 'listener reads', 'SQL', 'V4.23__listener_reads.sql', -1110031275, 'postgres', '2026-12-31 14:46:42.642653', 21, true);
 
-INSERT INTO fastbus_work.floor (singleton, sequence, batch_id, created_at, total_size) VALUES (true, 0, 6086637148895240188, '2026-12-31 08:41:33.411411+00', 0);
+INSERT INTO fastbus_work.floor (singleton, sequence, batch_id, created_at, total_size) VALUES (true, 0, -8846305512875329677, '2026-12-31 14:46:42.642653+00', 0);
 
-INSERT INTO fastbus_work.identity (singleton, id) VALUES (true, '79b5d39d-c925-4f4b-8c63-1cb6ed1dc606');
+INSERT INTO fastbus_work.identity (singleton, id) VALUES (true, '23a3796f-9e86-49f3-bbe5-2011c88ce1ad');
 
-INSERT INTO fastbus_work.member (id, application, version, host, started_at, renewed_at, expires_at, sequence, batch_id, lag, will, due_at) VALUES ('a845b57d-83ce-d1cb-a4f9-f864c676602b', '\x6170706c69636174696f6e', '\x756e6b6e6f776e', '\x766d', '2026-12-31 08:41:34.432+00', '2026-12-31 08:41:34.438699+00', '2026-12-31 08:41:44.438699+00', 0, 6086637148895240188, 0, NULL, '2026-12-31 08:41:44.438699+00');
+INSERT INTO fastbus_work.member (id, application, version, host, started_at, renewed_at, expires_at, sequence, batch_id, lag, will, due_at) VALUES ('f96d8c0d-67cd-3dbc-aff9-6f8c676c05ae', '\x6170706c69636174696f6e', '\x756e6b6e6f776e', '\x766d', '2026-12-31 14:46:43.34+00', '2026-12-31 14:46:43.346637+00', '2026-12-31 14:46:53.346637+00', 0, -8846305512875329677, 0, NULL, '2026-12-31 14:46:53.346637+00');
 
 INSERT INTO fastbus_work.retention (singleton, max_age_ms, max_bytes, keep_unhandled) VALUES (true, NULL, 1073741824, NULL);
 

@@ -27,7 +27,8 @@ final class Migrations {
 
 	// Those of the scripts, so that a start with nothing to migrate scans no class path.
 	static final List<MigrationVersion> VERSIONS = Stream
-		.of("1", "2", "3", "4", "4.2", "4.3", "4.5", "4.6", "4.7", "4.8", "4.9", "4.10", "4.11", "4.20", "4.21", "4.22")
+		.of("1", "2", "3", "4", "4.2", "4.3", "4.5", "4.6", "4.7", "4.8", "4.9", "4.10", "4.11", "4.20", "4.21", "4.22",
+				"4.23")
 		.map(MigrationVersion::fromVersion)
 		.toList();
 

@@ -155,23 +155,26 @@ final class PostgresDurableStore implements DurableStore {
 
 	@Override
 	public @Nullable Entry find(String name, Deadline deadline) {
-		List<Entry> found = query(deadline,
-				"SELECT * FROM ${schema}.listener_state WHERE name = ? AND " + Session.ON_PRIMARY + IN_ORDER,
-				ListenerRows::entries, name);
+		List<Entry> found = entries(name, deadline);
 		return found.isEmpty() ? null : found.get(0);
 	}
 
 	@Override
 	public List<Entry> list(Deadline deadline) {
-		return query(deadline, "SELECT * FROM ${schema}.listener_state WHERE " + Session.ON_PRIMARY + IN_ORDER,
-				ListenerRows::entries);
+		return entries(null, deadline);
+	}
+
+	private List<Entry> entries(@Nullable String name, Deadline deadline) {
+		return query(deadline,
+				"SELECT * FROM ${schema}.listener_states(?::text) WHERE " + Session.ON_PRIMARY + IN_ORDER,
+				ListenerRows::entries, name);
 	}
 
 	@Override
 	public List<Backlog> backlogs(Deadline deadline) {
 		return this.database.call(ConnectionPurpose.UPKEEP, deadline,
 				(session) -> session.query(
-						"SELECT * FROM ${schema}.listener_backlog WHERE " + Session.ON_PRIMARY + " ORDER BY name",
+						"SELECT * FROM ${schema}.listener_backlogs() WHERE " + Session.ON_PRIMARY + " ORDER BY name",
 						ListenerRows::backlogs));
 	}
 

@@ -58,11 +58,13 @@ public final class PostgresServer implements AutoCloseable {
 
 	/**
 	 * Returns this JVM's common server. Tests that stop or reconfigure one build their
-	 * own.
+	 * own. A query fails on it if its estimated cost calls for JIT compilation, which the
+	 * embedded binaries lack and others spend up to a second on.
 	 */
 	public static synchronized PostgresServer shared() {
 		if (shared == null) {
-			shared = builder().start();
+			// Any library will do that is there and is no provider.
+			shared = builder().setting("jit", "on").setting("jit_provider", "plpgsql").start();
 		}
 		return shared;
 	}
