@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
 import dev.fastbus.campaign.check.Violations;
 import dev.fastbus.campaign.check.Violations.Rule;
 import dev.fastbus.campaign.history.LifeFiles;
+import dev.fastbus.testbed.Commands;
 
 /**
  * One life of a worker, which answers each command with a line. One that dies or hangs is
@@ -33,7 +34,10 @@ final class WorkerProcess {
 		this.patience = patience;
 		try {
 			Files.createDirectories(files.directory());
-			this.process = new ProcessBuilder(command).redirectError(files.output().toFile()).start();
+			// Otherwise the one thread that starts it competes with each of the others'
+			// dozens.
+			this.process = new ProcessBuilder(Commands.inOwnSession(command)).redirectError(files.output().toFile())
+				.start();
 		}
 		catch (IOException ex) {
 			throw new UncheckedIOException(ex);
@@ -45,7 +49,7 @@ final class WorkerProcess {
 	 * @return {@code false} if it ended instead
 	 */
 	boolean starts() {
-		// It is one thread's work, beside the dozens of the workers that are under load.
+		// The workers that are under load may leave it little of the CPU.
 		return answer("its start", this.patience.multipliedBy(2)) != null;
 	}
 

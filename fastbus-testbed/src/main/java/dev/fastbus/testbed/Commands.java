@@ -15,13 +15,23 @@ import java.util.Optional;
  * Runs external programs. PostgreSQL and PgBouncer refuse root, so root runs them as
  * nobody.
  */
-final class Commands {
+public final class Commands {
 
 	private static final boolean ROOT = "root".equals(System.getProperty("user.name"));
 
 	private static final String NOBODY = "65534";
 
 	private Commands() {
+	}
+
+	/**
+	 * Gives a command a session of its own, where the system has {@code setsid}. Ctrl-C
+	 * doesn't reach it, and Linux shares the CPU between sessions before threads.
+	 */
+	public static List<String> inOwnSession(List<String> command) {
+		List<String> result = new ArrayList<>(command);
+		find("setsid").ifPresent((setsid) -> result.add(0, setsid.toString()));
+		return result;
 	}
 
 	static List<String> unprivileged(String... command) {

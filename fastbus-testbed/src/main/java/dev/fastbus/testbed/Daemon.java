@@ -7,7 +7,6 @@ import java.lang.ProcessBuilder.Redirect;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 
@@ -40,9 +39,8 @@ final class Daemon {
 	Daemon(List<String> command, Path directory, String quitSignal) {
 		this.log = directory.resolve("server.log");
 		this.quitSignal = quitSignal;
-		List<String> detached = new ArrayList<>(command);
 		// Otherwise Ctrl-C stops the server while the application is still draining.
-		Commands.find("setsid").ifPresent((setsid) -> detached.add(0, setsid.toString()));
+		List<String> detached = Commands.inOwnSession(command);
 		try {
 			this.process = new ProcessBuilder(detached).directory(directory.toFile())
 				.redirectErrorStream(true)
