@@ -109,13 +109,14 @@ final class JetStreamAudit implements Audit {
 
 	void check(Violations violations, boolean serverLostTheLog) {
 		Optional.ofNullable(this.behind).ifPresent((listeners) -> violations.add(Violations.Rule.STALLED, listeners));
+		Set<Long> surviving = survivingIds();
 		this.setbacks.stream()
-			.filter((setback) -> !serverLostTheLog || !isLost(setback.from()))
+			.filter((setback) -> !serverLostTheLog || surviving.contains(setback.from().batchId()))
 			.forEach((setback) -> violations.add(Violations.Rule.WRONG_DELIVERY, setback.toString()));
 	}
 
-	private boolean isLost(Position position) {
-		return batchesAfter(0).stream().noneMatch((batch) -> batch.id() == position.batchId());
+	private Set<Long> survivingIds() {
+		return batchesAfter(0).stream().map(Batch::id).collect(Collectors.toSet());
 	}
 
 	/**
@@ -124,8 +125,8 @@ final class JetStreamAudit implements Audit {
 	 * @param known the ids of all such batches, among others
 	 */
 	List<Tail> lostTails(Set<Long> known) {
-		Set<Long> placed = batchesAfter(0).stream().map(Batch::id).collect(Collectors.toCollection(HashSet::new));
-		Set<Long> surviving = Set.copyOf(placed);
+		Set<Long> surviving = survivingIds();
+		Set<Long> placed = new HashSet<>(surviving);
 		List<Tail> tails = new ArrayList<>();
 		for (Sent last : this.sent.values()
 			.stream()

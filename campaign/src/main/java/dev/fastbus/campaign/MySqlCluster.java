@@ -73,8 +73,6 @@ final class MySqlCluster implements Cluster {
 				"--spring.datasource.url=" + database().url("mariadb", link.port())
 						+ "?socketTimeout=2000&connectTimeout=2000",
 				"--spring.datasource.username=" + this.user, "--logging.level.org.mariadb.jdbc=error",
-				// If a cut hits Hikari's one look at the default level, it never connects
-				// again.
 				"--spring.datasource.hikari.transaction-isolation=TRANSACTION_REPEATABLE_READ");
 	}
 

@@ -88,10 +88,7 @@ final class PostgresCluster implements Cluster {
 	@Override
 	public List<String> workerArguments(FaultProxy link) {
 		return List.of("--spring.datasource.url=" + database().url(link.port()),
-				"--spring.datasource.username=" + database().username(),
-				// If a cut hits Hikari's one look at the default level, it never connects
-				// again.
-				"--spring.datasource.hikari.transaction-isolation=TRANSACTION_READ_COMMITTED");
+				"--spring.datasource.username=" + database().username());
 	}
 
 	@Override
