@@ -35,6 +35,9 @@ final class LeaderWatch {
 
 	private Deadline suspectFrom = Deadline.after(PATIENCE);
 
+	private long lastStored;
+
+	// Since this client last stored something.
 	private int elections;
 
 	private Deadline nextElection = Deadline.after(Duration.ZERO);
@@ -54,13 +57,14 @@ final class LeaderWatch {
 			this.seen = now;
 			this.suspectFrom = Deadline.after(PATIENCE);
 		}
-		boolean refuses = this.stream.refusalsAfter(info.object("state").number("last_seq")) > MAX_REFUSALS;
-		if (!refuses && !this.stream.isLastWriteUnanswered()) {
+		if (this.stream.lastStored() != this.lastStored) {
+			this.lastStored = this.stream.lastStored();
 			this.elections = 0;
 			this.nextElection = Deadline.after(Duration.ZERO);
 		}
-		else if (info.object("cluster").has("replicas") && this.suspectFrom.hasPassed()
-				&& this.nextElection.hasPassed()) {
+		boolean refuses = this.stream.refusalsAfter(info.object("state").number("last_seq")) > MAX_REFUSALS;
+		if ((refuses || this.stream.isLastWriteUnanswered()) && info.object("cluster").has("replicas")
+				&& this.suspectFrom.hasPassed() && this.nextElection.hasPassed()) {
 			this.suspectFrom = Deadline.after(PATIENCE);
 			if ((refuses || dropsWrites()) && now.equals(progress(this.stream.find(deadline)))) {
 				logger.warn("The leader of the stream {} takes no writes, and is asked to step down",

@@ -61,6 +61,8 @@ final class RemoteStream {
 
 	private volatile boolean lastWriteUnanswered;
 
+	private volatile long lastStored;
+
 	private volatile Refusals refusals = Refusals.NONE;
 
 	RemoteStream(Requests requests, String name) {
@@ -133,6 +135,11 @@ final class RemoteStream {
 		return this.lastWriteUnanswered;
 	}
 
+	/** Returns the offset of a write of this client's that was lately stored, or 0. */
+	long lastStored() {
+		return this.lastStored;
+	}
+
 	/** Counts the latest writes that all expected this last offset and were refused. */
 	int refusalsAfter(long last) {
 		return this.refusals.countAfter(last);
@@ -199,9 +206,14 @@ final class RemoteStream {
 		int code = reply.errorCode();
 		if (code == WRONG_LAST || code == LAST_IS_CHANGING || (!reply.has("error") && reply.number("seq") > 0)) {
 			request.answeredByQuorum();
-			boolean refused = reply.has("error");
-			this.refusals = refused ? new Refusals(last, refusalsAfter(last) + 1) : Refusals.NONE;
-			return refused ? 0 : reply.number("seq");
+			if (reply.has("error")) {
+				this.refusals = new Refusals(last, refusalsAfter(last) + 1);
+				return 0;
+			}
+			long offset = reply.number("seq");
+			this.refusals = Refusals.NONE;
+			this.lastStored = offset;
+			return offset;
 		}
 		boolean unsure = !NO_ROOM.contains(code);
 		throw this.requests.noted(new LogException(unsure ? LogException.Kind.UNANSWERED : LogException.Kind.TRANSIENT,

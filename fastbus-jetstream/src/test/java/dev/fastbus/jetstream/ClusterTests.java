@@ -5,11 +5,16 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
+import ch.qos.logback.classic.Logger;
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.core.read.ListAppender;
 import dev.fastbus.store.Append;
 import dev.fastbus.store.LogException;
 import dev.fastbus.store.Store;
@@ -25,6 +30,7 @@ import io.nats.client.PurgeOptions;
 import io.nats.client.impl.Headers;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.slf4j.LoggerFactory;
 
 import static dev.fastbus.testbed.contract.LogFixtures.batch;
 import static dev.fastbus.testbed.contract.LogFixtures.message;
@@ -107,6 +113,70 @@ class ClusterTests {
 			refusing.set(false);
 			storeMany(store, 1);
 			assertThat(texts(store.log())).containsExactly("x", "x");
+		}
+	}
+
+	@Test
+	void electionsGrowRarerWhileEveryLeaderRefusesWrites() {
+		AtomicBoolean refusing = new AtomicBoolean();
+		AtomicInteger looks = new AtomicInteger();
+		List<Long> elections = new CopyOnWriteArrayList<>();
+		try (NatsCluster cluster = NatsCluster.start();
+				FaultProxy link = cluster.servers().get(0).newProxy((request, payload) -> {
+					String head = new String(request, 0, payload, StandardCharsets.ISO_8859_1);
+					if (head.contains("STEPDOWN.fastbus_log ")) {
+						looks.set(0);
+						elections.add(System.nanoTime());
+					}
+					// The watch on the bucket comes after that on the log.
+					if (head.contains("STREAM.INFO.KV_")) {
+						looks.incrementAndGet();
+					}
+					if (refusing.get()) {
+						spoilCondition(request, payload);
+					}
+				});
+				Store store = JetStreamStore.at(List.of(NatsServer.url(link.port()))).build()) {
+			store.start((event) -> {
+			});
+			storeMany(store, 1);
+			refusing.set(true);
+			Append append = batch(UUID.randomUUID(), 0, 1, message("a", "refused"));
+
+			await().atMost(Duration.ofSeconds(90)).until(() -> {
+				// A quiet moment after an election must not pass for a recovery.
+				if (looks.get() >= 2) {
+					assertThatExceptionOfType(LogException.class)
+						.isThrownBy(() -> store.log().append(append, Deadline.after(Duration.ofSeconds(1))));
+				}
+				return elections.size() >= 4;
+			});
+
+			// The pauses are at least 3, 6 and 12 seconds.
+			assertThat(Duration.ofNanos(elections.get(2) - elections.get(1))).isGreaterThan(Duration.ofSeconds(5));
+			assertThat(Duration.ofNanos(elections.get(3) - elections.get(2))).isGreaterThan(Duration.ofSeconds(11));
+		}
+	}
+
+	@Test
+	void onlyAClusterBefore210IsWarnedOf() throws Exception {
+		Logger logger = (Logger) LoggerFactory.getLogger(Upkeep.class);
+		ListAppender<ILoggingEvent> logged = new ListAppender<>();
+		logged.start();
+		logger.addAppender(logged);
+		try (NatsCluster cluster = NatsCluster.start();
+				Store store = JetStreamStore.at(cluster.urls()).build();
+				Connection operator = Nats.connect(cluster.urls().get(0))) {
+			store.start((event) -> {
+			});
+
+			String version = operator.getServerInfo().getVersion();
+			assertThat(logged.list).extracting(ILoggingEvent::getFormattedMessage)
+				.filteredOn((line) -> line.contains("A cluster of NATS " + version + " can stall or lose the log"))
+				.hasSize(version.startsWith("2.9.") ? 1 : 0);
+		}
+		finally {
+			logger.detachAppender(logged);
 		}
 	}
 
