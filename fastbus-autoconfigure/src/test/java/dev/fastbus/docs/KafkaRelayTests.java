@@ -23,6 +23,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -55,6 +56,7 @@ class KafkaRelayTests {
 	}
 
 	@Test
+	@Tag("slow")
 	void everyMessageArrivesInKeyOrderAlthoughASendFails() {
 		this.bus.closing(this.broker::destroy);
 		this.broker.afterPropertiesSet();
