@@ -90,8 +90,8 @@ class PostgresStorageTests {
 		Position start = this.log.range(soon()).head();
 		this.database.execute("VACUUM ANALYZE fastbus_log.batch");
 		String append = "fastbus_log.append(1000, '" + writer + "', 0, i, i, E'\\na\\n', '{1}', '{1}', 'x')";
-		this.opened.call(ConnectionPurpose.UPKEEP, soon(),
-				(session) -> session.command("SELECT count(*) FROM generate_series(1, 5000) i, " + append));
+		this.opened.call(ConnectionPurpose.UPKEEP, soon(), (session) -> session
+			.command("SET jit = off; SELECT count(*) FROM generate_series(1, 5000) i, " + append));
 		assertThat(buffersFor("SELECT * FROM (VALUES (5001)) v (i), " + append)).isLessThan(50);
 		Page page = this.log.read(new Read(start, Long.MAX_VALUE, ChannelPattern.parse("b"), 1, false), soon());
 		assertThat(page.batches()).isEmpty();
