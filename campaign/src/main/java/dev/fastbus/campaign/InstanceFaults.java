@@ -175,16 +175,10 @@ final class InstanceFaults {
 
 	private void freeze() {
 		long least = this.random.nextInt(100, 1_500);
-		this.shared.cluster().whileUp(() -> {
-			this.instance.running().signal("STOP");
-			try {
-				Waits.sleep(least);
-				return expectOthersToGoOn("while " + this.instance + " was frozen");
-			}
-			finally {
-				this.instance.running().signal("CONT");
-			}
-		});
+		this.shared.cluster().whileUp(() -> this.instance.running().whileFrozen(() -> {
+			Waits.sleep(least);
+			return expectOthersToGoOn("while " + this.instance + " was frozen");
+		}));
 	}
 
 	/**

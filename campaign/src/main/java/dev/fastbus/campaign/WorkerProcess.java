@@ -9,6 +9,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
 
 import org.jspecify.annotations.Nullable;
 
@@ -90,18 +91,45 @@ final class WorkerProcess {
 	}
 
 	private void dumpThreads() {
-		signal("QUIT");
-		Waits.sleep(2_000);
-	}
-
-	void signal(String signal) {
 		try {
-			new ProcessBuilder("sh", "-c", "kill -s " + signal + " " + this.process.pid()).start().onExit().join();
+			shell("kill -s QUIT $1").onExit().join();
 		}
 		catch (IOException ex) {
 			throw new UncheckedIOException(ex);
 		}
 		requireAlive();
+		Waits.sleep(2_000);
+	}
+
+	/**
+	 * Stops the worker for the length of an action. It is woken even if this JVM is
+	 * killed meanwhile, and can then end with its input.
+	 */
+	<T> T whileFrozen(Supplier<T> action) {
+		T result;
+		try {
+			Process freezer = shell("trap '' PIPE; kill -s STOP $1; echo; read -r over; kill -s CONT $1");
+			try {
+				freezer.inputReader().readLine();
+				requireAlive();
+				result = action.get();
+			}
+			finally {
+				freezer.getOutputStream().close();
+				freezer.onExit().join();
+			}
+		}
+		catch (IOException ex) {
+			throw new UncheckedIOException(ex);
+		}
+		requireAlive();
+		return result;
+	}
+
+	private Process shell(String script) throws IOException {
+		return new ProcessBuilder(
+				Commands.inOwnSession(List.of("sh", "-c", script, "sh", Long.toString(this.process.pid()))))
+			.start();
 	}
 
 	void requireAlive() {
