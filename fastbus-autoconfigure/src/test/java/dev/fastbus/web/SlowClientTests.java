@@ -21,6 +21,7 @@ import org.apache.catalina.connector.Request;
 import org.apache.catalina.connector.Response;
 import org.apache.catalina.valves.ValveBase;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -56,6 +57,7 @@ class SlowClientTests {
 	}
 
 	@Test
+	@Tag("slow")
 	void tenClientsThatNeverReadHoldUpNeitherTheOthersNorShutdown() throws IOException {
 		List<SseClient> readers = new ArrayList<>();
 		WebInstance web = WebInstance.start(this.database, "spring.datasource.hikari.maximum-pool-size=5",

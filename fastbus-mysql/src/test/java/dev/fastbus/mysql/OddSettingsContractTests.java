@@ -2,14 +2,12 @@ package dev.fastbus.mysql;
 
 import dev.fastbus.testbed.MySqlTestDatabase;
 import dev.fastbus.testbed.RequiresMySql;
-import org.junit.jupiter.api.Tag;
 
 /**
  * The contract again, through MySQL's driver, with every setting that an application
  * might have chosen for its own queries.
  */
 @RequiresMySql
-@Tag("slow")
 class OddSettingsContractTests extends MySqlStoreContractTests {
 
 	@Override
