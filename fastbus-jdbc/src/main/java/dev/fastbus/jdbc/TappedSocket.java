@@ -4,6 +4,7 @@ import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.Socket;
+import java.net.SocketException;
 
 import org.jspecify.annotations.Nullable;
 
@@ -13,6 +14,12 @@ import org.jspecify.annotations.Nullable;
 final class TappedSocket extends Socket {
 
 	private volatile @Nullable Runnable tap;
+
+	TappedSocket() throws SocketException {
+		// Reading an option creates the descriptor. Java 17 would leave that to connect,
+		// and a cut at that moment would miss it and leave the connection open.
+		getSoTimeout();
+	}
 
 	/** Sets what the reading thread runs each time that it has received something. */
 	void tap(Runnable tap) {
